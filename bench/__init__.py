@@ -1,0 +1,1 @@
+"""Benchmarks. Each runs Pincite beside its peers, in one run, and prints ratios. See docs/benchmarks.md."""

@@ -1,0 +1,68 @@
+"""What the benchmarks share: peers' environments, timing a process, and printing a table."""
+
+import os
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+PEERS = Path(__file__).parent / "peers"
+PINCITE = [sys.executable, "-m", "pincite"]
+Command = Sequence[str | Path]
+
+os.environ |= {
+    "ANONYMIZED_TELEMETRY": "False",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
+
+
+def peer_python(name: str) -> Path:
+    """The Python of an environment that holds bench/peers/NAME.txt and nothing of Pincite's."""
+    folder = PEERS.parent.parent / f".venv-{name}"
+    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+    requirements, installed = PEERS / f"{name}.txt", folder / "installed.txt"
+    if not installed.exists() or installed.read_text() != requirements.read_text():
+        print(f"Installing {name} in {folder}", file=sys.stderr)
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", requirements], check=True)
+        installed.write_text(requirements.read_text())
+    return python
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mb: float
+
+
+def measure(command: Command) -> Run:
+    """Wall time, and the highest sum of the resident memory of the process and its children."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(
+                peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+            )
+        time.sleep(0.05)
+    if process.returncode not in (0, 3):
+        sys.exit(f"This failed with status {process.returncode}: {' '.join(map(str, command))}")
+    return Run(time.perf_counter() - started, peak / 2**20)
+
+
+def output(command: Command, given: str = "") -> str:
+    return subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print()
+    for row in [header, ["---", *["--:"] * (len(header) - 1)], *rows]:
+        print("|", " | ".join(map(str, row)), "|", flush=True)

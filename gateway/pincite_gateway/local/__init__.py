@@ -1,0 +1,1 @@
+"""The local engine: models run in this process, on ONNX Runtime."""

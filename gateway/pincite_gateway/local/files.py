@@ -1,0 +1,97 @@
+"""Finds a model's files, in a folder or on the Hugging Face hub. What is on disk is never asked for again."""
+
+import hashlib
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from huggingface_hub import constants
+
+from pincite_gateway.errors import Unavailable
+from pincite_gateway.types import fingerprint
+
+log = logging.getLogger("pincite")
+
+# Only these are fetched. Most repositories also hold the same weights in five other formats.
+SMALL_FILES = ["*.json"]
+WEIGHTS = ["model.safetensors", "*_Dense/model.safetensors"]
+
+
+def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
+    """The folder that holds the model's settings and tokenizer and, if asked for, its weights."""
+    if Path(model).is_absolute():
+        if not Path(model).is_dir():
+            raise Unavailable(f"The model folder {model} does not exist. Check `model` in the settings.")
+        return Path(model)
+    patterns = SMALL_FILES + WEIGHTS * weights
+    # The hub's cache cannot tell a finished download from half of one, so we keep a note of where each went.
+    note = cache_folder() / f"fetched-{fingerprint(model=model, revision=revision, patterns=patterns)}"
+    if note.exists():
+        folder = Path(constants.HF_HUB_CACHE, note.read_text("utf-8"))
+        if (folder / ("model.safetensors" if weights else "config.json")).exists():
+            return folder
+    folder = _download(model, revision, patterns)
+    note.write_text(folder.relative_to(constants.HF_HUB_CACHE).as_posix(), "utf-8")
+    return folder
+
+
+def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
+    from huggingface_hub import errors, snapshot_download
+
+    log.info(
+        "Fetching %s of %s. This happens once.",
+        "the weights" if WEIGHTS[0] in patterns else "the tokenizer",
+        model,
+    )
+    try:
+        return Path(snapshot_download(model, revision=revision, allow_patterns=patterns))
+    except errors.HFValidationError:
+        reason = "that is neither a folder nor a name of the form owner/model"
+    except errors.GatedRepoError:
+        reason = "it is gated: accept its terms on the hub, then set HF_TOKEN"
+    except errors.RevisionNotFoundError:
+        reason = f"the hub has no revision {revision!r} of it"
+    except errors.RepositoryNotFoundError:
+        reason = "the hub has no such model, or it is private and HF_TOKEN is not set"
+    except Exception as error:  # the hub's client lets its transport's errors through
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        reason = f"{cause}. Check the name and the network, or point `model` at a folder that holds it"
+    raise Unavailable(f"Cannot fetch the model {model}: {reason}.")
+
+
+def cache_folder() -> Path:
+    """Where compiled models go: beside the hub's own cache, so that copying HF_HOME carries both."""
+    folder = Path(constants.HF_ASSETS_CACHE, "pincite")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def cached(name: str, build: Callable[[Path], object]) -> Path:
+    """A folder in the cache, which `build` fills the first time. It appears whole or not at all."""
+    folder = cache_folder() / name
+    if not folder.exists():
+        draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix="draft-"))
+        try:
+            build(draft)
+            draft.chmod(0o755)
+            draft.rename(folder)
+        except OSError:
+            if not folder.exists():  # else another process was quicker
+                raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def digest(file: Path) -> str:
+    """The file's SHA-256, remembered for as long as its size and times stay the same."""
+    stat = file.stat()
+    key = fingerprint(path=str(file), size=stat.st_size, times=(stat.st_mtime_ns, stat.st_ctime_ns))
+
+    def compute(draft: Path) -> None:
+        with file.open("rb") as stream:
+            (draft / "sha256").write_text(hashlib.file_digest(stream, "sha256").hexdigest())
+
+    return (cached(f"digest-{key}", compute) / "sha256").read_text()

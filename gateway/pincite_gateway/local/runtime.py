@@ -1,0 +1,37 @@
+"""Runs a graph on every core: one input a call, and one single-threaded call a core.
+
+That beats spreading each call over the cores, which makes them wait for each other at every step.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from pincite_gateway.cores import CORES
+from pincite_gateway.types import Matrix
+
+_pool = ThreadPoolExecutor(CORES, thread_name_prefix="pincite-engine")
+
+
+class Session:
+    def __init__(self, file: Path) -> None:
+        onnxruntime.disable_telemetry_events()  # for Windows, and for a process that imported it before us
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # The graph is already as we want it. One of the runtime's own fusions makes it a third slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_pattern = False  # it would keep a plan for every length of input
+        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+    def run(self, **inputs: Any) -> Matrix:
+        output: Matrix = self._session.run(None, inputs)[0]
+        return output
+
+
+def run_each(run: Callable[[Any], Matrix], inputs: Sequence[Any]) -> Matrix:
+    """A lone input, such as a query, runs on the caller's thread, and so never queues behind a batch."""
+    return run(inputs[0]) if len(inputs) == 1 else np.concatenate(list(_pool.map(run, inputs)))

@@ -1,0 +1,27 @@
+"""A safetensors file, read one tensor at a time."""
+
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+from pincite_gateway.local.graph import Array, Layer
+
+
+class Weights:
+    def __init__(self, folder: Path, landmark: str = "") -> None:
+        """Names are taken from where `landmark` is found: a model saved with a head adds a prefix to them."""
+        self._file = safe_open(folder / "model.safetensors", framework="numpy")
+        self._names = set(self._file.keys())
+        found = (name.removesuffix(landmark) for name in self._names if landmark and name.endswith(landmark))
+        self._prefix = next(found, "")
+
+    def __getitem__(self, name: str) -> Array:
+        return np.asarray(self._file.get_tensor(self._prefix + name), np.float32)
+
+    def layer(self, name: str) -> Layer:
+        if f"{self._prefix}{name}.gamma" in self._names:  # what the first BERTs called a LayerNorm's parts
+            return self[f"{name}.gamma"], self[f"{name}.beta"]
+        weight = self[f"{name}.weight"]
+        has_bias = f"{self._prefix}{name}.bias" in self._names
+        return weight, self[f"{name}.bias"] if has_bias else np.zeros(len(weight), np.float32)

@@ -1,0 +1,68 @@
+"""Measures text in a model's tokens, and cuts what is too long for its window."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tokenizers import CompiledTokenizer, Tokenizer
+
+# With no tokenizer at hand, guess high: a token for each four ASCII letters, and for each other character.
+_GUESSED_TOKEN = re.compile(r"[A-Za-z]{1,4}|\S")
+# WordPiece reads any word of over 100 letters as one unknown token, so size is bounded by characters too.
+MAX_CHARACTERS_PER_TOKEN = 16
+
+
+@cache
+def load_tokenizer(file: Path) -> CompiledTokenizer:
+    tokenizer = Tokenizer.from_file(file)
+    # A tokenizer.json often asks to be cut at 128 tokens, whatever the model's real window is.
+    tokenizer.truncation = None
+    tokenizer.padding = None
+    return tokenizer.compile()
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """A tokenizer and a window. It is small, so it can be sent to another process."""
+
+    window: int
+    tokenizer: Path | None = None
+    prefix: str = ""
+
+    def count(self, text: str) -> int:
+        if self.tokenizer is None:
+            return len(_GUESSED_TOKEN.findall(text))
+        tokens = len(load_tokenizer(self.tokenizer).encode(text, add_special_tokens=False))
+        return max(tokens, len(text) // MAX_CHARACTERS_PER_TOKEN)
+
+    @property
+    def room(self) -> int:
+        """The tokens left for text, after the prefix and the model's start and end marks."""
+        return self.window - self.count(self.prefix) - 2
+
+    def cut(self, text: str, room: int, start: int = 0) -> Iterator[tuple[int, int, int]]:
+        """Cover `text` with pieces of about equal size that fit `room`: (start, end, tokens) for each."""
+        tokens = self.count(text)
+        if tokens <= room or len(text) == 1:
+            yield start, start + len(text), tokens
+            return
+        pieces = math.ceil(1.1 * tokens / room)  # a little slack, so that few pieces need a second cut
+        step = max(len(text) // pieces, 1)
+        left = 0
+        for number in range(1, pieces + 1):
+            right = _break_before(text, number * step, step // 4) if number < pieces else len(text)
+            if right > left:
+                yield from self.cut(text[left:right], room, start + left)
+                left = right
+
+
+def _break_before(text: str, position: int, reach: int) -> int:
+    """The best place to cut, up to `reach` before `position`: a line's end, else a space, else right there."""
+    for separator in "\n ":
+        found = text.rfind(separator, position - reach, position)
+        if found > 0:
+            return found + 1
+    return min(position, len(text))

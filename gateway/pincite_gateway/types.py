@@ -1,0 +1,125 @@
+"""The contract's types. Their one rule: no vector travels without the space that it belongs to."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from pincite_gateway.errors import InvalidRequest
+
+Matrix = NDArray[np.float32]  # one row for each input
+Modality = Literal["text", "image"]
+Role = Literal["query", "document"]
+Metric = Literal["cosine", "dot", "l2"]
+Normalization = Literal["l2", "none"]
+
+DOCUMENT_EMBEDDING_MODALITIES: tuple[Modality, ...] = ("text", "image")
+
+
+@dataclass(frozen=True)
+class EmbedderConfig:
+    """One way into a space: a model, and all that is done around it."""
+
+    id: str
+    roles: tuple[Role, ...]
+    modalities: tuple[Modality, ...]
+    model: str
+    revision: str | None
+    preprocessing: dict[str, Any] = field(hash=False)
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class EmbeddingSpace:
+    """A set of vectors that can be compared with each other."""
+
+    id: str
+    version: int
+    dimension: int
+    metric: Metric
+    normalization: Normalization
+    embedders: tuple[EmbedderConfig, ...]
+    document_lane: Modality | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "document_lane", next(iter(self.lanes), None))
+
+    @property
+    def lanes(self) -> list[Modality]:
+        """The modalities in which this space embeds documents."""
+        return [lane for lane in DOCUMENT_EMBEDDING_MODALITIES if self.embedders_for("document", lane)]
+
+    def embedders_for(self, role: Role, modality: Modality) -> list[EmbedderConfig]:
+        return [each for each in self.embedders if role in each.roles and modality in each.modalities]
+
+    def embedder(self, role: Role, modality: Modality) -> EmbedderConfig:
+        """The one embedder for this job. With two, nobody could say which had made a vector."""
+        found = self.embedders_for(role, modality)
+        if not found:
+            raise InvalidRequest(
+                f"Space {self.id!r} has no {role} embedder for {modality} input. Choose a space that has.",
+                code="no_embedder",
+            )
+        if len(found) > 1:
+            raise InvalidRequest(
+                f"Space {self.id!r} has {len(found)} {role} embedders for {modality} input "
+                f"({', '.join(each.id for each in found)}). Keep one in its settings.",
+                code="ambiguous_embedder",
+            )
+        return found[0]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> EmbeddingSpace:
+        embedders = tuple(
+            EmbedderConfig(**each | {"roles": tuple(each["roles"]), "modalities": tuple(each["modalities"])})
+            for each in data["embedders"]
+        )
+        return cls(
+            data["id"], data["version"], data["dimension"], data["metric"], data["normalization"], embedders
+        )
+
+
+@dataclass(frozen=True)
+class EmbedRequest:
+    """A query to embed: a text, or the bytes of an image file."""
+
+    request_id: str
+    space_id: str
+    input: str | bytes
+
+
+@dataclass(frozen=True)
+class Vector:
+    embedder_id: str
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class EmbedResult:
+    request_id: str
+    space: EmbeddingSpace
+    embedder: EmbedderConfig
+    vectors: tuple[Vector, ...]
+
+
+@dataclass(frozen=True)
+class DocumentVectors:
+    """What `EmbedResult` is for a query, for a batch of chunks."""
+
+    space: EmbeddingSpace
+    embedder: EmbedderConfig
+    matrix: Matrix
+
+
+def modality_of(content: str | bytes) -> Modality:
+    return "text" if isinstance(content, str) else "image"
+
+
+def fingerprint(**facts: object) -> str:
+    """A short name for a set of facts that is the same on every machine."""
+    return hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]

@@ -1,0 +1,21 @@
+"""The catalog: one SQLite file with the store's documents, chunks and vectors. See schema.sql."""
+
+from pathlib import Path
+
+from pincite_indexer.catalog.chunks import Chunks
+from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog.documents import Documents
+from pincite_indexer.catalog.embeddings import Embeddings
+from pincite_indexer.catalog.spaces import StoredSpaces
+
+FILE_NAME = "catalog.sqlite"
+
+
+class Catalog:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.database = Database(folder / FILE_NAME)
+        self.documents = Documents(self.database)
+        self.chunks = Chunks(self.database)
+        self.spaces = StoredSpaces(self.database)
+        self.embeddings = Embeddings(self.database)

@@ -1,0 +1,95 @@
+"""Chunks: how they are stored, and the ways they are looked up."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import orjson
+
+from pincite_indexer.catalog.database import Database
+from pincite_indexer.types import Chunk, Passage
+
+_SCALE = 10_000
+BATCH = 2_000
+
+
+def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list[Chunk]) -> None:
+    connection.executemany(
+        """INSERT INTO chunks (document_id, modality, hash, page, line, headings, text, boxes, marks)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        ((document_id, *_row(chunk)) for chunk in chunks),
+    )
+
+
+def _row(chunk: Chunk) -> tuple[object, ...]:
+    content_hash = hashlib.sha256((chunk.text or "").encode()).digest()[:16]
+    boxes = np.array(chunk.boxes).clip(0, 1) * _SCALE
+    marks = np.array([(start, end, *box) for start, end, box in chunk.marks], float).reshape(-1, 6)
+    marks[:, 2:] = marks[:, 2:].clip(0, 1) * _SCALE
+    packed = (array.round().astype("<u2").tobytes() for array in (boxes, marks))
+    return (
+        chunk.modality,
+        content_hash,
+        chunk.page,
+        chunk.line,
+        orjson.dumps(chunk.headings).decode(),
+        chunk.text,
+        *packed,
+    )
+
+
+def as_json(ids: Sequence[int]) -> str:
+    """Any number of IDs as one SQL parameter, for `json_each`."""
+    return orjson.dumps(ids).decode()
+
+
+class Chunks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def count(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM chunks"))
+
+    def passages(self, ids: Sequence[int]) -> list[Passage]:
+        """In the order given. A chunk that has just been removed is left out."""
+        rows = self._database.rows(
+            """SELECT chunks.id, document_id, documents.path, page, line, headings, modality, text, boxes
+               FROM json_each(?) AS wanted CROSS JOIN chunks ON chunks.id = wanted.value
+               JOIN documents ON documents.id = document_id ORDER BY wanted.key""",
+            [as_json(ids)],
+        )
+        return [
+            Passage(
+                chunk_id,
+                document_id,
+                path,
+                page,
+                line,
+                orjson.loads(headings),
+                modality,
+                text,
+                _unpack(boxes),
+            )
+            for chunk_id, document_id, path, page, line, headings, modality, text, boxes in rows
+        ]
+
+    def ids_in(self, documents: Sequence[int]) -> list[int]:
+        sql = "SELECT id FROM chunks WHERE document_id IN (SELECT value FROM json_each(?))"
+        return [chunk_id for (chunk_id,) in self._database.rows(sql, [as_json(documents)])]
+
+    def texts_between(self, after: int, upto: int) -> Iterator[tuple[int, int, str]]:
+        """(ID, document, text) for the text chunks in a range of IDs."""
+        sql = "SELECT id, document_id, text FROM chunks WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id LIMIT ?"
+        while rows := self._database.rows(sql, [after, upto, BATCH]):
+            yield from rows
+            after = rows[-1][0]
+
+    def removed_between(self, after: int, upto: int) -> list[int]:
+        rows = self._database.rows("SELECT chunk_id FROM removals WHERE id > ? AND id <= ?", [after, upto])
+        return [chunk_id for (chunk_id,) in rows]
+
+
+def _unpack(boxes: bytes) -> list[list[float]]:
+    unpacked: list[list[float]] = (np.frombuffer(boxes, "<u2").reshape(-1, 4) / _SCALE).tolist()
+    return unpacked

@@ -1,0 +1,87 @@
+"""Documents: each changes in one transaction, so a search sees the old version or the new, never a mix."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import orjson
+
+from pincite_indexer.catalog.chunks import insert_chunks
+from pincite_indexer.catalog.database import Database
+from pincite_indexer.types import Reading
+
+
+class Document(NamedTuple):
+    id: int
+    path: str
+    size: int | None
+    modified_ns: int | None
+    digest: str | None
+    recipe: str | None
+    error: str | None
+
+
+_SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
+
+
+class Documents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, document_id: int) -> Document | None:
+        return next(map(Document._make, self._database.rows(f"{_SELECT} WHERE id = ?", [document_id])), None)
+
+    def all(self) -> list[Document]:
+        return list(map(Document._make, self._database.rows(f"{_SELECT} ORDER BY path")))
+
+    def under(self, root: str) -> dict[str, Document]:
+        """The document at this path, or those in this folder, by path."""
+        folder = root.rstrip(os.sep)
+        bounds = [root, folder + os.sep, folder + chr(ord(os.sep) + 1)]
+        rows = self._database.rows(f"{_SELECT} WHERE path = ? OR (path >= ? AND path < ?)", bounds)
+        return {document.path: document for document in map(Document._make, rows)}
+
+    def store(self, reading: Reading, recipe: str) -> None:
+        source = reading.source
+        with self._database.transaction() as connection:
+            [(document_id,)] = connection.execute(
+                """INSERT INTO documents (path, size, modified_ns, digest, recipe) VALUES (?1, ?2, ?3, ?4, ?5)
+                   ON CONFLICT (path) DO UPDATE SET size = ?2, modified_ns = ?3, digest = ?4, recipe = ?5, error = NULL
+                   RETURNING id""",
+                [source.path, source.size, source.modified_ns, reading.digest, recipe],
+            )
+            connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
+            connection.execute("DELETE FROM pages WHERE document_id = ?", [document_id])
+            pages = [(document_id, *page) for page in reading.pages.items()]
+            connection.executemany("INSERT INTO pages VALUES (?, ?, ?)", pages)
+            insert_chunks(connection, document_id, reading.chunks)
+
+    def fail(self, path: str, error: str) -> None:
+        """Note why a file could not be read. Whatever was read from it before stays searchable."""
+        self._database.rows(
+            "INSERT INTO documents (path, error) VALUES (?1, ?2) ON CONFLICT (path) DO UPDATE SET error = ?2",
+            [path, error],
+        )
+
+    def remove(self, ids: Iterable[int]) -> None:
+        with self._database.transaction() as connection:
+            connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids])
+
+    def page_states(self) -> dict[int, dict[str, int]]:
+        """For each document, how many of its pages are in each state."""
+        states: dict[int, dict[str, int]] = {}
+        for document_id, state, count in self._database.rows(
+            "SELECT document_id, state, count(*) FROM pages GROUP BY 1, 2"
+        ):
+            states.setdefault(document_id, {})[state] = count
+        return states
+
+    def note_root(self, root: str, skipped: Counter[str]) -> None:
+        self._database.rows(
+            "INSERT OR REPLACE INTO roots VALUES (?, ?)", [root, orjson.dumps(skipped).decode()]
+        )
+
+    def roots(self) -> dict[str, dict[str, int]]:
+        """The files and folders that were indexed, with what was skipped in each."""
+        return {path: orjson.loads(skipped) for path, skipped in self._database.rows("SELECT * FROM roots")}

@@ -1,0 +1,68 @@
+-- The catalog is the store's only truth. The keyword and vector indexes are derived from it.
+
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- The files and folders that the user named.
+CREATE TABLE roots (
+    path    TEXT PRIMARY KEY,
+    skipped TEXT NOT NULL  -- JSON: how many entries were passed over, by cause
+) WITHOUT ROWID;
+
+CREATE TABLE documents (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    path        TEXT NOT NULL UNIQUE,
+    size        INTEGER,  -- these four describe the version whose chunks we hold
+    modified_ns INTEGER,
+    digest      TEXT,
+    recipe      TEXT,     -- how it was read; under another recipe it is read again
+    error       TEXT      -- why the latest try failed; the chunks of an earlier one stay
+);
+
+CREATE TABLE pages (
+    document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    page        INTEGER NOT NULL,
+    state       TEXT NOT NULL,
+    PRIMARY KEY (document_id, page)
+) WITHOUT ROWID;
+
+-- A chunk is never changed and its ID is never used again, so "all above this ID" means "all that is new".
+CREATE TABLE chunks (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    modality    TEXT NOT NULL,
+    hash        BLOB NOT NULL,  -- of what is embedded
+    page        INTEGER,
+    line        INTEGER,
+    headings    TEXT NOT NULL,  -- JSON
+    text        TEXT,
+    boxes       BLOB NOT NULL,  -- rows of four uint16, in ten-thousandths of the page
+    marks       BLOB NOT NULL   -- rows of six: start and end in the text, then a box
+);
+CREATE INDEX chunks_by_document ON chunks (document_id);
+CREATE INDEX chunks_by_content ON chunks (modality, hash);
+
+CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, chunk_id INTEGER NOT NULL);
+CREATE TRIGGER log_removal AFTER DELETE ON chunks BEGIN
+    INSERT INTO removals (chunk_id) VALUES (old.id);
+END;
+
+CREATE TABLE spaces (id TEXT PRIMARY KEY, descriptor TEXT NOT NULL);
+
+-- Keyed by embedder and content, so the same text is never embedded twice, wherever it stands.
+CREATE TABLE vectors (
+    id          INTEGER PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    hash        BLOB NOT NULL,
+    vector      BLOB NOT NULL,  -- little-endian float32
+    UNIQUE (fingerprint, hash)
+);
+
+-- Which chunk has which vector in which space. A chunk that has no row here is the backlog.
+CREATE TABLE embeddings (
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
+    space_id  TEXT NOT NULL REFERENCES spaces ON DELETE CASCADE,
+    chunk_id  INTEGER NOT NULL REFERENCES chunks ON DELETE CASCADE,
+    vector_id INTEGER NOT NULL REFERENCES vectors,
+    UNIQUE (chunk_id, space_id)
+);
+CREATE INDEX embeddings_by_vector ON embeddings (vector_id);

@@ -1,0 +1,34 @@
+"""The store's own record of its spaces, which every vector that comes or goes is checked against."""
+
+from functools import lru_cache
+
+import orjson
+
+from pincite_gateway.types import EmbeddingSpace
+from pincite_indexer.catalog.database import Database
+
+
+class StoredSpaces:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> dict[str, EmbeddingSpace]:
+        rows = self._database.rows("SELECT id, descriptor FROM spaces ORDER BY rowid")
+        return {space_id: _parse(descriptor) for space_id, descriptor in rows}
+
+    def add(self, space: EmbeddingSpace) -> None:
+        """The first space that embeds text is the one that serves text queries."""
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR IGNORE INTO spaces VALUES (?, ?)", [space.id, orjson.dumps(space).decode()]
+            )
+            if "text" in space.lanes:
+                connection.execute("INSERT OR IGNORE INTO settings VALUES ('text_space', ?)", [space.id])
+
+    def serving_text(self) -> str | None:
+        return self._database.setting("text_space")
+
+
+@lru_cache(maxsize=64)
+def _parse(descriptor: str) -> EmbeddingSpace:
+    return EmbeddingSpace.from_json(orjson.loads(descriptor))

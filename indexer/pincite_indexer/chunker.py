@@ -1,0 +1,82 @@
+"""Cuts parts into chunks: whole sentences, under one heading, that fit the model's window."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from pincite_gateway.ruler import Ruler
+from pincite_indexer.boxes import locate
+from pincite_indexer.sentences import sentences
+from pincite_indexer.types import Chunk, Heading, Part
+
+MAX_CHUNK_TOKENS = 254  # a model may take more, but one vector for a longer passage is a blur
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    tokens: int
+
+
+def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
+    room = min(ruler.room, MAX_CHUNK_TOKENS)
+    trail: list[Heading] = []  # the headings above this point, which carry over from page to page
+    for part in parts:
+        counted, line = 0, part.first_line
+        for start, end, headings in _sections(part):
+            for heading in headings:
+                trail = [*(above for above in trail if above.level < heading.level), heading]
+            spans = list(_measured_sentences(part.text, start, end, ruler, room))
+            for group in _pack(part.text, spans, room):
+                first, last = _trim(part.text, group[0].start, group[-1].end)
+                if first == last:
+                    continue
+                if line is not None:
+                    counted, line = first, line + part.text.count("\n", counted, first)
+                boxes, marks = locate(
+                    part, [first, *(span.start for span in group[1:] if first < span.start < last), last]
+                )
+                titles = tuple(heading.title for heading in trail)
+                yield Chunk(part.text[first:last], "text", part.page, line, titles, boxes, marks)
+
+
+def _sections(part: Part) -> Iterator[tuple[int, int, list[Heading]]]:
+    """Each heading opens a section. Headings with nothing between them open the same one."""
+    start = 0
+    opening: list[Heading] = []
+    for heading in part.headings:
+        if part.text[opening[-1].end if opening else 0 : heading.start].strip():
+            yield start, heading.start, opening
+            start, opening = heading.start, []
+        opening.append(heading)
+    yield start, len(part.text), opening
+
+
+def _measured_sentences(text: str, start: int, end: int, ruler: Ruler, room: int) -> Iterator[Span]:
+    for first, last in sentences(text, start, end):
+        yield from map(Span._make, ruler.cut(text[first:last], room, first))
+
+
+def _pack(text: str, spans: list[Span], room: int) -> Iterator[list[Span]]:
+    """Share the sentences evenly among as few chunks as will hold them, cutting at a paragraph's end if near."""
+    remaining = sum(span.tokens for span in spans)
+    first = 0
+    while remaining > room:
+        even_share = remaining / math.ceil(remaining / room)
+        choices, size, after = [], 0, first
+        while after < len(spans) and (size + spans[after].tokens <= room or after == first):
+            size += spans[after].tokens
+            ends_paragraph = text.endswith("\n\n", 0, spans[after].end)
+            after += 1
+            choices.append((abs(size - even_share) - ends_paragraph * room / 5, after, size))
+        _, after, size = min(choices)
+        yield spans[first:after]
+        first, remaining = after, remaining - size
+    if first < len(spans):
+        yield spans[first:]
+
+
+def _trim(text: str, start: int, end: int) -> tuple[int, int]:
+    piece = text[start:end].lstrip()
+    start = end - len(piece)
+    return start, start + len(piece.rstrip())

@@ -1,0 +1,1 @@
+"""From words scattered on a page to text in reading order."""

@@ -1,0 +1,51 @@
+"""Running headers and footers: what repeats at the edge of page after page, and says nothing about any."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pincite_indexer.layout.types import Sheet, Strip
+
+MARGIN = 0.12  # of the page's height
+_NUMBER = re.compile(r"(?<![\w.,/-])\d{1,5}(?![\w%-]|[.,]\d)")
+
+
+def running_strips(sheets: list[Sheet], body_size: float) -> set[int]:
+    """The `id` of each strip that is a running header, a footer or a page number."""
+    seen: dict[object, dict[int, list[Strip]]] = defaultdict(dict)
+    for sheet in sheets:
+        for row in _edge_rows(sheet, body_size):
+            height = round(row[0].top / sheet.frame.height * 50)
+            for key in _keys(" ".join(strip.text for strip in row), sheet.page):
+                seen[height, key][sheet.page] = row
+    repeats = 2 if len(sheets) == 2 else 3
+    return {
+        id(strip) for rows in seen.values() if len(rows) >= repeats for row in rows.values() for strip in row
+    }
+
+
+def _edge_rows(sheet: Sheet, body_size: float) -> Iterator[list[Strip]]:
+    """The first and the last row, if each lies in its margin, apart from the body and in no larger type."""
+    if not sheet.strips:
+        return
+    height = sheet.frame.height
+    first, last = min(sheet.strips, key=lambda s: s.top), max(sheet.strips, key=lambda s: s.bottom)
+    for edge, in_margin in (
+        (first, first.bottom < MARGIN * height),
+        (last, last.top > (1 - MARGIN) * height),
+    ):
+        if in_margin and edge.size < 1.3 * body_size:
+            near = [
+                s
+                for s in sheet.strips
+                if s.top < edge.bottom + 0.5 * edge.size and s.bottom > edge.top - 0.5 * edge.size
+            ]
+            if len(near) < len(sheet.strips) and all(edge.level_with(strip) for strip in near):
+                yield sorted(near, key=lambda strip: strip.left)
+
+
+def _keys(text: str, page: int) -> Iterator[object]:
+    """Two rows match if they are the same but for a number that counts the pages."""
+    yield text
+    for number in _NUMBER.finditer(text):
+        yield text[: number.start()], int(number[0]) - page, text[number.end() :]

@@ -1,0 +1,92 @@
+"""PDFs: the words of each page's text layer, with where they stand."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import pymupdf
+
+from pincite_indexer.layout.compose import compose
+from pincite_indexer.layout.types import Sheet, Strip
+from pincite_indexer.types import Frame, Part, Unreadable
+
+MAX_PAGES = 20_000
+# Running heads and the size of body text show only across pages. A bounded run of them keeps memory flat.
+PAGES_AT_ONCE = 48
+# Leaving out the flag that preserves ligatures turns "ﬁ" into "fi".
+_FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
+
+
+def open_pdf(path: Path) -> pymupdf.Document:
+    pymupdf.TOOLS.mupdf_display_errors(False)
+    try:
+        document = pymupdf.open(path, filetype="pdf")
+    except pymupdf.EmptyFileError:
+        raise Unreadable("it is empty (0 bytes)") from None
+    except pymupdf.FileDataError:
+        raise Unreadable("it is damaged, or is not a PDF") from None
+    if document.needs_pass:
+        raise Unreadable("it needs a password")
+    if not document.is_pdf or not document.page_count:
+        raise Unreadable("it has no PDF pages; it may have been cut short")
+    if document.page_count > MAX_PAGES:
+        raise Unreadable(f"its {document.page_count:,} pages are over the limit of {MAX_PAGES:,}; split it")
+    return document
+
+
+def read(path: Path) -> Iterator[Part]:
+    with open_pdf(path) as document:
+        if document.is_repaired and not _has_end_mark(path):
+            raise Unreadable("it is cut short; copy or download it again")
+        outline = defaultdict(list)
+        for _, title, page in document.get_toc():
+            outline[page].append(title)
+        count = document.page_count
+        runs = math.ceil(count / PAGES_AT_ONCE)
+        for run in range(runs):
+            numbers = range(count * run // runs, count * (run + 1) // runs)
+            yield from compose([_sheet(document[number], outline[number + 1]) for number in numbers])
+
+
+def _has_end_mark(path: Path) -> bool:
+    """MuPDF mends half a file without complaint, and the missing pages would then just be blank."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 65536, 0))
+        return bool(re.search(rb"%%EOF(?!.*endobj)", file.read(), re.DOTALL))
+
+
+def _sheet(page: pymupdf.Page, outline: list[str]) -> Sheet:
+    lines = [list(words) for _, words in groupby(page.get_text("words", flags=_FLAGS), itemgetter(5, 6))]
+    # Words come in the frame that the page has before its /Rotate.
+    width, height = (
+        (page.rect.height, page.rect.width) if page.rotation % 180 else (page.rect.width, page.rect.height)
+    )
+    turns = _turns_to_upright(lines)
+    for _ in range(turns):
+        lines = [[(height - w[3], w[0], height - w[1], w[2], w[4]) for w in line] for line in lines]
+        width, height = height, width
+    frame = Frame(width, height, page.rotation // 90 - turns)
+    blank = not lines and not page.get_bboxlog()
+    return Sheet(page.number + 1, frame, [Strip.of(line) for line in lines], outline, blank)
+
+
+def _turns_to_upright(lines: list[list[Any]]) -> int:
+    """The clockwise quarter turns after which most of the words run from left to right."""
+    votes: Counter[int] = Counter()
+    for line in lines:
+        first, last = line[0], line[-1]
+        right, down = last[0] - first[0], last[1] - first[1]
+        if abs(down) > abs(right):
+            votes[3 if down > 0 else 1] += len(line) - 1
+        elif not is_right_to_left(first[4]):
+            votes[2 if right < 0 else 0] += len(line) - 1
+    return max(range(4), key=votes.__getitem__)
+
+
+def is_right_to_left(word: str) -> bool:
+    return "\u0590" <= word[0] <= "\u08ff" or "\ufb1d" <= word[0] <= "\ufefc"

@@ -1,0 +1,31 @@
+"""Finds where sentences end."""
+
+import re
+from collections.abc import Iterator
+
+_END = re.compile(
+    r"""
+      [.!?]["'”’)\]]*\s+(?![a-z\s])      # a full stop, unless the text goes on in lower case
+    | [。！？][”」』）]*\s*
+    | \n[ \t]*\n\s*                       # a blank line
+    | \n(?=[ \t]*(?:[-*•]|\d{1,3}[.)])\s) # the next item of a list
+    """,
+    re.VERBOSE,
+)
+# A full stop after one of these ends nothing: an initial, an item's number, a common abbreviation.
+_NOT_AN_END = re.compile(
+    r"(?:\b(?:[A-Z]|e\.g|i\.e|cf|vs|al|Mrs?|Ms|Dr|Prof|St|No|Figs?|Eq|pp?|approx)|(?:^|\n)[ \t#]*\d{1,3})\Z"
+)
+
+
+def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
+    """Spans that cover text[start:end]. Each takes the white space after it."""
+    end = len(text) if end is None else end
+    for stop in _END.finditer(text, start, end):
+        at = stop.start()
+        if text[at] == "." and "\n\n" not in stop[0] and _NOT_AN_END.search(text, max(at - 8, 0), at):
+            continue
+        yield start, stop.end()
+        start = stop.end()
+    if start < end:
+        yield start, end

@@ -1,0 +1,62 @@
+"""What a store holds, what it could not read, and what it still owes."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from pincite_gateway.types import EmbeddingSpace
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.embeddings import Lane
+
+
+@dataclass(frozen=True)
+class FileStatus:
+    id: int
+    path: str
+    pages: dict[str, int]  # by state
+    error: str | None
+
+
+@dataclass(frozen=True)
+class SpaceStatus:
+    id: str
+    serving: bool
+    vectors: int
+    backlog: int
+    descriptor: EmbeddingSpace
+
+
+@dataclass(frozen=True)
+class Status:
+    store: str
+    documents: int
+    chunks: int
+    pages: dict[str, int]  # by state
+    backlog: int
+    spaces: list[SpaceStatus]
+    skipped: dict[str, int]  # by cause
+    files: list[FileStatus]
+
+
+def status(catalog: Catalog) -> Status:
+    states = catalog.documents.page_states()
+    documents = catalog.documents.all()
+    spaces = [
+        SpaceStatus(
+            space.id,
+            serving=space.id == catalog.spaces.serving_text(),
+            vectors=catalog.embeddings.count(space.id),
+            backlog=sum(map(catalog.embeddings.count_owed, Lane.all_of(space))),
+            descriptor=space,
+        )
+        for space in catalog.spaces.all().values()
+    ]
+    return Status(
+        store=str(catalog.folder),
+        documents=sum(document.digest is not None for document in documents),
+        chunks=catalog.chunks.count(),
+        pages=dict(sum(map(Counter, states.values()), Counter())),
+        backlog=sum(space.backlog for space in spaces),
+        spaces=spaces,
+        skipped=dict(sum(map(Counter, catalog.documents.roots().values()), Counter())),
+        files=[FileStatus(each.id, each.path, states.get(each.id, {}), each.error) for each in documents],
+    )

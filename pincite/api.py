@@ -1,0 +1,54 @@
+"""The public Python API."""
+
+from functools import lru_cache
+
+from pincite.settings import AnyPath, load_settings, store_folder
+from pincite.store import Store
+from pincite_gateway.errors import InvalidRequest, PinciteError, SpaceMismatch, Unavailable
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.settings import GatewaySettings
+from pincite_gateway.types import (
+    DOCUMENT_EMBEDDING_MODALITIES,
+    EmbedderConfig,
+    EmbeddingSpace,
+    EmbedRequest,
+    EmbedResult,
+)
+from pincite_indexer.indexer import IndexReport
+from pincite_indexer.status import Status
+from pincite_retriever.types import Hit, SearchResult
+
+__all__ = [
+    "DOCUMENT_EMBEDDING_MODALITIES",
+    "EmbedRequest",
+    "EmbedResult",
+    "EmbedderConfig",
+    "EmbeddingSpace",
+    "Hit",
+    "IndexReport",
+    "InvalidRequest",
+    "PinciteError",
+    "SearchResult",
+    "SpaceMismatch",
+    "Status",
+    "Store",
+    "Unavailable",
+    "embed",
+    "open",
+]
+
+
+def open(store: AnyPath | None = None, *, config: AnyPath | None = None) -> Store:
+    """Open a store, making it if it is new. The defaults are those of the command line."""
+    return Store(store_folder(store), load_settings(config))
+
+
+def embed(request: EmbedRequest, *, config: AnyPath | None = None) -> EmbedResult:
+    """Embed a query in the space that it names."""
+    return _gateway(load_settings(config).model_dump_json()).embed(request)
+
+
+@lru_cache(maxsize=4)
+def _gateway(settings: str) -> Gateway:
+    """Kept, so that a model is loaded once; by its settings, so that an edit to them takes effect."""
+    return Gateway(GatewaySettings.model_validate_json(settings))

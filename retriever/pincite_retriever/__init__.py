@@ -1,0 +1,1 @@
+"""The retriever: finds the passages that answer a query."""

@@ -1,0 +1,92 @@
+"""The search page, and the page images that it shows."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pincite_gateway.errors import NotFound, PinciteError
+from pincite_gateway.gateway import Gateway
+from pincite_indexer.catalog.documents import Document
+from pincite_indexer.indexes import Indexes
+from pincite_retriever.search import search
+from pincite_retriever.types import Mode, SearchRequest
+from pincite_web.excerpt import marked
+
+PAGE_PIXELS = 1500
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+static_files = StaticFiles(packages=[("pincite_web", "static")])
+_templates = Environment(
+    loader=PackageLoader("pincite_web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_templates.filters |= {"marked": marked, "file_name": lambda path: Path(path).name}
+
+
+def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+    catalog = indexes.catalog
+
+    @router.get("/")
+    def search_page(q: str = "", mode: Mode = "hybrid", path: str = "", hit: int = 1) -> Response:
+        def link(**changes: object) -> str:
+            return "/?" + urlencode(
+                {
+                    key: value
+                    for key, value in ({"q": q, "mode": mode, "path": path} | changes).items()
+                    if value
+                }
+            )
+
+        page: dict[str, Any] = {"q": q, "mode": mode, "path": path, "link": link, "examples": examples}
+        page |= {"result": None, "error": None, "shown": None}
+        status = 200
+        if q.strip():
+            started = time.perf_counter()
+            try:
+                result = search(indexes, gateway, SearchRequest(q, mode=mode, path=path or None))
+                page |= {"result": result, "milliseconds": 1000 * (time.perf_counter() - started)}
+                if result.hits:
+                    shown = result.hits[hit - 1 if 1 <= hit <= len(result.hits) else 0]
+                    page |= {
+                        "shown": shown,
+                        "current": _is_as_indexed(catalog.documents.get(shown.document_id)),
+                    }
+            except PinciteError as error:
+                page["error"], status = error, error.status
+        else:
+            page["chunks"] = catalog.chunks.count()
+        return HTMLResponse(_templates.get_template("search.html").render(page), status, _HEADERS)
+
+    @router.get("/documents/{document_id}/pages/{number}.png")
+    def page_image(document_id: int, number: int) -> Response:
+        from pincite_indexer.render import render_page
+
+        document = catalog.documents.get(document_id) if 0 < document_id < 2**63 else None
+        if document is None or not _is_as_indexed(document):
+            raise NotFound("That document is not in the store, or its file has changed. Index it again.")
+        return Response(
+            render_page(Path(document.path), number, PAGE_PIXELS), headers=_HEADERS, media_type="image/png"
+        )
+
+    return router
+
+
+def _is_as_indexed(document: Document | None) -> bool:
+    """The boxes are right only for the version of the file that was read."""
+    try:
+        stat = Path(document.path).stat() if document else None
+    except OSError:
+        return False
+    return bool(
+        document and stat and (stat.st_size, stat.st_mtime_ns) == (document.size, document.modified_ns)
+    )
