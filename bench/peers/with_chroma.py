@@ -43,20 +43,16 @@ def index(folder: Path, store: Path) -> None:
             map(len, tokenizer.encode_batch(lines, add_special_tokens=False, padding=None, truncation=None))
         )
 
-    pending = enumerate(chunks(folder, count))
-    while batch := list(islice(pending, 1000)):
-        texts = [text for _, (_, _, text) in batch]
+    found = list(chunks(folder, count))
+    # The fastest of the settings tried: batches of 1, 8 and 32, each with threads and with processes.
+    vectors = model.embed([text for _, _, text in found], batch_size=1)
+    for start in range(0, len(found), 1000):
+        batch = found[start : start + 1000]
         stored.add(
-            ids=[str(number) for number, _ in batch],
-            documents=texts,
-            embeddings=list(
-                model.embed(
-                    texts,
-                    batch_size=int(os.environ.get("BS", 1)),
-                    parallel=int(os.environ.get("PAR", 0)) or None,
-                )
-            ),
-            metadatas=[{"path": path, "page": page} for _, (path, page, _) in batch],
+            ids=[str(start + number) for number in range(len(batch))],
+            documents=[text for _, _, text in batch],
+            embeddings=list(islice(vectors, len(batch))),
+            metadatas=[{"path": path, "page": page} for path, page, _ in batch],
         )
 
 

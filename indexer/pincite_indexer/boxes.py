@@ -25,16 +25,14 @@ def locate(part: Part, cuts: list[int]) -> tuple[list[Box], list[Mark]]:
 
 
 def _box(line: Line, start: int, end: int) -> Box:
-    words = line.words
-    if (start, end) != (line.start, line.end):
-        words, at = [], line.start
-        for x0, y0, x1, y1, text, *_ in line.words:
-            if at < end and at + len(text) > start:
-                # In Chinese a whole line is one "word", so take only the letters that were asked for.
-                letter = (x1 - x0) / len(text)
-                words.append(
-                    (x0 + letter * max(start - at, 0), y0, x0 + letter * min(end - at, len(text)), y1, text)
-                )
-            at += len(text) + 1
-    lefts, tops, rights, bottoms, *_ = zip(*words or line.words, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
+    if (start, end) == (line.start, line.end):
+        return line.box
+    edges, at = [], line.start
+    for x0, _, x1, _, text, *_ in line.words:
+        if at < end and at + len(text) > start:
+            # In Chinese a whole line is one "word", so take only the letters that were asked for.
+            letter = (x1 - x0) / len(text)
+            edges += [x0 + letter * max(start - at, 0), x0 + letter * min(end - at, len(text))]
+        at += len(text) + 1
+    left, top, right, bottom = line.box
+    return min(edges, default=left), top, max(edges, default=right), bottom

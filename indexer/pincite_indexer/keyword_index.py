@@ -41,7 +41,8 @@ class KeywordIndex:
         searcher = self.catch_up(wait=False)
         # Built from terms and never parsed, so no character in a query is syntax.
         words = [
-            (Occur.Should, Query.term_query(_SCHEMA, "text", term, "freq")) for term in set(terms(query))
+            (Occur.Should, Query.term_query(_SCHEMA, "text", term, "freq"))
+            for term in dict.fromkeys(terms(query))
         ]
         wanted = Query.boolean_query(words)
         if scope:

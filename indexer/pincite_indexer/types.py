@@ -28,6 +28,7 @@ class Line(NamedTuple):
 
     start: int
     end: int
+    box: Box
     words: list[Word]
 
 

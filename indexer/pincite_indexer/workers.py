@@ -5,6 +5,7 @@ that has no `__main__` guard, and its pools break whole when one child dies.
 """
 
 import faulthandler
+import gc
 import os
 import pickle
 import queue
@@ -88,6 +89,7 @@ def serve(patience: float) -> None:
     """A worker's whole life."""
     global _patience
     _patience = patience
+    gc.set_threshold(200_000)  # a page is thousands of small tuples, and none is in a cycle
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library's chatter cannot get into the results

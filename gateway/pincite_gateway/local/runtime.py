@@ -3,6 +3,8 @@
 That beats spreading each call over the cores, which makes them wait for each other at every step.
 """
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +16,14 @@ import onnxruntime
 from pincite_gateway.cores import CORES
 from pincite_gateway.types import Matrix
 
-_pool = ThreadPoolExecutor(CORES, thread_name_prefix="pincite-engine")
+
+def _give_way() -> None:
+    """Batches yield the core to searches. Where threads have no priority of their own, the two just share it."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
+_pool = ThreadPoolExecutor(CORES, "pincite-engine", _give_way)
 
 
 class Session:

@@ -9,7 +9,7 @@ from pincite_indexer.layout.order import Block, Row, rows_in_order
 from pincite_indexer.layout.types import Sheet, Strip
 from pincite_indexer.types import Heading, Line, Part
 
-HEADING_SIZE = 1.15  # times the body's
+HEADING_SIZE = 1.12  # times the body's
 MAX_HEADING_CHARACTERS = 160
 _LEADER = re.compile(r"(?:[.·…_] ?){5,}")  # the dots between an entry and its page number
 _HYPHENS = "-\u2010\u00ad"
@@ -29,19 +29,20 @@ def compose(sheets: list[Sheet]) -> Iterator[Part]:
         if not sheet.strips:
             yield Part("", sheet.page, "blank" if sheet.blank else "unread")
             continue
-        strips = [strip for strip in map(_without_leader, sheet.strips) if strip and id(strip) not in running]
+        strips = [strip for strip in sheet.strips if id(strip) not in running]
         page = _Page(prose)
         for row in rows_in_order(strips):
             page.add(row, _is_heading(row, body_size, sheet.outline))
         yield Part("".join(page.pieces), sheet.page, "text", page.headings, page.lines, sheet.frame)
 
 
-def _without_leader(strip: Strip) -> Strip | None:
+def _without_leader(strip: Strip) -> Strip:
     if not _LEADER.search(strip.text):
         return strip
-    words = [(*word[:4], _LEADER.sub("…", word[4])) for word in strip.words]
-    kept = [word for word in words if word[4].strip(".·…_")]
-    return Strip.of(kept) if kept else None
+    words = [(*word[:4], _LEADER.sub("…", word[4]).rstrip(".·…_")) for word in strip.words]
+    return Strip.of(
+        [word for word in words if word[4]] or [(strip.left, strip.top, strip.right, strip.bottom, "…")]
+    )
 
 
 def _is_heading(row: Row, body_size: float, outline: list[str]) -> bool:
@@ -73,7 +74,7 @@ class _Page:
     def add(self, row: Row, heading: bool) -> None:
         first_line, first_piece = len(self.lines), len(self.pieces)
         for number, block in enumerate(row):
-            for place, strip in enumerate(block.strips):
+            for place, strip in enumerate(map(_without_leader, block.strips)):
                 if place:
                     self._append(strip, self._line_break(strip, block))
                 else:
@@ -114,5 +115,7 @@ class _Page:
         start = self._length + len(separator)
         self._length = start + len(strip.text)
         self.pieces += separator, strip.text
-        self.lines.append(Line(start, self._length, strip.words))
+        self.lines.append(
+            Line(start, self._length, (strip.left, strip.top, strip.right, strip.bottom), strip.words)
+        )
         self._last = strip

@@ -35,14 +35,26 @@ def rows_in_order(strips: list[Strip]) -> list[Row]:
     blocks = _blocks(strips)
     if all(above.bottom <= below.top + 1 for above, below in pairwise(blocks)):
         return [[block] for block in blocks]  # most pages are drawn from top to bottom, in one column
-    return _order(blocks, MAX_COLUMN_DEPTH)
+    # A header or a footer that stands well apart belongs to no column.
+    first, *rows = _rows(blocks)
+    last = rows.pop() if rows else []
+    body = [block for row in rows for block in row]
+    before = [first] if body and _apart(first, body + last) else []
+    after = [last] if body and _apart(first + body, last) else []
+    return before + _order(first * (not before) + body + last * (not after), MAX_COLUMN_DEPTH) + after
+
+
+def _apart(upper: list[Block], lower: list[Block]) -> bool:
+    lone = min(upper, lower, key=lambda blocks: sum(len(block.strips) for block in blocks))
+    gap = min(block.top for block in lower) - max(block.bottom for block in upper)
+    return all(len(block.strips) == 1 for block in lone) and gap > 1.5 * lone[0].strips[0].size
 
 
 def _blocks(strips: list[Strip]) -> list[Block]:
     runs: list[list[Strip]] = []
     for strip in strips:
         last = runs[-1][-1] if runs else None
-        if last and last.level_with(strip) and -1 <= strip.left - last.right < 0.8 * strip.size:
+        if last and _same_line(runs[-1], strip):
             runs[-1][-1] = Strip.of(last.words + strip.words)  # one line, drawn in two goes
         elif last and _continues(last, strip):
             runs[-1].append(strip)
@@ -53,13 +65,20 @@ def _blocks(strips: list[Strip]) -> list[Block]:
     return [Block.of(piece, drawn) for drawn, piece in enumerate(pieces)]
 
 
+def _same_line(run: list[Strip], strip: Strip) -> bool:
+    """A narrow gap does not part a line, and nor does a wide one under an unbroken line of the paragraph."""
+    gap = strip.left - run[-1].right
+    bridged = len(run) > 1 and strip.left < run[-2].right
+    return run[-1].level_with(strip) and gap >= -1 and (gap < 1.2 * strip.size or bridged)
+
+
 def _continues(above: Strip, below: Strip) -> bool:
     size = min(above.size, below.size)
     return (
-        above.top + 0.5 * size < below.top < above.bottom + 0.6 * size
+        above.top + 0.5 * size < below.top < above.bottom + 0.8 * size
         and below.left < above.right
         and above.left < below.right
-        and abs(above.size - below.size) < 0.25 * size
+        and abs(above.size - below.size) < 0.15 * size
     )
 
 

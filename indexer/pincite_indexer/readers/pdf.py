@@ -40,6 +40,7 @@ def open_pdf(path: Path) -> pymupdf.Document:
 
 
 def read(path: Path) -> Iterator[Part]:
+    pymupdf.TOOLS.set_small_glyph_heights(True)  # a word's box is then as tall as its type is large, in any font
     with open_pdf(path) as document:
         if document.is_repaired and not _has_end_mark(path):
             raise Unreadable("it is cut short; copy or download it again")
