@@ -66,3 +66,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print()
     for row in [header, ["---", *["--:"] * (len(header) - 1)], *rows]:
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    for peer in sys.argv[1:]:
+        peer_python(peer)

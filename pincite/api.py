@@ -1,12 +1,9 @@
 """The public Python API."""
 
-from functools import lru_cache
-
 from pincite.settings import AnyPath, load_settings, store_folder
 from pincite.store import Store
 from pincite_gateway.errors import InvalidRequest, PinciteError, SpaceMismatch, Unavailable
 from pincite_gateway.gateway import Gateway
-from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.types import (
     DOCUMENT_EMBEDDING_MODALITIES,
     EmbedderConfig,
@@ -37,6 +34,8 @@ __all__ = [
     "open",
 ]
 
+_gateways: dict[str, Gateway] = {}
+
 
 def open(store: AnyPath | None = None, *, config: AnyPath | None = None) -> Store:
     """Open a store, making it if it is new. The defaults are those of the command line."""
@@ -45,10 +44,8 @@ def open(store: AnyPath | None = None, *, config: AnyPath | None = None) -> Stor
 
 def embed(request: EmbedRequest, *, config: AnyPath | None = None) -> EmbedResult:
     """Embed a query in the space that it names."""
-    return _gateway(load_settings(config).model_dump_json()).embed(request)
-
-
-@lru_cache(maxsize=4)
-def _gateway(settings: str) -> Gateway:
-    """Kept, so that a model is loaded once; by its settings, so that an edit to them takes effect."""
-    return Gateway(GatewaySettings.model_validate_json(settings))
+    settings = load_settings(config)
+    # Gateways are kept, so that a model loads once; by their settings, so that an edit takes effect.
+    if repr(settings) not in _gateways:
+        _gateways[repr(settings)] = Gateway(settings)
+    return _gateways[repr(settings)].embed(request)

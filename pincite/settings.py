@@ -1,20 +1,19 @@
 """Reads pincite.toml, and says what is wrong with it in words."""
 
 import os
-import tomllib
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
+from dataclasses import dataclass, is_dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, get_args
-
-from pydantic import BaseModel, ValidationError
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pincite_gateway.errors import SettingsError
-from pincite_gateway.settings import GatewaySettings
+from pincite_gateway.settings import GatewaySettings, Replica
 
 AnyPath = str | os.PathLike[str]
 
 
+@dataclass(frozen=True)
 class Settings(GatewaySettings):
     pass
 
@@ -29,51 +28,66 @@ def load_settings(given: AnyPath | None) -> Settings:
     if not named and not file.exists():
         return Settings()
     try:
-        settings = Settings.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
+        return _parse(file.read_bytes(), file.absolute())
     except OSError as error:
         raise SettingsError(f"Cannot read the settings file {file}: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=8)
+def _parse(content: bytes, file: Path) -> Settings:
+    import tomllib
+
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        settings = TypeAdapter(Settings).validate_python(tomllib.loads(content.decode("utf-8-sig")))
     except ValidationError as error:
-        raise SettingsError(f"{file}: {' '.join(map(_explain, error.errors()))}") from None
+        raise SettingsError(f"In {file}, {_explain(error.errors())}") from None
     except ValueError as error:
         raise SettingsError(f"{file} is not TOML in UTF-8: {error}.") from None
-    return _with_folders_resolved(settings, file.parent)
+    models = {
+        alias: tuple(_placed(each, file.parent) for each in replicas)
+        for alias, replicas in settings.models.items()
+    }
+    return replace(settings, models=models)
 
 
-def _with_folders_resolved(settings: Settings, base: Path) -> Settings:
+def _placed(replica: Replica, base: Path) -> Replica:
     """A local model's folder is relative to the settings file, wherever the command is run from."""
-    for replicas in settings.models.values():
-        for number, replica in enumerate(replicas):
-            folder = base / Path(replica.model).expanduser()
-            if replica.protocol == "local" and (folder.is_dir() or replica.model.startswith((".", "~"))):
-                replicas[number] = replica.model_copy(update={"model": str(folder.resolve())})
-    return settings
+    folder = base / Path(replica.model).expanduser()
+    if replica.protocol == "local" and (folder.is_dir() or replica.model.startswith((".", "~"))):
+        return replace(replica, model=str(folder.resolve()))
+    return replica
 
 
-def _explain(problem: Mapping[str, Any]) -> str:
-    *parents, key = problem["loc"] or [""]
-    where = ".".join(str(step) for step in problem["loc"] if not isinstance(step, int))
-    if problem["type"] == "extra_forbidden":
-        [nearest] = get_close_matches(key, _section_at(parents).model_fields, 1, cutoff=0)
+def _explain(problems: list[Any]) -> str:
+    """A misspelt key also shows as a missing one, so the misspelling is what to report."""
+    from difflib import get_close_matches
+
+    problem: Mapping[str, Any] = min(problems, key=lambda each: each["type"] != "unexpected_keyword_argument")
+    where = ".".join(step for step in problem["loc"] if isinstance(step, str))
+    if problem["type"] == "unexpected_keyword_argument":
+        *parents, key = problem["loc"]
+        [nearest] = get_close_matches(key, get_type_hints(_section_at(parents)), 1, cutoff=0)
         return f"there is no key `{where}`. Did you mean `{nearest}`?"
-    if problem["type"] in ("list_type", "tuple_type") and isinstance(problem["input"], dict):
+    if problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
         return f"`{where}` is a list of tables: write [[{where}]], with two brackets."
-    return f"`{where}`: {problem['msg']}."
+    return f"`{where}`: {problem['msg'].removeprefix('Value error, ')}."
 
 
-def _section_at(steps: list[str | int]) -> type[BaseModel]:
-    section: type[BaseModel] = Settings
-    remaining = iter(steps)
-    for step in remaining:
-        if isinstance(step, str):
-            annotation = section.model_fields[step].annotation
-            if getattr(annotation, "__origin__", None) is dict:
-                next(remaining)  # a name of the user's own
-            section = next(_sections_in(annotation))
+def _section_at(path: list[str | int]) -> type:
+    section: type = Settings
+    steps = (step for step in path if isinstance(step, str))
+    for step in steps:
+        annotation = get_type_hints(section)[step]
+        if get_origin(annotation) is dict:
+            next(steps)  # a name of the user's own
+        section = next(_sections_in(annotation))
     return section
 
 
-def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def _sections_in(annotation: Any) -> Iterator[type]:
+    if isinstance(annotation, type) and is_dataclass(annotation):
         yield annotation
     for argument in get_args(annotation):
         yield from _sections_in(argument)

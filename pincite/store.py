@@ -1,18 +1,22 @@
 """A store: the object that wires a gateway, an indexer and a retriever to one folder."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pincite.settings import AnyPath, Settings
 from pincite_gateway.errors import StoreError
 from pincite_gateway.gateway import Gateway
-from pincite_indexer.indexer import IndexReport, index
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
 from pincite_retriever.search import search
 from pincite_retriever.types import Mode, SearchRequest, SearchResult
+
+if TYPE_CHECKING:
+    from pincite_indexer.indexer import IndexReport
 
 
 class Store:
@@ -32,6 +36,8 @@ class Store:
 
     def index(self, *paths: AnyPath, spaces: Sequence[str] = (), progress: Progress = silent) -> IndexReport:
         """Bring the store in line with these files and folders."""
+        from pincite_indexer.indexer import index
+
         spaces = [spaces] if isinstance(spaces, str) else spaces
         return index(self.indexes, self.gateway, [Path(path) for path in paths], spaces, progress)
 

@@ -24,7 +24,9 @@ def typeset(name: str, footer: str, columns: list[tuple[float, float]]) -> pymup
         device = writer.begin_page(A4)
         for left, right in columns:
             if more:
-                more, _ = story.place(pymupdf.Rect(left, 56, right, A4.height - 72))
+                more, _ = story.place(
+                    pymupdf.Rect(left, 56, right, A4.height - (72 if len(columns) > 1 else 135))
+                )
                 story.draw(device)
         writer.end_page()
     writer.close()
@@ -37,7 +39,9 @@ def typeset(name: str, footer: str, columns: list[tuple[float, float]]) -> pymup
 
 def main() -> None:
     typeset("handbook", "Members' Handbook", [(60, 535)]).ez_save(SAMPLE / "handbook.pdf")
-    typeset("bicycle-repair", "Bicycle Repair", [(40, 296), (299, 555)]).ez_save(SAMPLE / "bicycle-repair.pdf")
+    typeset("bicycle-repair", "Bicycle Repair", [(40, 296), (299, 555)]).ez_save(
+        SAMPLE / "bicycle-repair.pdf"
+    )
 
 
 if __name__ == "__main__":

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import cast
 
-import numpy as np
-
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.spaces import Spaces
@@ -71,6 +69,8 @@ def _encode(
     spaces: Spaces, space: EmbeddingSpace, embedder: EmbedderConfig, role: Role, inputs: Sequence[str | bytes]
 ) -> Matrix:
     """A text that is longer than the window is embedded in pieces, and each piece counts by its length."""
+    import numpy as np
+
     if modality_of(inputs[0]) == "image":
         raise InvalidRequest(
             f"{embedder.model} is a text model. Take `image` out of {embedder.id}'s modalities."

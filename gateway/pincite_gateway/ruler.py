@@ -9,6 +9,8 @@ from pathlib import Path
 
 from tokenizers import CompiledTokenizer, Tokenizer
 
+from pincite_gateway.errors import Unavailable
+
 # With no tokenizer at hand, guess high: a token for each four ASCII letters, and for each other character.
 _GUESSED_TOKEN = re.compile(r"[A-Za-z]{1,4}|\S")
 # WordPiece reads any word of over 100 letters as one unknown token, so size is bounded by characters too.
@@ -17,7 +19,12 @@ MAX_CHARACTERS_PER_TOKEN = 16
 
 @cache
 def load_tokenizer(file: Path) -> CompiledTokenizer:
-    tokenizer = Tokenizer.from_file(file)
+    try:
+        tokenizer = Tokenizer.from_file(file)
+    except Exception as error:  # the library raises nothing narrower
+        raise Unavailable(
+            f"Cannot load the model's tokenizer: {error}. Fetch or save the model again."
+        ) from error
     # A tokenizer.json often asks to be cut at 128 tokens, whatever the model's real window is.
     tokenizer.truncation = None
     tokenizer.padding = None

@@ -17,8 +17,9 @@ class Spaces:
         self._described: dict[str, EmbeddingSpace] = {}
         self._aliases: dict[tuple[str, str], str] = {}
         self.models = {alias: LocalTextModel(card.model, None, "int8") for alias, card in BUILT_IN.items()}
-        for alias, (replica, *_) in settings.models.items():
-            self.models[alias] = LocalTextModel(replica.model, replica.revision, replica.precision)
+        for alias, replicas in settings.models.items():
+            for replica in replicas[:1]:
+                self.models[alias] = LocalTextModel(replica.model, replica.revision, replica.precision)
 
     def ids(self) -> list[str]:
         return list(dict.fromkeys([*self.models, *self._declared]))

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from pincite_gateway.errors import InvalidRequest
 
-Matrix = NDArray[np.float32]  # one row for each input
+if TYPE_CHECKING:  # reading files and keyword search do without NumPy, and start sooner for it
+    import numpy as np
+    from numpy.typing import NDArray
+
+Matrix: TypeAlias = "NDArray[np.float32]"  # one row for each input
 Modality = Literal["text", "image"]
 Role = Literal["query", "document"]
 Metric = Literal["cosine", "dot", "l2"]

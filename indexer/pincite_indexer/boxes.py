@@ -4,10 +4,10 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
-from pincite_indexer.types import Box, Line, Mark, Part
+from pincite_indexer.types import Box, GridBox, Line, Mark, Part
 
 
-def locate(part: Part, cuts: list[int]) -> tuple[list[Box], list[Mark]]:
+def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
     """For the text from the first cut to the last: a box for each line, and a mark for each piece of a line."""
     if part.frame is None:
         return [], []
@@ -15,24 +15,30 @@ def locate(part: Part, cuts: list[int]) -> tuple[list[Box], list[Mark]]:
     boxes, marks = [], []
     first_line = bisect_right(part.lines, start, key=attrgetter("end"))
     for line in part.lines[first_line : bisect_left(part.lines, end, key=attrgetter("start"))]:
+        after = bisect_right(cuts, line.start)
+        if after and cuts[after] >= line.end:  # no cut falls inside this line
+            boxes.append(part.frame.shown(line.box))
+            marks.append((line.start - start, line.end - start, boxes[-1]))
+            continue
         left, right = max(line.start, start), min(line.end, end)
-        box = part.frame.shown(_box(line, left, right))
-        boxes.append(box)
-        inner = cuts[bisect_right(cuts, left) : bisect_left(cuts, right)]
-        for a, b in pairwise([left, *inner, right]):
-            marks.append((a - start, b - start, part.frame.shown(_box(line, a, b)) if inner else box))
+        boxes.append(part.frame.shown(_box(line, left, right)))
+        for a, b in pairwise([left, *(cut for cut in cuts if left < cut < right), right]):
+            marks.append((a - start, b - start, part.frame.shown(_box(line, a, b))))
     return boxes, marks
 
 
 def _box(line: Line, start: int, end: int) -> Box:
     if (start, end) == (line.start, line.end):
         return line.box
-    edges, at = [], line.start
-    for x0, _, x1, _, text, *_ in line.words:
-        if at < end and at + len(text) > start:
-            # In Chinese a whole line is one "word", so take only the letters that were asked for.
-            letter = (x1 - x0) / len(text)
-            edges += [x0 + letter * max(start - at, 0), x0 + letter * min(end - at, len(text))]
-        at += len(text) + 1
     left, top, right, bottom = line.box
-    return min(edges, default=left), top, max(edges, default=right), bottom
+    a, b = sorted((_x_at(line, start - line.start), _x_at(line, end - line.start)))
+    return max(a, left), top, min(b, right), bottom
+
+
+def _x_at(line: Line, offset: int) -> float:
+    for word in line.words:
+        if offset <= len(word[4]):
+            break
+        offset -= len(word[4]) + 1
+    # In Chinese a whole line is one "word", so a cut may fall inside it.
+    return word[0] + (word[2] - word[0]) * offset / len(word[4])

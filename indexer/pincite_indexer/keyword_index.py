@@ -5,7 +5,6 @@ import threading
 
 import orjson
 import tantivy
-from filelock import FileLock, Timeout
 from tantivy import FieldType, Occur, Query
 
 from pincite_gateway.errors import StoreError
@@ -59,6 +58,8 @@ class KeywordIndex:
             if self._searcher is None or self._reach != goal:
                 index, self._reach = self._open()
                 if index is None or self._reach != goal:
+                    from filelock import FileLock, Timeout
+
                     try:
                         with FileLock(
                             self._catalog.folder / "keywords.lock", -1 if wait or index is None else 0

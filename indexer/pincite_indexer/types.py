@@ -3,15 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.types import Modality
 
+GRID = 10_000
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1
+GridBox = tuple[int, int, int, int]  # the same, in 1/GRID of the page as a viewer shows it
 Word = tuple[float, float, float, float, str]  # a box and its text
-Mark = tuple[int, int, Box]  # text[start:end] is drawn in this box
+Mark = tuple[int, int, GridBox]  # text[start:end] is drawn in this box
 Ranking = dict[int, float]  # chunk ID: score, best first; higher is always better
 PageState = Literal["text", "unread", "blank"]
 
@@ -47,11 +46,13 @@ class Frame:
     height: float
     turns: int = 0  # clockwise quarter turns from there to the page as a viewer shows it
 
-    def shown(self, box: Box) -> Box:
-        """The box as fractions of the page that the viewer shows."""
-        x0, y0, x1, y1 = box[0] / self.width, box[1] / self.height, box[2] / self.width, box[3] / self.height
+    def shown(self, box: Box) -> GridBox:
+        across, down = GRID / self.width, GRID / self.height
+        x0, y0, x1, y1 = int(box[0] * across), int(box[1] * down), int(box[2] * across), int(box[3] * down)
+        if not (0 <= x0 <= x1 <= GRID and 0 <= y0 <= y1 <= GRID):
+            x0, y0, x1, y1 = (min(max(edge, 0), GRID) for edge in (x0, y0, x1, y1))
         for _ in range(self.turns % 4):
-            x0, y0, x1, y1 = 1 - y1, x0, 1 - y0, x1
+            x0, y0, x1, y1 = GRID - y1, x0, GRID - y0, x1
         return x0, y0, x1, y1
 
 
@@ -77,7 +78,7 @@ class Chunk:
     page: int | None = None
     line: int | None = None
     headings: tuple[str, ...] = ()  # outermost first
-    boxes: list[Box] = field(default_factory=list)  # one for each line
+    boxes: list[GridBox] = field(default_factory=list)  # one for each line
     marks: list[Mark] = field(default_factory=list)  # one for each sentence in each line, to mark a quote
 
 
@@ -121,4 +122,4 @@ class Scope:
     """The part of a store that a search may look in."""
 
     documents: list[int]
-    chunks: NDArray[np.int64]
+    chunks: list[int]

@@ -38,7 +38,7 @@ class VectorIndex:
                 f"has {vectors.shape[1]}. Embed the query with `pincite.embed`."
             )
         # The filter goes inside the search. Applied afterwards, it could leave none of the top k.
-        selector = faiss.IDSelectorBatch(scope.chunks) if scope else None
+        selector = faiss.IDSelectorBatch(np.array(scope.chunks, np.int64)) if scope else None
         options = faiss.SearchParameters(sel=selector) if selector else None
         with self._lock:
             self._catch_up()
@@ -75,9 +75,11 @@ class VectorIndex:
             removed := self._catalog.chunks.removed_between(old.removals, new.removals)
         ):
             self._index.remove_ids(np.array(removed))
-        batches = list(self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings))
-        for chunk_ids, vectors in batches:
-            self._index.add_with_ids(self._prepared(vectors), chunk_ids)
+        for chunk_ids, packed in self._catalog.embeddings.between(
+            self.space.id, old.embeddings, new.embeddings
+        ):
+            vectors = np.frombuffer(packed, "<f4").reshape(len(chunk_ids), -1)
+            self._index.add_with_ids(self._prepared(vectors), np.array(chunk_ids))
         self._reach = new
 
     def _prepared(self, vectors: Matrix) -> Matrix:

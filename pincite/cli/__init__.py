@@ -3,13 +3,23 @@
 import logging
 import sys
 
+import click
+
 from pincite.cli import documents, queries, servers
-from pincite.cli.common import app
+from pincite.cli.common import store_options
 from pincite.cli.terminal import LogHandler, say
 from pincite_gateway.errors import InvalidRequest, PinciteError
 
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="pincite", message="pincite %(version)s")
+@store_options
+def cli() -> None:
+    """Search a folder of documents, and see the exact lines that each result came from."""
+
+
 for command in (servers.demo, documents.index, queries.search, documents.status, servers.serve):
-    app.command()(command)
+    cli.add_command(command)
 
 
 def main() -> None:
@@ -17,7 +27,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(LogHandler())
     try:
-        app()
+        cli(prog_name="pincite", windows_expand_args=False)  # else Windows would expand --path's glob
     except PinciteError as error:
         say(f"Error: {error}", "red", stderr=True)
         sys.exit(2 if isinstance(error, InvalidRequest) else 1)

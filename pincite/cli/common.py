@@ -2,73 +2,45 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
+import click
 
 from pincite_gateway.errors import NotFound
 
 if TYPE_CHECKING:
     from pincite.store import Store
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+Command = TypeVar("Command", bound=Callable[..., Any])
 
-StoreOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--store", metavar="DIR", help="The store's folder. [default: $PINCITE_STORE or ./.pincite]"
-    ),
-]
-ConfigOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--config", metavar="FILE", help="The settings. [default: $PINCITE_CONFIG or ./pincite.toml]"
-    ),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+json_option = click.option("--json", is_flag=True, help="Print one JSON value.")
 
 
-@dataclass
-class _GivenFirst:
-    """--store and --config may stand before the command as well as after it."""
+def store_options(command: Command) -> Command:
+    """--store and --config, which may stand before the command or after it."""
 
-    store: Path | None = None
-    config: Path | None = None
+    def remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+        if value:
+            context.meta[str(option.name)] = value
 
-
-_first = _GivenFirst()
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"pincite {version('pincite')}")
-        raise typer.Exit
+    for name, metavar, text in [
+        ("--config", "FILE", "The settings.  [default: $PINCITE_CONFIG or ./pincite.toml]"),
+        ("--store", "DIR", "The store's folder.  [default: $PINCITE_STORE or ./.pincite]"),
+    ]:
+        command = click.option(name, metavar=metavar, help=text, callback=remember, expose_value=False)(
+            command
+        )
+    return command
 
 
-@app.callback()
-def _root(
-    store: StoreOption = None,
-    config: ConfigOption = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Search a folder of documents, and see the exact lines that each result came from."""
-    _first.store, _first.config = store, config
-
-
-def open_store(store: Path | None, config: Path | None, *, create: bool = False) -> Store:
+def open_store(*, create: bool = False) -> Store:
     from pincite.settings import load_settings, store_folder
     from pincite.store import Store
     from pincite_indexer.catalog import FILE_NAME
 
-    settings, folder = load_settings(config or _first.config), store_folder(store or _first.store)
+    given = click.get_current_context().meta
+    settings, folder = load_settings(given.get("config")), store_folder(given.get("store"))
     if not create and not (folder / FILE_NAME).exists():
         raise NotFound(
             f"There is no store at {folder}. Make one with `pincite index FOLDER`, or name one with --store."

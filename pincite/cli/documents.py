@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+import sys
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from pincite.cli.common import ConfigOption, JsonOption, StoreOption, open_store
+from pincite.cli.common import json_option, open_store, store_options
 from pincite.cli.terminal import counted, listed, print_json, progress_bars, say, short
 
 if TYPE_CHECKING:
@@ -16,25 +16,20 @@ if TYPE_CHECKING:
 _PAGE_STATES = {"text": "read from text", "unread": "not yet read (no text layer)", "blank": "blank"}
 
 
-def index(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files and folders.", readable=False)
-    ],
-    space: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Embed into this space. May be repeated.")
-    ] = None,
-    store: StoreOption = None,
-    config: ConfigOption = None,
-    json: JsonOption = False,
-) -> None:
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--space", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
+@store_options
+@json_option
+def index(paths: tuple[str, ...], space: tuple[str, ...], json: bool) -> None:
     """Bring the store in line with these files and folders."""
-    with open_store(store, config, create=True) as opened, progress_bars() as progress:
-        report = opened.index(*paths, spaces=space or (), progress=progress)
+    with open_store(create=True) as opened, progress_bars() as progress:
+        report = opened.index(*paths, spaces=space, progress=progress)
     if json:
         print_json(report)
     else:
         print_report(report)
-    raise typer.Exit(0 if report.complete else 3)
+    sys.exit(0 if report.complete else 3)
 
 
 def print_report(report: IndexReport) -> None:
@@ -59,9 +54,12 @@ def print_report(report: IndexReport) -> None:
     )
 
 
-def status(store: StoreOption = None, config: ConfigOption = None, json: JsonOption = False) -> None:
+@click.command()
+@store_options
+@json_option
+def status(json: bool) -> None:
     """Show the store's documents, coverage, backlog and spaces."""
-    with open_store(store, config) as opened:
+    with open_store() as opened:
         report = opened.status()
     if json:
         return print_json(report)

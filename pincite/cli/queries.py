@@ -2,31 +2,31 @@
 
 import shutil
 import textwrap
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from pincite.cli.common import ConfigOption, JsonOption, StoreOption, open_store
+from pincite.cli.common import json_option, open_store, store_options
 from pincite.cli.terminal import print_json, say, short
 
 
-def search(
-    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="What to look for.")],
-    k: Annotated[int, typer.Option("-k", metavar="N", help="How many passages.")] = 10,
-    mode: Annotated[
-        Literal["hybrid", "vector", "keyword"], typer.Option(help="By meaning, by words, or both.")
-    ] = "hybrid",
-    path: Annotated[
-        str | None, typer.Option(metavar="GLOB", help="Only files whose name or path matches.")
-    ] = None,
-    space: Annotated[str | None, typer.Option(metavar="ID", help="Search this space's vectors.")] = None,
-    store: StoreOption = None,
-    config: ConfigOption = None,
-    json: JsonOption = False,
-) -> None:
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("-k", default=10, metavar="N", help="How many passages.  [default: 10]")
+@click.option(
+    "--mode",
+    type=click.Choice(["hybrid", "vector", "keyword"]),
+    default="hybrid",
+    help="By meaning, by words, or both.",
+)
+@click.option("--path", metavar="GLOB", help="Only files whose name or path matches.")
+@click.option("--space", metavar="ID", help="Search this space's vectors.")
+@store_options
+@json_option
+def search(query: tuple[str, ...], json: bool, **options: Any) -> None:
     """Find the passages that best match a query."""
-    with open_store(store, config) as opened:
-        result = opened.search(" ".join(query), k=k, mode=mode, path=path, space=space)
+    with open_store() as opened:
+        result = opened.search(" ".join(query), **options)
     for note in result.notes:
         say(note, "yellow", stderr=True)
     if json:

@@ -1,14 +1,11 @@
 """Commands that start a server."""
 
-import tempfile
 import threading
-import webbrowser
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from pincite.cli.common import ConfigOption, StoreOption, open_store
+from pincite.cli.common import open_store, store_options
 from pincite.cli.documents import print_report
 from pincite.cli.terminal import progress_bars
 from pincite_gateway.errors import InvalidRequest
@@ -23,33 +20,41 @@ EXAMPLES = [
     "TL-0417",
 ]
 
-PortOption = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")]
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8787,
+    metavar="N",
+    help="0 takes any free port.  [default: 8787]",
+)
 
 
-def serve(
-    host: Annotated[
-        str, typer.Option(metavar="H", help="Beyond loopback, PINCITE_SERVER_API_KEY must be set.")
-    ] = LOOPBACK,
-    port: PortOption = 8787,
-    local: Annotated[bool, typer.Option("--local", help="Refuse to bind to anything but loopback.")] = False,
-    store: StoreOption = None,
-    config: ConfigOption = None,
-) -> None:
+@click.command()
+@click.option(
+    "--host", default=LOOPBACK, metavar="H", help="Beyond loopback, PINCITE_SERVER_API_KEY must be set."
+)
+@port_option
+@click.option("--local", is_flag=True, help="Refuse to bind to anything but loopback.")
+@store_options
+def serve(host: str, port: int, local: bool) -> None:
     """Serve the gateway, the search API and the web UI."""
     from pincite import server
     from pincite_gateway.http.guard import is_loopback
 
     if local and not is_loopback(host):
         raise InvalidRequest(f"--local serves on loopback only, and {host} is not. Leave out one of the two.")
-    with open_store(store, config, create=True) as opened:
+    with open_store(create=True) as opened:
         server.serve(opened, host, port)
 
 
-def demo(
-    port: PortOption = 8787,
-    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
-) -> None:
+@click.command()
+@port_option
+@click.option("--browser/--no-browser", default=True, help="Open the page in a browser.")
+def demo(port: int, browser: bool) -> None:
     """Index a small sample, in a store of its own, and open the web UI."""
+    import tempfile
+    import webbrowser
+
     from pincite import server
     from pincite.settings import Settings
     from pincite.store import Store

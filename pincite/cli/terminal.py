@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import typer
+import click
 
 # A document must not be able to move the cursor, retitle the window or reverse the line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -20,7 +20,7 @@ def say(text: str, color: str | None = None, *, bold: bool = False, stderr: bool
         .encode(stream.encoding or "utf-8", "replace")
         .decode(stream.encoding or "utf-8")
     )
-    typer.secho(text, stream, fg=color, bold=bold)
+    click.secho(text, stream, fg=color, bold=bold)
 
 
 def print_json(value: object) -> None:

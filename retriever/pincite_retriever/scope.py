@@ -7,8 +7,6 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.types import Scope
 
@@ -16,7 +14,7 @@ from pincite_indexer.types import Scope
 def scope_of(catalog: Catalog, pattern: str) -> Scope:
     matches = path_matcher(pattern)
     documents = [document.id for document in catalog.documents.all() if matches(document.path)]
-    return Scope(documents, np.array(catalog.chunks.ids_in(documents), np.int64))
+    return Scope(documents, catalog.chunks.ids_in(documents))
 
 
 def path_matcher(pattern: str) -> Callable[[str], bool]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.local import files
@@ -53,7 +52,7 @@ class LocalTextModel:
     def tokenizer_file(self) -> Path:
         def copy(draft: Path) -> None:
             folder = files.fetch(self.card.model, self.card.revision, weights=False)
-            (draft / "tokenizer.json").write_bytes((folder / "tokenizer.json").read_bytes())
+            load_tokenizer(Path(shutil.copyfile(folder / "tokenizer.json", draft / "tokenizer.json")))
 
         return files.cached(f"tokenizer-{self.card.tokenizer}", copy) / "tokenizer.json"
 
@@ -61,6 +60,8 @@ class LocalTextModel:
         return load_tokenizer(self.tokenizer_file).encode(text.lower() if self.card.lowercase else text).ids
 
     def embed(self, inputs: Sequence[list[int]]) -> Matrix:
+        import numpy as np
+
         from pincite_gateway.local.runtime import run_each
 
         for index, ids in enumerate(inputs):

@@ -2,15 +2,15 @@
 
 import hashlib
 import sqlite3
+import struct
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import orjson
 
 from pincite_indexer.catalog.database import Database
-from pincite_indexer.types import Chunk, Passage
+from pincite_indexer.types import GRID, Chunk, Passage
 
-_SCALE = 10_000
+_BOX, _MARK = struct.Struct("<4H"), struct.Struct("<6H")
 BATCH = 2_000
 
 
@@ -24,10 +24,8 @@ def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list
 
 def _row(chunk: Chunk) -> tuple[object, ...]:
     content_hash = hashlib.sha256((chunk.text or "").encode()).digest()[:16]
-    boxes = np.array(chunk.boxes).clip(0, 1) * _SCALE
-    marks = np.array([(start, end, *box) for start, end, box in chunk.marks], float).reshape(-1, 6)
-    marks[:, 2:] = marks[:, 2:].clip(0, 1) * _SCALE
-    packed = (array.round().astype("<u2").tobytes() for array in (boxes, marks))
+    boxes = b"".join([_BOX.pack(*box) for box in chunk.boxes])
+    marks = b"".join([_MARK.pack(start, end, *box) for start, end, box in chunk.marks])
     return (
         chunk.modality,
         content_hash,
@@ -35,7 +33,8 @@ def _row(chunk: Chunk) -> tuple[object, ...]:
         chunk.line,
         orjson.dumps(chunk.headings).decode(),
         chunk.text,
-        *packed,
+        boxes,
+        marks,
     )
 
 
@@ -91,5 +90,4 @@ class Chunks:
 
 
 def _unpack(boxes: bytes) -> list[list[float]]:
-    unpacked: list[list[float]] = (np.frombuffer(boxes, "<u2").reshape(-1, 4) / _SCALE).tolist()
-    return unpacked
+    return [[x0 / GRID, y0 / GRID, x1 / GRID, y1 / GRID] for x0, y0, x1, y1 in _BOX.iter_unpack(boxes)]

@@ -1,10 +1,7 @@
 """Vectors, and the backlog: the chunks that have none yet. The backlog is a query, so it cannot be lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from pincite_gateway.types import EmbeddingSpace, Matrix, Modality
 from pincite_indexer.catalog.chunks import BATCH
@@ -68,13 +65,13 @@ class Embeddings:
             )
             return connection.executemany(f"{_LINK} AND hash = ?4", [(*lane, key) for key in hashes]).rowcount
 
-    def between(self, space_id: str, after: int, upto: int) -> Iterator[tuple[NDArray[np.int64], Matrix]]:
+    def between(self, space_id: str, after: int, upto: int) -> Iterator[tuple[Sequence[int], bytearray]]:
         """Batches of (chunk IDs, vectors) that a space gained in a range of the `embeddings` counter."""
         sql = """SELECT embeddings.id, chunk_id, vector FROM embeddings JOIN vectors ON vectors.id = vector_id
                  WHERE space_id = ? AND embeddings.id > ? AND embeddings.id <= ? ORDER BY embeddings.id LIMIT ?"""
         while rows := self._database.rows(sql, [space_id, after, upto, BATCH]):
             counters, chunk_ids, blobs = zip(*rows, strict=True)
-            yield np.array(chunk_ids), np.frombuffer(bytearray().join(blobs), "<f4").reshape(len(rows), -1)
+            yield chunk_ids, bytearray().join(blobs)
             after = counters[-1]
 
     def drop_unused(self) -> None:

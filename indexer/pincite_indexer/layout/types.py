@@ -20,10 +20,18 @@ class Strip:
 
     @classmethod
     def of(cls, words: list[Word]) -> Self:
-        lefts, tops, rights, bottoms, texts, *_ = zip(*words, strict=True)
-        longest = words[texts.index(max(texts, key=len))]
+        first, middle, last = words[0], words[len(words) // 2], words[-1]
+        if first[0] > last[0]:  # written from right to left
+            first, last = last, first
+        top, bottom = min(first[1], middle[1], last[1]), max(first[3], middle[3], last[3])
         return cls(
-            words, " ".join(texts), min(lefts), min(tops), max(rights), max(bottoms), longest[3] - longest[1]
+            words,
+            " ".join([word[4] for word in words]),
+            first[0],
+            top,
+            last[2],
+            bottom,
+            middle[3] - middle[1],
         )
 
     def level_with(self, other: Self) -> bool:

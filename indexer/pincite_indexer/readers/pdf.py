@@ -1,7 +1,6 @@
 """PDFs: the words of each page's text layer, with where they stand."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -26,24 +25,34 @@ def open_pdf(path: Path) -> pymupdf.Document:
     pymupdf.TOOLS.mupdf_display_errors(False)
     try:
         document = pymupdf.open(path, filetype="pdf")
-    except pymupdf.EmptyFileError:
-        raise Unreadable("it is empty (0 bytes)") from None
     except pymupdf.FileDataError:
-        raise Unreadable("it is damaged, or is not a PDF") from None
+        raise Unreadable(_defect(path) or "it is damaged beyond repair") from None
     if document.needs_pass:
         raise Unreadable("it needs a password")
-    if not document.is_pdf or not document.page_count:
-        raise Unreadable("it has no PDF pages; it may have been cut short")
+    # MuPDF mends half a file without complaint, and the missing pages would then just be blank.
+    if (document.is_repaired or not document.is_pdf) and (defect := _defect(path)):
+        raise Unreadable(defect)
+    if not document.page_count:
+        raise Unreadable("it has no pages")
     if document.page_count > MAX_PAGES:
         raise Unreadable(f"its {document.page_count:,} pages are over the limit of {MAX_PAGES:,}; split it")
     return document
 
 
+def _defect(path: Path) -> str | None:
+    with path.open("rb") as file:
+        start = file.read(4096)
+        file.seek(max(path.stat().st_size - 65536, 0))
+        _, mark, after = file.read().rpartition(b"%%EOF")
+    if not start:
+        return "it is empty (0 bytes)"
+    if b"%PDF" not in start:
+        return "it is not a PDF, whatever its name says"
+    return "it is cut short; copy or download it again" if not mark or b"endobj" in after else None
+
+
 def read(path: Path) -> Iterator[Part]:
-    pymupdf.TOOLS.set_small_glyph_heights(True)  # a word's box is then as tall as its type is large, in any font
     with open_pdf(path) as document:
-        if document.is_repaired and not _has_end_mark(path):
-            raise Unreadable("it is cut short; copy or download it again")
         outline = defaultdict(list)
         for _, title, page in document.get_toc():
             outline[page].append(title)
@@ -54,20 +63,21 @@ def read(path: Path) -> Iterator[Part]:
             yield from compose([_sheet(document[number], outline[number + 1]) for number in numbers])
 
 
-def _has_end_mark(path: Path) -> bool:
-    """MuPDF mends half a file without complaint, and the missing pages would then just be blank."""
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 65536, 0))
-        return bool(re.search(rb"%%EOF(?!.*endobj)", file.read(), re.DOTALL))
+def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
+    """Tight boxes are as tall as the type is large, in any font, which is how headings are told from text."""
+    pymupdf.TOOLS.set_small_glyph_heights(tight)
+    return [list(words) for _, words in groupby(page.get_text("words", flags=_FLAGS), itemgetter(5, 6))]
 
 
 def _sheet(page: pymupdf.Page, outline: list[str]) -> Sheet:
-    lines = [list(words) for _, words in groupby(page.get_text("words", flags=_FLAGS), itemgetter(5, 6))]
+    lines = _lines(page, tight=True)
     # Words come in the frame that the page has before its /Rotate.
     width, height = (
         (page.rect.height, page.rect.width) if page.rotation % 180 else (page.rect.width, page.rect.height)
     )
     turns = _turns_to_upright(lines)
+    if turns == 2:
+        lines = _lines(page, tight=False)  # PyMuPDF misplaces the tight boxes of upside-down text
     for _ in range(turns):
         lines = [[(height - w[3], w[0], height - w[1], w[2], w[4]) for w in line] for line in lines]
         width, height = height, width

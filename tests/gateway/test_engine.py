@@ -1,0 +1,158 @@
+"""The local engine, held against sentence-transformers."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pincite
+from pincite_gateway.local import files
+from pincite_gateway.local.card import BUILT_IN, read_card
+from tests.helpers import MINILM, NOTES, ROOT, cli, cli_json, cosine, peer_python, write
+
+TEXTS = [
+    *NOTES.values(),
+    "Wie lange dauert eine Rückerstattung?",
+    "退款需要多长时间？",
+    "x <- read.csv('a.csv')  # ﬁle",
+]
+
+
+def gateway(model, **more):
+    options = "".join(f"{key} = {value!r}\n" for key, value in more.items())
+    write(Path(), {"pincite.toml": f"[[models.mine]]\nprotocol = 'local'\nmodel = {str(model)!r}\n{options}"})
+    return pincite.open().gateway
+
+
+def query_vector(gateway, space, text):
+    return gateway.embed(pincite.EmbedRequest("1", space, text)).vectors[0].values
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    script = Path(__file__).with_name("make_tiny_models.py")
+    subprocess.run([peer_python("reference"), script, folder], input=json.dumps(TEXTS), text=True, check=True)
+    return folder
+
+
+@pytest.fixture
+def minilm_copy(tmp_path):
+    return shutil.copytree(files.fetch(MINILM, BUILT_IN["minilm"].revision, weights=True), tmp_path / "copy")
+
+
+@pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual"])
+def test_built_in_models_match_the_reference(space, store):
+    card = BUILT_IN[space]
+    command = [peer_python("reference"), ROOT / "bench/peers/with_reference.py", card.model, "reference.npy"]
+    subprocess.run(
+        command, input=json.dumps([card.document_prefix + text for text in TEXTS]), text=True, check=True
+    )
+    reference = np.load("reference.npy")
+    assert cosine(store.gateway.embed_documents(space, TEXTS).matrix, reference).mean() > 0.99
+    assert (
+        cosine(
+            gateway(card.model, precision="float32").embed_documents("mine", TEXTS).matrix, reference
+        ).min()
+        > 0.9999
+    )
+
+
+@pytest.mark.parametrize("name", ["xlmr-cls", "bert-max-dense", "bert-bfloat16"])
+def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_models):
+    ours, reference = gateway(tiny_models / name, precision="float32"), np.load(tiny_models / f"{name}.npz")
+    assert cosine(ours.embed_documents("mine", TEXTS).matrix, reference["document"]).min() > 0.99999
+    assert cosine([query_vector(ours, "mine", text) for text in TEXTS], reference["query"]).min() > 0.99999
+    assert ours.ruler("mine").window == 100
+
+
+@pytest.mark.parametrize("card", BUILT_IN.values(), ids=BUILT_IN)
+def test_the_written_out_cards_are_what_the_files_say(card):
+    assert vars(read_card(card.model, card.revision)) == vars(card) | {
+        "query_prefix": "",
+        "document_prefix": "",
+    }
+
+
+def test_words_past_the_tokenizer_files_own_limit_count(store):
+    shared = "word " * 150
+    a, b = store.gateway.embed_documents("minilm", [shared + "comet " * 70, shared + "bread " * 70]).matrix
+    assert cosine(a, b) < 0.95
+
+
+@pytest.mark.parametrize("space", ["minilm", "multilingual"])
+def test_all_of_a_text_longer_than_the_window_counts(space, store):
+    start = "The committee met on Monday to discuss the budget. " * 60
+    comets, bread = (
+        query_vector(store.gateway, space, start + f"{NOTES[name]} " * 40)
+        for name in ("comets.txt", "bread.txt")
+    )
+    topic = query_vector(store.gateway, space, "astronomy and comets")
+    assert cosine(comets, topic) > cosine(bread, topic) + 0.1
+    assert np.linalg.norm(comets) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_vector_does_not_depend_on_its_batch(store):
+    a, b, c = NOTES.values()
+    alone = store.gateway.embed_documents("minilm", [a]).matrix[0]
+    among = store.gateway.embed_documents("minilm", [b * 40, a, c, a]).matrix
+    assert (among[1] == alone).all() and (among[3] == alone).all() and not (among[2] == alone).all()
+
+
+def test_the_fingerprint_follows_the_vectors_and_not_the_name(minilm_copy, store):
+    def fingerprint(model, **options):
+        return gateway(model, **options).space("mine").embedders[0].fingerprint
+
+    (minilm_copy / "README.md").write_text("edited")
+    built_in = store.gateway.space("minilm").embedders[0].fingerprint
+    assert fingerprint(minilm_copy) == built_in
+    others = {fingerprint(MINILM, precision="float32")}
+    write(minilm_copy, {"sentence_bert_config.json": '{"max_seq_length": 128}'})
+    others.add(fingerprint(minilm_copy))
+    write(minilm_copy, {"1_Pooling/config.json": '{"pooling_mode_cls_token": true}'})
+    others.add(fingerprint(minilm_copy))
+    assert len(others - {built_in}) == 3
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda folder: write(folder, {"config.json": '{"model_type": "t5"}'}), "architecture is 't5'"),
+        (lambda folder: (folder / "model.safetensors").unlink(), "no model.safetensors"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "no tokenizer.json"),
+        (lambda folder: write(folder, {"tokenizer.json": "{"}), "tokenizer"),
+        (lambda folder: write(folder, {"model.safetensors": "half"}), "Cannot run the model"),
+        (
+            lambda folder: write(folder, {"1_Pooling/config.json": '{"pooling_mode": "lasttoken"}'}),
+            "pools by lasttoken",
+        ),
+        (shutil.rmtree, "does not exist"),
+    ],
+)
+def test_a_model_that_cannot_be_run_says_why(minilm_copy, damage, reason):
+    damage(minilm_copy)
+    with pytest.raises(pincite.Unavailable, match=reason):
+        query_vector(gateway(minilm_copy), "mine", "hello")
+
+
+def test_a_downloaded_model_needs_no_hub(notes, store):
+    query_vector(store.gateway, "minilm", "so that it is downloaded")
+    script = (
+        "import sys, pincite; sys.addaudithook(lambda event, _: event.startswith('socket.') and sys.exit(event));"
+        f"store = pincite.open(); store.index({str(notes)!r}); assert store.search('comet').space == 'minilm'"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_without_its_model_a_folder_is_searchable_by_keyword_and_completed_later(notes, tmp_path):
+    offline = {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"}
+    assert "Cannot fetch the model" in cli("index", notes, status=3, **offline).stderr
+    result = cli_json("search", "comet", **offline)
+    assert result["hits"][0]["path"].endswith("comets.txt") and result["coverage"] == 0
+    assert cli_json("index", notes)["embedded"] == 3
+    assert "keyword only" in cli("search", "comet", **offline).stderr
+    assert "Cannot fetch" in cli("search", "comet", "--mode", "vector", status=1, **offline).stderr
