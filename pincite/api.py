@@ -2,6 +2,7 @@
 
 from pincite.settings import AnyPath, load_settings, store_folder
 from pincite.store import Store
+from pincite.wiring import connect
 from pincite_gateway.errors import InvalidRequest, PinciteError, SpaceMismatch, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import (
@@ -47,5 +48,5 @@ def embed(request: EmbedRequest, *, config: AnyPath | None = None) -> EmbedResul
     settings = load_settings(config)
     # Gateways are kept, so that a model loads once; by their settings, so that an edit takes effect.
     if repr(settings) not in _gateways:
-        _gateways[repr(settings)] = Gateway(settings)
+        _gateways[repr(settings)] = connect(settings)
     return _gateways[repr(settings)].embed(request)

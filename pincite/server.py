@@ -5,59 +5,125 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from importlib.metadata import version
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
-import pincite_gateway.http.routes
 import pincite_retriever.routes
 import pincite_web.routes
 from pincite.store import Store
-from pincite_gateway.errors import InvalidRequest, PinciteError
+from pincite_gateway.errors import InvalidRequest, PinciteError, StoreError
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.http import openai_routes, schemas, space_routes
 from pincite_gateway.http.guard import Guard, is_loopback
+from pincite_gateway.http.metrics import Metrics
 from pincite_gateway.http.replies import handle_errors
+from pincite_gateway.in_process import InProcessGateway
+from pincite_gateway.settings import Policy
+from pincite_web import reference
 
 log = logging.getLogger("pincite")
 
+DRAIN_SECONDS = 30
 
-def create_app(store: Store, key: str | None, examples: Sequence[str] = ()) -> FastAPI:
-    app = FastAPI(title="Pincite", docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, policy=store.settings.policy, key=key)
+
+def create_app(
+    gateway: Gateway,
+    store: Store | None,
+    policy: Policy,
+    *,
+    gateway_routes: bool = True,
+    examples: Sequence[str] = (),
+) -> Guard:
+    """With no `store` it is a gateway alone, and with no `gateway_routes` a retriever alone."""
+    own = gateway if isinstance(gateway, InProcessGateway) else None
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if own:
+            own.relay().loop.use_running_loop()
+        yield
+        if own:
+            await own.relay().providers.close()
+
+    app = FastAPI(
+        title="Pincite",
+        version=version("pincite"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        responses=schemas.ERRORS,
+    )
+    guard = Guard(app, policy, _key())
     handle_errors(app)
-    app.include_router(pincite_gateway.http.routes.routes(store.gateway))
-    app.include_router(pincite_retriever.routes.routes(store.indexes, store.gateway))
-    app.include_router(pincite_web.routes.routes(store.indexes, store.gateway, examples))
+    routers: list[APIRouter] = []
+    if gateway_routes:
+        routers += [openai_routes.routes(own)] if own else []
+        routers += [space_routes.routes(gateway)]
+    if own:
+        metrics = Metrics(own, lambda: guard.in_flight)
+        guard.on_refusal = lambda code: metrics.refusals.labels(code).inc()
+        routers += [metrics.routes()]
+    if store:
+        routers += [
+            pincite_retriever.routes.routes(store.indexes, gateway),
+            pincite_web.routes.routes(store.indexes, gateway, examples),
+        ]
+    for router in [*routers, reference.routes(app)]:
+        app.include_router(router)
     app.mount("/static", pincite_web.routes.static_files)
 
-    @app.get("/healthz")
-    @app.get("/readyz")
-    async def health() -> dict[str, str]:
+    @app.get("/healthz", tags=["operations"])
+    async def healthz() -> dict[str, str]:
+        """The process is up."""
         return {"status": "ok"}
 
-    return app
+    @app.get("/readyz", tags=["operations"])
+    def readyz() -> dict[str, str]:
+        """It can take requests, and its catalog can be read."""
+        try:
+            if store:
+                store.indexes.catalog.database.reach()
+        except StoreError:
+            raise PinciteError("The catalog cannot be read.", status=503, code="not_ready") from None
+        return {"status": "ok"}
+
+    reference.declare_key(app)
+    return guard
 
 
-def serve(
-    store: Store, host: str, port: int, examples: Sequence[str] = (), on_ready: Callable[[str], object] = str
-) -> None:
-    key = os.environ.get("PINCITE_SERVER_API_KEY") or None
-    if not key and not is_loopback(host):
-        raise InvalidRequest(
-            f"Serving on {host} would show your documents to others. Set PINCITE_SERVER_API_KEY first."
-        )
+def check_host(host: str, *, local: bool) -> None:
+    if local and not is_loopback(host):
+        raise InvalidRequest(f"--local serves on loopback only, and {host} is not. Leave out one of the two.")
+    if not _key() and not is_loopback(host):
+        raise InvalidRequest(f"Serving on {host} would let others in. Set PINCITE_SERVER_API_KEY first.")
+
+
+def serve(app: Guard, host: str, port: int, on_ready: Callable[[str], object] = str) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise PinciteError(
-            f"Cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}. Try another --port."
-        ) from None
+        reason = str(error.strerror).partition(" (")[0]
+        raise PinciteError(f"Cannot listen on {host}:{port}: {reason}. Try another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(create_app(store, key, examples), log_level="warning", access_log=False)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn drains first, then passes the signal on
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     log.info("Serving on %s (Ctrl-C stops it)", url)
     on_ready(url)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn drains first, then passes the signal on
     uvicorn.Server(config).run([listener])
+
+
+def _key() -> str | None:
+    return os.environ.get("PINCITE_SERVER_API_KEY") or None

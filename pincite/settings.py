@@ -2,30 +2,41 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from pincite_gateway.errors import SettingsError
-from pincite_gateway.settings import GatewaySettings, Replica
+from pincite_gateway.settings import GatewaySettings, Replica, Section
 
 AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
+class RemoteSettings(Section):
+    """A gateway in another process. With several URLs, each is tried in turn."""
+
+    url: str | tuple[str, ...] = ()
+    api_key_env: str = "PINCITE_SERVER_API_KEY"
+
+
+@dataclass(frozen=True)
 class Settings(GatewaySettings):
-    pass
+    gateway: RemoteSettings = field(default_factory=RemoteSettings)
 
 
 def store_folder(given: AnyPath | None) -> Path:
     return Path(given or os.environ.get("PINCITE_STORE") or ".pincite").expanduser().resolve()
 
 
+def settings_file(given: AnyPath | None) -> Path:
+    return Path(given or os.environ.get("PINCITE_CONFIG") or "pincite.toml").expanduser()
+
+
 def load_settings(given: AnyPath | None) -> Settings:
-    named = given or os.environ.get("PINCITE_CONFIG")
-    file = Path(named or "pincite.toml").expanduser()
-    if not named and not file.exists():
+    file = settings_file(given)
+    if not (given or os.environ.get("PINCITE_CONFIG") or file.exists()):
         return Settings()
     try:
         return _parse(file.read_bytes(), file.absolute())
@@ -40,7 +51,10 @@ def _parse(content: bytes, file: Path) -> Settings:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        settings = TypeAdapter(Settings).validate_python(tomllib.loads(content.decode("utf-8-sig")))
+        table = tomllib.loads(content.decode("utf-8-sig"))
+        if "folder" in table:
+            raise SettingsError(f"In {file}, there is no key `folder`. Name the store with --store.")
+        settings = TypeAdapter(Settings).validate_python(table)
     except ValidationError as error:
         raise SettingsError(f"In {file}, {_explain(error.errors())}") from None
     except ValueError as error:
@@ -49,7 +63,7 @@ def _parse(content: bytes, file: Path) -> Settings:
         alias: tuple(_placed(each, file.parent) for each in replicas)
         for alias, replicas in settings.models.items()
     }
-    return replace(settings, models=models)
+    return replace(settings, models=models, folder=file.parent)
 
 
 def _placed(replica: Replica, base: Path) -> Replica:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pincite.settings import AnyPath, Settings
+from pincite.wiring import connect
 from pincite_gateway.errors import StoreError
-from pincite_gateway.gateway import Gateway
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
@@ -31,7 +31,7 @@ class Store:
             ) from None
         self.folder = folder
         self.settings = settings
-        self.gateway = Gateway(settings)
+        self.gateway = connect(settings, folder)
         self.indexes = Indexes(folder)
 
     def index(self, *paths: AnyPath, spaces: Sequence[str] = (), progress: Progress = silent) -> IndexReport:
@@ -39,7 +39,14 @@ class Store:
         from pincite_indexer.indexer import index
 
         spaces = [spaces] if isinstance(spaces, str) else spaces
-        return index(self.indexes, self.gateway, [Path(path) for path in paths], spaces, progress)
+        return index(
+            self.indexes,
+            self.gateway,
+            [Path(path) for path in paths],
+            spaces,
+            progress,
+            self.settings.policy.retry_seconds,
+        )
 
     def search(
         self,
@@ -57,6 +64,7 @@ class Store:
         return status(self.indexes.catalog)
 
     def close(self) -> None:
+        self.gateway.close()
         self.indexes.close()
 
     def __enter__(self) -> Self:

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import pincite
 from tests.helpers import NOTES, SAMPLE, need, server, write
+from tests.provider import Provider
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -49,3 +50,16 @@ def browser():
     chromium = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def _provider():
+    with Provider() as running:
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture
+def provider(_provider):
+    _provider.reset()
+    return _provider

@@ -7,10 +7,21 @@ class PinciteError(Exception):
     status = 500
     code = "internal_error"
 
-    def __init__(self, message: str, *, code: str | None = None, param: str | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        param: str | None = None,
+        status: int | None = None,
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(message)
         self.code = code or self.code
         self.param = param
+        self.status = status or self.status
+        self.retry_after = retry_after
+        self.trace_id: str | None = None
 
 
 class InvalidRequest(PinciteError):
@@ -45,11 +56,6 @@ class TooLarge(PinciteError):
     code = "request_too_large"
 
 
-class Busy(PinciteError):
-    status = 429
-    code = "server_busy"
-
-
 class SettingsError(PinciteError):
     code = "invalid_settings"
 
@@ -63,3 +69,17 @@ class Unavailable(PinciteError):
 
     status = 503
     code = "model_unavailable"
+
+
+class ProviderDown(Unavailable):
+    """A transport error, a 429 or a 5xx: another replica, or a later try, may well succeed."""
+
+    status = 502
+    code = "provider_unavailable"
+
+
+class ProviderFault(Unavailable):
+    """A provider refused our key, or its reply was wrong. Trying again would only repeat it."""
+
+    status = 502
+    code = "invalid_provider_response"

@@ -1,6 +1,8 @@
 """The gateway's part of the settings file. Plain dataclasses: only a user who has a file pays to check it."""
 
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from pincite_gateway.types import Metric, Modality, Normalization, Role
@@ -20,17 +22,56 @@ class Section:
 @dataclass(frozen=True)
 class Policy(Section):
     max_body_bytes: int = checked(256 * 1024, gt=0)
-    max_image_body_bytes: int = checked(32 * 2**20, gt=0)
+    max_image_body_bytes: int = checked(48 * 2**20, gt=0)
+    max_embedding_response_bytes: int = checked(64 * 2**20, gt=0, le=2**30)
+    max_concurrency: int = checked(32, gt=0)
+    max_output_tokens: int = checked(4096, gt=0)
+    retry_seconds: float = checked(60, ge=0)
+    trace_retention_days: float = checked(30, ge=0)
+
+
+# For each protocol: the key that it cannot do without, and the keys that only it understands.
+_PROTOCOL_KEYS = {
+    "openai": ("base_url", {"base_url", "api_key_env"}),
+    "plugin": ("command", {"command", "env"}),
+    "local": ("model", {"precision", "token_ids", "matryoshka"}),
+}
 
 
 @dataclass(frozen=True)
 class Replica(Section):
     """One place where an alias's model runs."""
 
-    protocol: Literal["local"]
+    protocol: Literal["openai", "plugin", "local"]
     model: str
     revision: str | None = None
+    embedding_response_models: tuple[str, ...] = ()
+    max_batch: int | None = checked(None, gt=0)
+    timeout_seconds: float = checked(120, gt=0)
+    input_price: float | None = checked(None, ge=0)  # for a million tokens
+    output_price: float | None = checked(None, ge=0)
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    base_url: str = ""
+    api_key_env: str | None = None
+    command: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
     precision: Precision = "int8"
+    token_ids: bool = False
+    matryoshka: bool = False
+
+    def __post_init__(self) -> None:
+        for protocol, (required, own) in _PROTOCOL_KEYS.items():
+            if protocol == self.protocol and not getattr(self, required):
+                raise ValueError(f"protocol {protocol!r} needs `{required}`")
+            for key in own:
+                if protocol != self.protocol and getattr(self, key) != getattr(Replica, key):
+                    raise ValueError(f"`{key}` is for protocol {protocol!r} only")
+        if self.base_url and not re.fullmatch(
+            r"https?://(\[[\w:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?(\?\S*)?", self.base_url
+        ):
+            raise ValueError("`base_url` must look like http://127.0.0.1:11434/v1, with no password in it")
+        if self.api_key_env and not self.api_key_env.isidentifier():
+            raise ValueError("`api_key_env` is the name of an environment variable, never the key itself")
 
 
 @dataclass(frozen=True)
@@ -43,6 +84,7 @@ class EmbedderSettings(Section):
     query_prefix: str | None = None
     document_prefix: str | None = None
     max_tokens: int | None = checked(None, ge=32)
+    send_dimensions: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,3 +105,4 @@ class GatewaySettings(Section):
     policy: Policy = field(default_factory=Policy)
     models: dict[str, tuple[Replica, ...]] = field(default_factory=dict)
     spaces: dict[str, SpaceSettings] = field(default_factory=dict)
+    folder: Path = Path()  # the settings file's own, which its relative paths start from

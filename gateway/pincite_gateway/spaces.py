@@ -1,42 +1,55 @@
-"""The spaces on offer: those in the settings, and one of the same name for each local model."""
+"""The spaces on offer: those in the settings, and one of the same name for each local alias."""
 
 from pathlib import Path
 
+from pincite_gateway.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest, SettingsError
-from pincite_gateway.local.card import BUILT_IN
-from pincite_gateway.local.text import LocalTextModel
-from pincite_gateway.settings import EmbedderSettings, GatewaySettings, SpaceSettings
-from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, fingerprint
+from pincite_gateway.ruler import Ruler
+from pincite_gateway.settings import EmbedderSettings, Replica, SpaceSettings
+from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, Role, fingerprint
 
 DEFAULT_SPACE = "minilm"
+REMOTE_WINDOW = 512  # cautious, since some servers cut longer input without a word
 
 
 class Spaces:
-    def __init__(self, settings: GatewaySettings) -> None:
-        self._declared = settings.spaces
+    def __init__(self, declared: dict[str, SpaceSettings], aliases: Aliases) -> None:
+        self.aliases = aliases
+        self._declared = declared
         self._described: dict[str, EmbeddingSpace] = {}
-        self._aliases: dict[tuple[str, str], str] = {}
-        self.models = {alias: LocalTextModel(card.model, None, "int8") for alias, card in BUILT_IN.items()}
-        for alias, replicas in settings.models.items():
-            for replica in replicas[:1]:
-                self.models[alias] = LocalTextModel(replica.model, replica.revision, replica.precision)
+        self._sources: dict[tuple[str, str], tuple[EmbedderSettings, Replica]] = {}
 
     def ids(self) -> list[str]:
-        return list(dict.fromkeys([*self.models, *self._declared]))
+        local = [alias for alias, replicas in self.aliases.all().items() if replicas[0].protocol == "local"]
+        return list(dict.fromkeys([*local, *self._declared]))
 
     def __getitem__(self, space_id: str) -> EmbeddingSpace:
         if space_id not in self._described:
             if space_id not in self.ids():
                 raise InvalidRequest(
-                    f"There is no space {space_id!r}. The spaces on offer are {', '.join(self.ids())}.",
+                    f"There is no space {space_id[:200]!r}. The spaces on offer are {', '.join(self.ids())}; "
+                    "a [spaces.NAME] table in the settings adds one.",
                     code="space_not_found",
                     param="space_id",
                 )
             self._described[space_id] = self._describe(space_id)
         return self._described[space_id]
 
-    def model(self, space: EmbeddingSpace, embedder: EmbedderConfig) -> LocalTextModel:
-        return self.models[self._aliases[space.id, embedder.id]]
+    def source(self, space: EmbeddingSpace, embedder: EmbedderConfig) -> tuple[EmbedderSettings, Replica]:
+        """Where an embedder runs. This is no part of its descriptor, which anyone may see."""
+        return self._sources[space.id, embedder.id]
+
+    def ruler(self, space: EmbeddingSpace, embedder: EmbedderConfig, role: Role) -> Ruler:
+        _, replica = self.source(space, embedder)
+        tokenizer = self.aliases.local_model(replica).tokenizer_file if replica.protocol == "local" else None
+        ruler = Ruler(
+            embedder.preprocessing["max_tokens"], tokenizer, embedder.preprocessing[f"{role}_prefix"]
+        )
+        if ruler.prefix and ruler.room < 8:
+            raise SettingsError(
+                f"The {role} prefix of {embedder.id!r} leaves no room for text. Shorten it, or raise max_tokens."
+            )
+        return ruler
 
     def _describe(self, space_id: str) -> EmbeddingSpace:
         declared = self._declared.get(space_id) or self._natural_space(space_id)
@@ -46,7 +59,7 @@ class Spaces:
         )
 
     def _natural_space(self, alias: str) -> SpaceSettings:
-        card = self.models[alias].card
+        card = self.aliases.local_model(self.aliases.replicas(alias)[0]).card
         return SpaceSettings(
             dimension=card.dimension,
             metric=card.metric,
@@ -55,34 +68,41 @@ class Spaces:
         )
 
     def _embedder(self, space_id: str, space: SpaceSettings, declared: EmbedderSettings) -> EmbedderConfig:
-        if declared.alias not in self.models:
+        if declared.alias not in self.aliases.all():
             raise SettingsError(
                 f"Space {space_id!r} uses the alias {declared.alias!r}. Add a [[models.{declared.alias}]] table."
             )
-        self._aliases[space_id, declared.id] = declared.alias
-        model = self.models[declared.alias]
-        card = model.card
-        if card.dimension != space.dimension:
-            raise SettingsError(
-                f"Space {space_id!r} has dimension {space.dimension}, but {card.model} makes vectors of "
-                f"{card.dimension}. Correct `dimension` in the settings."
+        replica = self.aliases.embedding_replicas(declared.alias)[0]
+        self._sources[space_id, declared.id] = declared, replica
+        name, revision = replica.model, declared.revision or replica.revision
+        if replica.protocol == "local":
+            model = self.aliases.local_model(replica)
+            card = model.card
+            if card.dimension != space.dimension:
+                raise SettingsError(
+                    f"Space {space_id!r} has dimension {space.dimension}, but {name} makes vectors of "
+                    f"{card.dimension}. Correct `dimension`, or give the model a space ID of its own."
+                )
+            if declared.revision and declared.revision not in (replica.revision, card.revision):
+                raise SettingsError(
+                    f"A local model's `revision` is set in its [[models.{declared.alias}]] table."
+                )
+            name, revision = Path(name).name if Path(name).is_absolute() else name, card.revision
+            window, prefixes = (
+                min(declared.max_tokens or card.window, card.window),
+                (card.query_prefix, card.document_prefix),
             )
+            identity = model.identity
+        else:
+            window, prefixes = declared.max_tokens or REMOTE_WINDOW, ("", "")
+            identity = {"model": name, "revision": revision, "send_dimensions": declared.send_dimensions}
         preprocessing = {
-            "max_tokens": min(declared.max_tokens or card.window, card.window),
-            "query_prefix": card.query_prefix if declared.query_prefix is None else declared.query_prefix,
-            "document_prefix": card.document_prefix
-            if declared.document_prefix is None
-            else declared.document_prefix,
-            **model.identity,
+            "max_tokens": window,
+            "query_prefix": prefixes[0] if declared.query_prefix is None else declared.query_prefix,
+            "document_prefix": prefixes[1] if declared.document_prefix is None else declared.document_prefix,
+            **identity,
         }
+        whole = fingerprint(dimension=space.dimension, normalization=space.normalization, **preprocessing)
         return EmbedderConfig(
-            declared.id,
-            declared.roles,
-            declared.modalities,
-            model=Path(card.model).name if Path(card.model).is_absolute() else card.model,
-            revision=card.revision,
-            preprocessing=preprocessing,
-            fingerprint=fingerprint(
-                dimension=space.dimension, normalization=space.normalization, **preprocessing
-            ),
+            declared.id, declared.roles, declared.modalities, name, revision, preprocessing, whole
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:  # reading files and keyword search do without NumPy, and star
     from numpy.typing import NDArray
 
 Matrix: TypeAlias = "NDArray[np.float32]"  # one row for each input
+Probes = Mapping[str, bytes]  # for each remote embedder's fingerprint, its float32 vectors for the probes
 Modality = Literal["text", "image"]
 Role = Literal["query", "document"]
 Metric = Literal["cosine", "dot", "l2"]
@@ -34,6 +36,11 @@ class EmbedderConfig:
     revision: str | None
     preprocessing: dict[str, Any] = field(hash=False)
     fingerprint: str
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> EmbedderConfig:
+        tuples: dict[str, Any] = {key: tuple(data[key]) for key in ("roles", "modalities")}
+        return cls(**data | tuples)
 
 
 @dataclass(frozen=True)
@@ -77,10 +84,7 @@ class EmbeddingSpace:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> EmbeddingSpace:
-        embedders = tuple(
-            EmbedderConfig(**each | {"roles": tuple(each["roles"]), "modalities": tuple(each["modalities"])})
-            for each in data["embedders"]
-        )
+        embedders = tuple(map(EmbedderConfig.from_json, data["embedders"]))
         return cls(
             data["id"], data["version"], data["dimension"], data["metric"], data["normalization"], embedders
         )

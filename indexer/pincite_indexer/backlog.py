@@ -1,36 +1,75 @@
 """The slow half of indexing: gives a vector to each chunk that is owed one."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from typing import Any
 
+from pincite_gateway.errors import InvalidRequest, PinciteError, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import DocumentVectors, EmbeddingSpace
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.compatibility import check
+from pincite_indexer.patience import Patience
 from pincite_indexer.pipelining import in_flight
 from pincite_indexer.progress import Progress
 
 BATCH_SIZE = 32
 BATCHES_IN_FLIGHT = 3  # so that the model has work while a batch is being stored
+MAX_REFUSED = 20  # past this, the fault is not in the inputs
+
+Batch = dict[bytes, Any]  # content by hash
 
 
-def fill(catalog: Catalog, gateway: Gateway, record: EmbeddingSpace, lane: Lane, progress: Progress) -> int:
-    """Returns how many inputs the model was given. Each batch is committed, so a stopped run loses little."""
+class Backlog:
+    def __init__(self, catalog: Catalog, gateway: Gateway, progress: Progress, retry_seconds: float) -> None:
+        self._catalog, self._gateway, self._progress = catalog, gateway, progress
+        self._retry_seconds = retry_seconds
+        self.embedded = 0  # inputs that a model was given
 
-    def embed(batch: dict[bytes, str]) -> tuple[list[bytes], DocumentVectors]:
-        return list(batch), gateway.embed_documents(lane.space_id, list(batch.values()))
+    def fill(self, record: EmbeddingSpace, lane: Lane) -> None:
+        """Each batch is committed as it comes. If it raises `Unavailable`, the rest simply stays owed."""
+        embeddings = self._catalog.embeddings
+        embeddings.reuse(lane)
+        if not (owed := embeddings.count_owed(lane)):
+            return
+        advance = self._progress(f"Embedding {owed:,} chunk{'s' * (owed > 1)} with {lane.space_id}", owed)
+        patience = Patience(self._retry_seconds)
+        if not (probes := self._catalog.spaces.probes(record)):
+            probes = patience.call(lambda: self._gateway.probe(record.id, {}))
+            self._catalog.spaces.keep_probes(probes)
+        failures: list[PinciteError] = []
+        refusals: list[PinciteError] = []
 
-    catalog.embeddings.reuse(lane)
-    owed = catalog.embeddings.count_owed(lane)
-    if not owed:
-        return 0
-    advance = progress(f"Embedding {owed:,} chunk{'s' * (owed > 1)} with {lane.space_id}", owed)
-    embedded = 0
-    with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as threads:
-        for hashes, result in in_flight(
-            threads, embed, catalog.embeddings.owed(lane, BATCH_SIZE), BATCHES_IN_FLIGHT
-        ):
-            check(record, result.space, result.embedder, "document")
-            advance(catalog.embeddings.store(lane, hashes, result.matrix))
-            embedded += len(hashes)
-    return embedded
+        def going(_: object = None) -> bool:
+            return not failures and len(refusals) < MAX_REFUSED
+
+        def embed(batch: Batch) -> list[tuple[list[bytes], DocumentVectors]]:
+            hashes, inputs = list(batch), list(batch.values())
+            try:
+                return [
+                    (hashes, patience.call(lambda: self._gateway.embed_documents(record.id, inputs, probes)))
+                ]
+            except InvalidRequest as error:
+                if len(batch) == 1:
+                    refusals.append(error)
+                    return []
+                # One input that the model refuses must not hold back the others.
+                halves = [{key: batch[key] for key in hashes[side::2]} for side in (0, 1)]
+                return [result for half in takewhile(going, halves) for result in embed(half)]
+            except PinciteError as error:
+                failures.append(error)
+                return []
+
+        with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as threads, patience:
+            for results in in_flight(
+                threads, embed, takewhile(going, embeddings.owed(lane, BATCH_SIZE)), BATCHES_IN_FLIGHT
+            ):
+                for hashes, result in results:
+                    check(record, result.space, result.embedder, "document")
+                    advance(embeddings.store(lane, hashes, result.matrix))
+                    self.embedded += len(hashes)
+        if failures:
+            raise failures[0]
+        if refusals:
+            raise Unavailable(f"Its model refused some of the chunks. {refusals[0]}")

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
-from pincite_indexer.backlog import fill
+from pincite_indexer.backlog import Backlog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.plan import make_plan
 from pincite_indexer.progress import Progress
-from pincite_indexer.sync import Changes, sync
+from pincite_indexer.sync import GUESSED, Changes, sync
 from pincite_indexer.walk import walk
 
 log = logging.getLogger("pincite")
@@ -43,7 +43,12 @@ class IndexReport(Changes):
 
 
 def index(
-    indexes: Indexes, gateway: Gateway, paths: Sequence[Path], spaces: Sequence[str], progress: Progress
+    indexes: Indexes,
+    gateway: Gateway,
+    paths: Sequence[Path],
+    spaces: Sequence[str],
+    progress: Progress,
+    retry_seconds: float,
 ) -> IndexReport:
     started = time.perf_counter()
     catalog = indexes.catalog
@@ -52,19 +57,20 @@ def index(
         walks = [walk(path.expanduser().resolve(), catalog.folder) for path in paths]
         for space in plan:
             catalog.spaces.add(space)
-        waiting: dict[str, str] = {}
-        ruler, recipe = _ruler(gateway, catalog.spaces.serving_text(), waiting)
-        report = IndexReport(**vars(sync(indexes, walks, ruler, recipe, progress)), waiting=waiting)
+        ruler, recipe = _ruler(gateway, catalog.spaces.serving_text())
+        report = IndexReport(**vars(sync(indexes, walks, ruler, recipe, progress)))
+        waiting = report.waiting
         report.skipped = dict(sum((found.skipped for found in walks), Counter()))
 
         records = catalog.spaces.all()
         lanes = [lane for space in plan for lane in Lane.all_of(records[space.id])]
+        backlog = Backlog(catalog, gateway, progress, retry_seconds)
         for lane in lanes:
             try:
-                if lane.space_id not in waiting:
-                    report.embedded += fill(catalog, gateway, records[lane.space_id], lane, progress)
+                backlog.fill(records[lane.space_id], lane)
             except Unavailable as error:
                 waiting[lane.space_id] = str(error)
+        report.embedded = backlog.embedded
         for space_id, reason in waiting.items():
             log.warning("Space %s waits in the backlog until the next run. %s", space_id, reason)
         if not waiting:
@@ -79,14 +85,12 @@ def index(
     return report
 
 
-def _ruler(gateway: Gateway, space_id: str | None, waiting: dict[str, str]) -> tuple[Ruler, str]:
+def _ruler(gateway: Gateway, space_id: str | None) -> tuple[Ruler, str]:
     """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
     if space_id is not None:
-        try:
+        with suppress(Unavailable):
             return gateway.ruler(space_id), RECIPE
-        except Unavailable as error:
-            waiting[space_id] = str(error)
-    return Ruler(MAX_CHUNK_TOKENS), f"{RECIPE}, with tokens guessed"
+    return Ruler(MAX_CHUNK_TOKENS), f"{RECIPE}{GUESSED}"
 
 
 @contextmanager

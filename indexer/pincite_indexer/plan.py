@@ -1,8 +1,9 @@
 """The plan: which spaces a run fills. It is checked whole before any work starts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from pincite_gateway.errors import InvalidRequest
+from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.spaces import DEFAULT_SPACE
 from pincite_gateway.types import DOCUMENT_EMBEDDING_MODALITIES, EmbeddingSpace
@@ -13,7 +14,14 @@ from pincite_indexer.compatibility import check
 def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[EmbeddingSpace]:
     """The named spaces, else those that the store has, else the default. The one that serves text is first."""
     records = catalog.spaces.all()
-    plan = [gateway.space(space_id) for space_id in dict.fromkeys(named or records or [DEFAULT_SPACE])]
+    plan = []
+    for space_id in dict.fromkeys(named or records or [DEFAULT_SPACE]):
+        try:
+            plan.append(gateway.space(space_id))
+        except Unavailable:
+            if space_id not in records:
+                raise
+            plan.append(records[space_id])  # reading need not wait for it, and each write is checked anyway
     for space in plan:
         if space.document_lane is None:
             raise InvalidRequest(
@@ -23,4 +31,7 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
             )
         for lane in space.lanes:
             check(records.get(space.id, space), space, space.embedder("document", lane), "document")
+    for space in plan:
+        with suppress(Unavailable):  # a provider that is down is the backlog's to wait for
+            catalog.spaces.keep_probes(gateway.probe(space.id, catalog.spaces.probes(space)))
     return sorted(plan, key=lambda space: space.id != catalog.spaces.serving_text())

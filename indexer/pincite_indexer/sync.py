@@ -17,6 +17,7 @@ from pincite_indexer.workers import run_in_workers
 
 log = logging.getLogger("pincite")
 
+GUESSED = ", with tokens guessed"  # ends the recipe of a file that was cut with no tokenizer
 KEYWORD_INTERVAL_SECONDS = 5  # in a long run, what has been read becomes searchable this often
 
 
@@ -82,7 +83,9 @@ def sync(indexes: Indexes, walks: list[Found], ruler: Ruler, recipe: str, progre
 def _is_current(document: Document | None, source: Source, recipe: str) -> bool:
     if document is None or document.error:
         return False
-    return (document.size, document.modified_ns, document.recipe) == (source.size, source.modified_ns, recipe)
+    # With the tokenizer out of reach, a file that was cut properly is better left as it is.
+    same_recipe = document.recipe in (recipe, recipe.removesuffix(GUESSED))
+    return same_recipe and (document.size, document.modified_ns) == (source.size, source.modified_ns)
 
 
 def _lost(source: Source, what_happened: str) -> Reading:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from pincite.cli import documents, queries, servers
+from pincite.cli import documents, queries, servers, setup, traces
 from pincite.cli.common import store_options
 from pincite.cli.terminal import LogHandler, say
 from pincite_gateway.errors import InvalidRequest, PinciteError
@@ -18,8 +18,10 @@ def cli() -> None:
     """Search a folder of documents, and see the exact lines that each result came from."""
 
 
-for command in (servers.demo, documents.index, queries.search, documents.status, servers.serve):
-    cli.add_command(command)
+for module in (documents, queries, servers, setup, traces):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            cli.add_command(command)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from pincite_gateway.errors import NotFound
 
 if TYPE_CHECKING:
     from pincite.store import Store
+    from pincite_gateway.in_process import InProcessGateway
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -34,13 +35,23 @@ def store_options(command: Command) -> Command:
     return command
 
 
+def given(option: str) -> str | None:
+    return click.get_current_context().meta.get(option)
+
+
+def open_gateway() -> InProcessGateway:
+    from pincite.settings import load_settings, store_folder
+    from pincite_gateway.in_process import InProcessGateway
+
+    return InProcessGateway(load_settings(given("config")), store_folder(given("store")))
+
+
 def open_store(*, create: bool = False) -> Store:
     from pincite.settings import load_settings, store_folder
     from pincite.store import Store
     from pincite_indexer.catalog import FILE_NAME
 
-    given = click.get_current_context().meta
-    settings, folder = load_settings(given.get("config")), store_folder(given.get("store"))
+    settings, folder = load_settings(given("config")), store_folder(given("store"))
     if not create and not (folder / FILE_NAME).exists():
         raise NotFound(
             f"There is no store at {folder}. Make one with `pincite index FOLDER`, or name one with --store."

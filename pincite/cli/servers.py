@@ -1,14 +1,14 @@
 """Commands that start a server."""
 
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import click
 
-from pincite.cli.common import open_store, store_options
+from pincite.cli.common import open_gateway, open_store, store_options
 from pincite.cli.documents import print_report
 from pincite.cli.terminal import progress_bars
-from pincite_gateway.errors import InvalidRequest
 
 LOOPBACK = "127.0.0.1"
 SAMPLE = Path(__file__).parent.parent / "sample"
@@ -35,16 +35,22 @@ port_option = click.option(
 )
 @port_option
 @click.option("--local", is_flag=True, help="Refuse to bind to anything but loopback.")
+@click.option(
+    "--only", type=click.Choice(["gateway", "retriever"]), help="One stage alone. The retriever has the UI."
+)
 @store_options
-def serve(host: str, port: int, local: bool) -> None:
+def serve(host: str, port: int, local: bool, only: str | None) -> None:
     """Serve the gateway, the search API and the web UI."""
     from pincite import server
-    from pincite_gateway.http.guard import is_loopback
 
-    if local and not is_loopback(host):
-        raise InvalidRequest(f"--local serves on loopback only, and {host} is not. Leave out one of the two.")
-    with open_store(create=True) as opened:
-        server.serve(opened, host, port)
+    server.check_host(host, local=local)
+    if only == "gateway":
+        with closing(open_gateway()) as gateway:
+            server.serve(server.create_app(gateway, None, gateway.policy), host, port)
+    else:
+        with open_store(create=True) as store:
+            app = server.create_app(store.gateway, store, store.settings.policy, gateway_routes=not only)
+            server.serve(app, host, port)
 
 
 @click.command()
@@ -70,4 +76,5 @@ def demo(port: int, browser: bool) -> None:
         with progress_bars() as progress:
             report = store.index(SAMPLE, progress=progress)
         print_report(report)
-        server.serve(store, LOOPBACK, port, EXAMPLES, show)
+        app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES)
+        server.serve(app, LOOPBACK, port, show)

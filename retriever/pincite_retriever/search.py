@@ -34,9 +34,10 @@ def search(indexes: Indexes, gateway: Gateway, request: SearchRequest) -> Search
         coverage = min(len(vectors) / total, 1.0)
         try:
             if coverage:
-                rankings.append(
-                    vectors.search(gateway.embed(EmbedRequest("", space.id, request.query)), depth, scope)
+                embedded = gateway.embed(
+                    EmbedRequest("", space.id, request.query), catalog.spaces.probes(space)
                 )
+                rankings.append(vectors.search(embedded, depth, scope))
                 searched = space.id
             if coverage < 1:
                 notes.append(f"Only {len(vectors):,} of {total:,} chunks have a vector in {space.id} so far.")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from pincite_gateway.embedders import check_query
 from pincite_gateway.errors import InvalidRequest
+from pincite_gateway.query import check_query
 from pincite_indexer.types import Passage
 
 Mode = Literal["hybrid", "vector", "keyword"]

@@ -22,7 +22,7 @@ TEXTS = [
 ]
 
 
-def gateway(model, **more):
+def local_gateway(model, **more):
     options = "".join(f"{key} = {value!r}\n" for key, value in more.items())
     write(Path(), {"pincite.toml": f"[[models.mine]]\nprotocol = 'local'\nmodel = {str(model)!r}\n{options}"})
     return pincite.open().gateway
@@ -56,7 +56,7 @@ def test_built_in_models_match_the_reference(space, store):
     assert cosine(store.gateway.embed_documents(space, TEXTS).matrix, reference).mean() > 0.99
     assert (
         cosine(
-            gateway(card.model, precision="float32").embed_documents("mine", TEXTS).matrix, reference
+            local_gateway(card.model, precision="float32").embed_documents("mine", TEXTS).matrix, reference
         ).min()
         > 0.9999
     )
@@ -64,7 +64,10 @@ def test_built_in_models_match_the_reference(space, store):
 
 @pytest.mark.parametrize("name", ["xlmr-cls", "bert-max-dense", "bert-bfloat16"])
 def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_models):
-    ours, reference = gateway(tiny_models / name, precision="float32"), np.load(tiny_models / f"{name}.npz")
+    ours, reference = (
+        local_gateway(tiny_models / name, precision="float32"),
+        np.load(tiny_models / f"{name}.npz"),
+    )
     assert cosine(ours.embed_documents("mine", TEXTS).matrix, reference["document"]).min() > 0.99999
     assert cosine([query_vector(ours, "mine", text) for text in TEXTS], reference["query"]).min() > 0.99999
     assert ours.ruler("mine").window == 100
@@ -105,7 +108,7 @@ def test_a_vector_does_not_depend_on_its_batch(store):
 
 def test_the_fingerprint_follows_the_vectors_and_not_the_name(minilm_copy, store):
     def fingerprint(model, **options):
-        return gateway(model, **options).space("mine").embedders[0].fingerprint
+        return local_gateway(model, **options).space("mine").embedders[0].fingerprint
 
     (minilm_copy / "README.md").write_text("edited")
     built_in = store.gateway.space("minilm").embedders[0].fingerprint
@@ -136,7 +139,7 @@ def test_the_fingerprint_follows_the_vectors_and_not_the_name(minilm_copy, store
 def test_a_model_that_cannot_be_run_says_why(minilm_copy, damage, reason):
     damage(minilm_copy)
     with pytest.raises(pincite.Unavailable, match=reason):
-        query_vector(gateway(minilm_copy), "mine", "hello")
+        query_vector(local_gateway(minilm_copy), "mine", "hello")
 
 
 def test_a_downloaded_model_needs_no_hub(notes, store):

@@ -60,7 +60,7 @@ def test_a_document_embedder_may_not_pose_as_a_query_embedder(notes):
 
 def test_each_write_is_checked(notes, store, monkeypatch):
     embed = store.gateway.embed_documents
-    monkeypatch.setattr(store.gateway, "embed_documents", lambda _, texts: embed("e5-small", texts))
+    monkeypatch.setattr(store.gateway, "embed_documents", lambda _, texts, probes: embed("e5-small", texts))
     with pytest.raises(pincite.SpaceMismatch, match="document fingerprint"):
         store.index(notes)
     assert store.status().spaces[0].vectors == 0

@@ -7,9 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pincite_gateway.errors import NotFound, PinciteError
 from pincite_gateway.gateway import Gateway
@@ -17,19 +15,11 @@ from pincite_indexer.catalog.documents import Document
 from pincite_indexer.indexes import Indexes
 from pincite_retriever.search import search
 from pincite_retriever.types import Mode, SearchRequest
-from pincite_web.excerpt import marked
+from pincite_web.rendering import HEADERS, render
 
 PAGE_PIXELS = 1500
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-}
 
 static_files = StaticFiles(packages=[("pincite_web", "static")])
-_templates = Environment(
-    loader=PackageLoader("pincite_web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-)
-_templates.filters |= {"marked": marked, "file_name": lambda path: Path(path).name}
 
 
 def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> APIRouter:
@@ -65,7 +55,7 @@ def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> 
                 page["error"], status = error, error.status
         else:
             page["chunks"] = catalog.chunks.count()
-        return HTMLResponse(_templates.get_template("search.html").render(page), status, _HEADERS)
+        return render("search.html", status, **page)
 
     @router.get("/documents/{document_id}/pages/{number}.png")
     def page_image(document_id: int, number: int) -> Response:
@@ -75,7 +65,7 @@ def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> 
         if document is None or not _is_as_indexed(document):
             raise NotFound("That document is not in the store, or its file has changed. Index it again.")
         return Response(
-            render_page(Path(document.path), number, PAGE_PIXELS), headers=_HEADERS, media_type="image/png"
+            render_page(Path(document.path), number, PAGE_PIXELS), headers=HEADERS, media_type="image/png"
         )
 
     return router

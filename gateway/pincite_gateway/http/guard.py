@@ -1,19 +1,23 @@
-"""What every request passes before it reaches a route: who is asking, and how much they send."""
+"""What every request passes before it reaches a route: the key, the body limit and the concurrency pool."""
 
+import asyncio
 import hmac
 import ipaddress
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pincite_gateway.errors import Forbidden, PinciteError, TooLarge, Unauthorized
+from pincite_gateway.errors import Forbidden, PinciteError, Unauthorized
+from pincite_gateway.http.body import read_body
 from pincite_gateway.http.replies import error_reply
 from pincite_gateway.settings import Policy
 
 OPEN_PATHS = {"/healthz", "/readyz"}
-IMAGE_PATHS = {"/v1/embed"}
+IMAGE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe"}
+POOLED_PATHS = {"/v1/embeddings", "/v1/chat/completions", *IMAGE_PATHS}
 
 
 def is_loopback(host: str | None) -> bool:
@@ -25,26 +29,62 @@ def is_loopback(host: str | None) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, policy: Policy, key: str | None) -> None:
-        self._app = app
-        self._policy = policy
-        self._key = key
+        self._app, self._policy, self._key = app, policy, key
+        self.in_flight = 0
+        self.on_refusal: Callable[[str], object] = str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
             return await self._app(scope, receive, send)
-        request = Request(scope, receive)
+        request, pooled = Request(scope, receive), scope["path"] in POOLED_PATHS
+        setting = "max_image_body_bytes" if scope["path"] in IMAGE_PATHS else "max_body_bytes"
         try:
             self._admit(request.headers)
-            unread = [await self._read_body(request)]
+            body = await read_body(request, getattr(self._policy, setting), setting)
+            if pooled and self.in_flight >= self._policy.max_concurrency:
+                raise PinciteError(
+                    f"The server is busy with {self.in_flight} calls. Try again, or raise policy.max_concurrency.",
+                    status=429,
+                    code="server_busy",
+                )
         except PinciteError as error:
+            self.on_refusal(error.code)
             return await error_reply(error)(scope, receive, send)
         except ClientDisconnect:
             return None
+        self.in_flight += pooled
+        try:
+            await self._run_while_wanted(scope, body, receive, send)
+        finally:
+            self.in_flight -= pooled
 
-        async def receive_again() -> Message:
-            return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+    async def _run_while_wanted(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        """Run the route, and cancel it if the client leaves before it has its whole reply."""
+        unread, replied = [body], False
 
-        return await self._app(scope, receive_again, send)
+        async def receive_body() -> Message:
+            return {"type": "http.request", "body": unread.pop()} if unread else await asyncio.Future()
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal replied
+            replied = message["type"] == "http.response.body" and not message.get("more_body")
+            await send(message)
+
+        async def watch() -> None:
+            await receive()  # the body has been read, so the next message is the client's leaving
+            if not replied:
+                deadline.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as deadline:
+                watcher = asyncio.create_task(watch())
+                try:
+                    await self._app(scope, receive_body, send_and_note)
+                finally:
+                    watcher.cancel()
+        except TimeoutError:
+            if not deadline.expired():
+                raise
 
     def _admit(self, headers: Headers) -> None:
         if self._key:
@@ -66,15 +106,3 @@ class Guard:
                 "This server has no key, so it refuses a foreign Host or Origin. "
                 "Reach it as localhost, or set PINCITE_SERVER_API_KEY."
             )
-
-    async def _read_body(self, request: Request) -> bytes:
-        setting = "max_image_body_bytes" if request.scope["path"] in IMAGE_PATHS else "max_body_bytes"
-        limit = getattr(self._policy, setting)
-        body = bytearray()
-        async for piece in request.stream():
-            body += piece
-            if len(body) > limit:
-                raise TooLarge(
-                    f"The body is over the limit of {limit} bytes. Send less, or raise policy.{setting}."
-                )
-        return bytes(body)

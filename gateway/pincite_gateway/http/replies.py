@@ -1,5 +1,6 @@
 """JSON replies, and the one place where an error becomes an HTTP status with OpenAI's error body."""
 
+import math
 from collections.abc import Mapping
 
 import orjson
@@ -7,8 +8,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from pincite_gateway.errors import InvalidRequest, PinciteError
+from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown
+from pincite_gateway.traces import new_trace_id
 
+TRACE_HEADER = "X-Pincite-Trace-Id"
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
@@ -18,18 +21,41 @@ def json_reply(value: object, status: int = 200, headers: Mapping[str, str] | No
     )
 
 
-def error_reply(error: PinciteError) -> Response:
+def error_body(error: PinciteError) -> dict[str, object]:
     kind = _ERROR_TYPES.get(error.status, "invalid_request_error" if error.status < 500 else "server_error")
-    message = str(error).encode(errors="replace").decode()  # it may quote a caller's broken text
-    body = {"message": message, "type": kind, "code": error.code, "param": error.param}
-    headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
-    return json_reply({"error": body}, error.status, headers)
+    error.trace_id = error.trace_id or new_trace_id()
+    message, param = (text and text.encode(errors="replace").decode() for text in (str(error), error.param))
+    return {
+        "error": {
+            "message": message,
+            "type": kind,
+            "code": error.code,
+            "param": param,
+            "trace_id": error.trace_id,
+        }
+    }
+
+
+def error_reply(error: PinciteError) -> Response:
+    reply = json_reply(error_body(error), error.status)
+    reply.headers[TRACE_HEADER] = error.trace_id or ""
+    if error.status == 401:
+        reply.headers["WWW-Authenticate"] = "Bearer"
+    elif error.status == 429:
+        reply.headers["Retry-After"] = str(math.ceil(min(error.retry_after or 1, 86_400)))
+    elif (error.status >= 500 or error.status == 409) and not isinstance(error, ProviderDown):
+        reply.headers["x-should-retry"] = "false"  # OpenAI's clients would otherwise try twice more
+    return reply
 
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(PinciteError)
     async def refused(request: Request, error: PinciteError) -> Response:
         return error_reply(error)
+
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> Response:
+        return error_reply(PinciteError("Pincite itself failed. The server's log has the details."))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
@@ -44,8 +70,9 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
-        refusal = InvalidRequest(f"{error.detail}: {request.method} {request.url.path}")
-        refusal.status = error.status_code
+        refusal = InvalidRequest(
+            f"{error.detail}: {request.method} {request.url.path}", status=error.status_code
+        )
         reply = error_reply(refusal)
         reply.headers.update(error.headers or {})
         return reply

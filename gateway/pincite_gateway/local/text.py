@@ -59,11 +59,17 @@ class LocalTextModel:
     def tokenize(self, text: str) -> list[int]:
         return load_tokenizer(self.tokenizer_file).encode(text.lower() if self.card.lowercase else text).ids
 
-    def embed(self, inputs: Sequence[list[int]]) -> Matrix:
-        import numpy as np
+    def accept_ids(self, ids: list[int]) -> list[int]:
+        """Token IDs from a caller, with the model's start and end marks if they lack them."""
+        size = load_tokenizer(self.tokenizer_file).get_vocab_size()
+        if max(ids) >= size:
+            raise InvalidRequest(
+                f"Token ID {max(ids)} is not in the model's vocabulary of {size}.", param="input"
+            )
+        start, *_, end = self.tokenize("")
+        return ids if (ids[0], ids[-1]) == (start, end) else [start, *ids, end]
 
-        from pincite_gateway.local.runtime import run_each
-
+    def check_lengths(self, inputs: Sequence[list[int]]) -> None:
         for index, ids in enumerate(inputs):
             if len(ids) > self.card.window:
                 raise InvalidRequest(
@@ -72,6 +78,13 @@ class LocalTextModel:
                     code="context_length_exceeded",
                     param="input",
                 )
+
+    def embed(self, inputs: Sequence[list[int]]) -> Matrix:
+        import numpy as np
+
+        from pincite_gateway.local.runtime import run_each
+
+        self.check_lengths(inputs)
         session = self.load()
         vectors = run_each(lambda ids: session.run(ids=np.array([ids], np.int64)), inputs)
         if self.card.normalized:
@@ -85,6 +98,7 @@ class LocalTextModel:
 
                 try:
                     folder = files.cached(f"model-{fingerprint(**self.identity)}", self._compile)
+                    self.tokenize("")  # so that loading fetches all that embedding needs
                     self._session = Session(folder / "model.onnx")
                 except Unavailable:
                     raise

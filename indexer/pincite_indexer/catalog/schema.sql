@@ -48,6 +48,9 @@ END;
 
 CREATE TABLE spaces (id TEXT PRIMARY KEY, descriptor TEXT NOT NULL);
 
+-- A remote embedder's vectors for a few fixed inputs, by which a swapped model is caught.
+CREATE TABLE probes (fingerprint TEXT PRIMARY KEY, vectors BLOB NOT NULL);
+
 -- Keyed by embedder and content, so the same text is never embedded twice, wherever it stands.
 CREATE TABLE vectors (
     id          INTEGER PRIMARY KEY,

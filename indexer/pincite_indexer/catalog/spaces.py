@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import orjson
 
-from pincite_gateway.types import EmbeddingSpace
+from pincite_gateway.types import EmbeddingSpace, Probes
 from pincite_indexer.catalog.database import Database
 
 
@@ -24,6 +24,14 @@ class StoredSpaces:
             )
             if "text" in space.lanes:
                 connection.execute("INSERT OR IGNORE INTO settings VALUES ('text_space', ?)", [space.id])
+
+    def probes(self, space: EmbeddingSpace) -> Probes:
+        wanted = {embedder.fingerprint for embedder in space.embedders}
+        return {key: vectors for key, vectors in self._database.rows("SELECT * FROM probes") if key in wanted}
+
+    def keep_probes(self, probes: Probes) -> None:
+        with self._database.transaction() as connection:
+            connection.executemany("INSERT OR IGNORE INTO probes VALUES (?, ?)", probes.items())
 
     def serving_text(self) -> str | None:
         return self._database.setting("text_space")

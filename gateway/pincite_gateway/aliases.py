@@ -1,0 +1,53 @@
+"""Aliases: the names that callers use for models, each with its replicas in order of preference."""
+
+from pincite_gateway.errors import InvalidRequest
+from pincite_gateway.local.card import BUILT_IN
+from pincite_gateway.local.text import LocalTextModel
+from pincite_gateway.settings import GatewaySettings, Replica
+
+
+class Aliases:
+    def __init__(self, settings: GatewaySettings) -> None:
+        self.folder = settings.folder
+        built_in = {alias: (Replica("local", card.model),) for alias, card in BUILT_IN.items()}
+        self._replicas = built_in | {
+            alias: replicas for alias, replicas in settings.models.items() if replicas
+        }
+        self._local = {
+            replica: LocalTextModel(replica.model, replica.revision, replica.precision)
+            for replicas in self._replicas.values()
+            for replica in replicas
+            if replica.protocol == "local"
+        }
+
+    def all(self) -> dict[str, tuple[Replica, ...]]:
+        return self._replicas
+
+    def replicas(self, alias: str) -> tuple[Replica, ...]:
+        if alias not in self._replicas:
+            raise InvalidRequest(
+                f"There is no model {alias[:200]!r}. Use one of {', '.join(self._replicas)}, "
+                "or add a [[models.NAME]] table to the settings.",
+                code="model_not_found",
+                param="model",
+            )
+        return self._replicas[alias]
+
+    def embedding_replicas(self, alias: str) -> tuple[Replica, ...]:
+        """Falling back to another chat model gives another answer. To another embedding model, a wrong one."""
+        replicas = self.replicas(alias)
+        kinds = {
+            (r.protocol, r.model, frozenset(r.embedding_response_models), r.revision, r.precision)
+            for r in replicas
+        }
+        if len(kinds) > 1:
+            raise InvalidRequest(
+                f"The replicas of {alias!r} differ in protocol, model or embedding_response_models, so their "
+                "vectors could not be compared. Give each model an alias of its own.",
+                code="embedding_fallback_model_mismatch",
+                param="model",
+            )
+        return replicas
+
+    def local_model(self, replica: Replica) -> LocalTextModel:
+        return self._local[replica]

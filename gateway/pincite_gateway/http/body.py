@@ -1,0 +1,36 @@
+"""Reads a request's body, and stops as soon as it is too large, whether it is sent plain, chunked or compressed."""
+
+import zlib
+
+from starlette.requests import Request
+
+from pincite_gateway.errors import InvalidRequest, TooLarge
+
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+
+
+async def read_body(request: Request, limit: int, setting: str) -> bytes:
+    def check(size: int) -> None:
+        if size > limit:
+            raise TooLarge(
+                f"The body is over the limit of {limit} bytes. Send less, or raise policy.{setting}."
+            )
+
+    check(int(request.headers.get("content-length", 0)))
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip", "deflate"):
+        raise InvalidRequest(
+            "The body may be sent plain, or with Content-Encoding gzip or deflate.", status=415
+        )
+    inflater = None if encoding == "identity" else zlib.decompressobj(_ZLIB_OR_GZIP)
+    body, received = bytearray(), 0
+    try:
+        async for piece in request.stream():
+            received += len(piece)
+            body += inflater.decompress(piece, limit + 1 - len(body)) if inflater else piece
+            check(max(received, len(body)))
+        if inflater and (not inflater.eof or inflater.unused_data):
+            raise zlib.error
+    except zlib.error:
+        raise InvalidRequest(f"The body is not one whole {encoding} stream.") from None
+    return bytes(body)

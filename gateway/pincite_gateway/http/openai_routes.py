@@ -1,0 +1,100 @@
+"""OpenAI's routes. They parse their own bodies, so that what is forwarded is just what was sent."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from pincite_gateway.errors import InvalidRequest, PinciteError
+from pincite_gateway.http import schemas
+from pincite_gateway.http.replies import TRACE_HEADER, error_body, json_reply
+from pincite_gateway.in_process import InProcessGateway
+from pincite_gateway.providers import Json
+from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody
+from pincite_gateway.traces import Trace
+
+MAX_NESTING = 100
+
+
+def routes(gateway: InProcessGateway) -> APIRouter:
+    router = APIRouter(tags=["openai"])
+    relay = gateway.relay()
+
+    @router.post(
+        "/v1/embeddings", response_model=schemas.Embeddings, openapi_extra=schemas.takes(EmbeddingsBody)
+    )
+    async def create_embeddings(request: Request) -> Response:
+        """Vectors for the inputs, in their order."""
+        body = await _json(request)
+        trace = Trace("embeddings", request=body)
+        return json_reply(await relay.embeddings(body, trace), headers={TRACE_HEADER: trace.id})
+
+    @router.post(
+        "/v1/chat/completions",
+        response_model=schemas.Completion,
+        responses={200: {"content": {"text/event-stream": {}}}},
+        openapi_extra=schemas.takes(ChatBody),
+    )
+    async def create_chat_completion(request: Request) -> Response:
+        """A chat reply; with `stream`, as server-sent events."""
+        body = await _json(request)
+        trace = Trace("chat", request=body)
+        if body.get("stream") is not True:
+            return json_reply(await relay.chat(body, trace), headers={TRACE_HEADER: trace.id})
+        events = relay.chat_stream(body, trace)
+        # The status is chosen only now, so a failure before the first event is an ordinary HTTP error.
+        return EventStream(await anext(events), events, {TRACE_HEADER: trace.id})
+
+    @router.get("/v1/models", response_model=schemas.Models)
+    async def list_models() -> Response:
+        """The aliases that `model` may name."""
+        data = [
+            {"id": alias, "object": "model", "created": 0, "owned_by": "pincite"}
+            for alias in gateway.aliases.all()
+        ]
+        return json_reply({"object": "list", "data": data})
+
+    return router
+
+
+async def _json(request: Request) -> Json:
+    try:
+        body = orjson.loads(await request.body())
+    except ValueError as error:
+        raise InvalidRequest(f"The body is not valid JSON: {error}.", code="invalid_json") from None
+    if not isinstance(body, dict):
+        raise InvalidRequest("The body must be a JSON object.")
+    level: list[Any] = [body]
+    for _ in range(MAX_NESTING):
+        values = (value for each in level for value in (each.values() if isinstance(each, dict) else each))
+        if not (level := [value for value in values if isinstance(value, dict | list)]):
+            return body
+    raise InvalidRequest(f"The body is nested more than {MAX_NESTING} deep.")
+
+
+class EventStream(StreamingResponse):
+    """Server-sent events. However the response ends, its source is closed, and the provider's call with it."""
+
+    def __init__(self, first: Json, rest: AsyncGenerator[Json], headers: dict[str, str]) -> None:
+        self._rest = rest
+        super().__init__(
+            self._lines(first), 200, headers | {"Cache-Control": "no-cache"}, "text/event-stream"
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._rest):
+            await self.stream_response(send)
+
+    async def _lines(self, first: Json) -> AsyncGenerator[bytes]:
+        yield b"data: %b\n\n" % orjson.dumps(first)
+        try:
+            async for event in self._rest:
+                yield b"data: %b\n\n" % orjson.dumps(event)
+        except PinciteError as error:
+            yield b"data: %b\n\n" % orjson.dumps(error_body(error))
+        else:
+            yield b"data: [DONE]\n\n"

@@ -1,0 +1,103 @@
+"""The gateway itself. Its heavier parts load when they are first needed."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pincite_gateway.aliases import Aliases
+from pincite_gateway.errors import PinciteError
+from pincite_gateway.query import QueryEmbedder
+from pincite_gateway.ruler import Ruler
+from pincite_gateway.settings import GatewaySettings
+from pincite_gateway.spaces import Spaces
+from pincite_gateway.trace_log import TraceLog
+from pincite_gateway.traces import Tracer
+from pincite_gateway.types import (
+    DocumentVectors,
+    EmbeddingSpace,
+    EmbedRequest,
+    EmbedResult,
+    Probes,
+    modality_of,
+)
+
+if TYPE_CHECKING:
+    from pincite_gateway.encoder import Encoder
+    from pincite_gateway.relay.relay import Relay
+
+log = logging.getLogger("pincite")
+
+
+class InProcessGateway:
+    def __init__(self, settings: GatewaySettings, store: Path | None = None) -> None:
+        """With no `store`, it keeps no traces."""
+        self.policy = settings.policy
+        self.aliases = Aliases(settings)
+        self.spaces = Spaces(settings.spaces, self.aliases)
+        self.tracer = Tracer()
+        self.traces = TraceLog((store or Path()) / "traces.sqlite", self.policy.trace_retention_days)
+        if store:
+            self.tracer.listeners.append(self.traces.add)
+        self._relay: Relay | None = None
+        self._lock = threading.Lock()
+
+    def relay(self) -> Relay:
+        with self._lock:
+            if self._relay is None:
+                from pincite_gateway.relay.relay import Relay
+
+                self._relay = Relay(self.aliases, self.policy, self.tracer)
+            return self._relay
+
+    def capabilities(self) -> list[EmbeddingSpace]:
+        offered = []
+        for space_id in self.spaces.ids():
+            try:
+                offered.append(self.spaces[space_id])
+            except PinciteError as error:
+                log.warning("Space %s is not on offer. %s", space_id, error)
+        return offered
+
+    def space(self, space_id: str) -> EmbeddingSpace:
+        return self.spaces[space_id]
+
+    def ruler(self, space_id: str) -> Ruler:
+        space = self.spaces[space_id]
+        return self.spaces.ruler(space, space.embedder("document", "text"), "document")
+
+    def probe(self, space_id: str, known: Probes) -> Probes:
+        space = self.spaces[space_id]
+        remote = {
+            each.fingerprint: each
+            for each in space.embedders
+            if self.spaces.source(space, each)[1].protocol != "local"
+        }
+        return {key: self._encoder.probe(space, embedder, known.get(key)) for key, embedder in remote.items()}
+
+    def embed(self, request: EmbedRequest, probes: Probes | None = None) -> EmbedResult:
+        return QueryEmbedder(self.spaces, self._encoder).embed(request, probes or {})
+
+    def embed_documents(
+        self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes | None = None
+    ) -> DocumentVectors:
+        space = self.spaces[space_id]
+        embedder = space.embedder("document", modality_of(inputs[0]))
+        return DocumentVectors(
+            space, embedder, self._encoder.encode(space, embedder, "document", inputs, probes or {})
+        )
+
+    def close(self) -> None:
+        if self._relay:
+            self._relay.loop.close()
+        self.traces.close()
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        from pincite_gateway.encoder import Encoder
+
+        return Encoder(self.spaces, self.tracer, self.relay)

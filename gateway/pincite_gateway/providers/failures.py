@@ -1,0 +1,37 @@
+"""Failures that any provider can have, and the rule that none of them may give away a secret."""
+
+import re
+from collections.abc import Iterable
+
+from pincite_gateway.errors import InvalidRequest, ProviderFault
+from pincite_gateway.providers import Method
+
+MAX_EVENT_BYTES = 2**20
+_ADDRESS = re.compile(r"\w+://\S+|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|\bsk-[\w*.-]{6,}|(?<=Bearer )\S+")
+
+
+def scrubbed(message: object, secrets: Iterable[str | None]) -> str:
+    """A provider's own words, which often quote the key or the address that they were sent with."""
+    text = str(message)[:4000]
+    for secret in filter(None, secrets):
+        text = text.replace(secret, "[hidden]")
+    return " ".join(_ADDRESS.sub("[hidden]", text).split())[:500]
+
+
+def too_large(method: Method) -> ProviderFault:
+    if method == "chat":
+        return ProviderFault(
+            "The provider's reply is too large to be a chat reply.", code="chat_response_too_large"
+        )
+    return ProviderFault(
+        "The reply is larger than policy.max_embedding_response_bytes. Send fewer inputs, or raise it.",
+        code="embedding_response_too_large",
+    )
+
+
+def unsupported(method: Method) -> InvalidRequest:
+    return InvalidRequest(
+        f"This model's provider does not offer {method}. Choose another model.",
+        code=f"{method}_not_supported",
+        param="model",
+    )

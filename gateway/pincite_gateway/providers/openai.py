@@ -1,0 +1,175 @@
+"""Any server that speaks OpenAI's API: OpenAI itself, Ollama, vLLM, llama.cpp."""
+
+import asyncio
+import os
+import urllib.request
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import aiohttp
+import httpx
+import orjson
+from httpx_aiohttp import AiohttpTransport
+
+from pincite_gateway.aliases import Aliases
+from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault
+from pincite_gateway.providers import Json, Method
+from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large
+from pincite_gateway.settings import Replica
+
+CONNECT_SECONDS = 10
+_PATHS: dict[Method, str] = {"embeddings": "embeddings", "chat": "chat/completions"}
+_INPUT_REFUSED = {400, 413, 422}
+
+
+class OpenAIProvider:
+    max_batch = 2048
+
+    def __init__(self, replica: Replica, aliases: Aliases) -> None:
+        self._replica = replica
+        base = self._base = httpx.URL(replica.base_url)
+        self._urls = {
+            method: base.copy_with(path=f"{base.path.rstrip('/')}/{path}") for method, path in _PATHS.items()
+        }
+        self._key = os.environ.get(replica.api_key_env or "", "").strip()
+        self._headers = {
+            "content-type": "application/json",
+            "accept-encoding": "identity",
+            "user-agent": "pincite",
+        }
+        if self._key:
+            self._headers["authorization"] = f"Bearer {self._key}"
+        self._timeouts = {"timeout": {"connect": CONNECT_SECONDS, "read": replica.timeout_seconds}}
+        proxy = (
+            None if urllib.request.proxy_bypass(base.host) else urllib.request.getproxies().get(base.scheme)
+        )
+        # httpx's transport with no client over it: we want neither redirects nor cookies, and it is far faster.
+        self._transport = AiohttpTransport(
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+            proxy=httpx.Proxy(proxy) if proxy else None,
+        )
+
+    async def call(self, method: Method, body: Json, limit: int) -> tuple[Any, int]:
+        async with self._post(method, body, self._replica.timeout_seconds) as response:
+            content = await _read(response, limit)
+        if len(content) > limit:
+            raise too_large(method)
+        return _parse(content), len(content)
+
+    async def stream(self, body: Json) -> AsyncGenerator[Any]:
+        async with self._post("chat", body, None) as response:
+            async for data in _server_sent_events(response):
+                if data == b"[DONE]":
+                    return
+                event = _parse(data)
+                if isinstance(event, dict) and event.get("error"):
+                    raise ProviderDown(f"The provider failed: {self._message(data)}")
+                yield event
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    @asynccontextmanager
+    async def _post(self, method: Method, body: Json, seconds: float | None) -> AsyncIterator[httpx.Response]:
+        if self._replica.api_key_env and not (self._key and self._key.isascii() and self._key.isprintable()):
+            raise ProviderFault(
+                f"The variable {self._replica.api_key_env} does not hold the provider's key. Set it and start again.",
+                code="provider_authentication_failed",
+            )
+        request = httpx.Request(
+            "POST",
+            self._urls[method],
+            headers=self._headers,
+            content=orjson.dumps(body),
+            extensions=self._timeouts,
+        )
+        response = None
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._transport.handle_async_request(request)
+                if response.status_code != 200:
+                    raise self._refusal(response, await _read(response, 16_384))
+                yield response
+        except (TimeoutError, httpx.TimeoutException):
+            raise ProviderDown(
+                "The provider did not answer in time. Try again, or raise its timeout_seconds."
+            ) from None
+        except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:  # their messages hold the address
+            if response is not None and response.status_code == 200 and seconds:
+                raise ProviderFault("The provider's reply was cut off.") from None
+            cause = type(error.__cause__ or error).__name__
+            raise ProviderDown(
+                f"The provider cannot be reached ({cause}). Check that it is running, and its base_url."
+            ) from None
+        finally:
+            if response is not None:
+                await response.aclose()
+
+    def _refusal(self, response: httpx.Response, content: bytes) -> PinciteError:
+        status, message = response.status_code, self._message(content)
+        if status == 429:
+            wait = response.headers.get("retry-after", "")
+            seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
+            return ProviderDown(
+                f"The provider is rate-limiting: {message}",
+                status=429,
+                code="provider_rate_limited",
+                retry_after=seconds,
+            )
+        if status >= 500:
+            return ProviderDown(f"The provider answered {status}: {message}")
+        if status in (401, 403):
+            return ProviderFault(
+                f"The provider refused the gateway's key ({status}). Check api_key_env.",
+                code="provider_authentication_failed",
+            )
+        if status in _INPUT_REFUSED:
+            return InvalidRequest(
+                f"The provider refused the request: {message}", status=status, code="provider_rejected"
+            )
+        return ProviderFault(
+            f"The provider answered {status}: {message} Check its base_url and model.",
+            code="provider_rejected",
+        )
+
+    def _message(self, content: bytes) -> str:
+        message: Any = content.decode(errors="replace")
+        with suppress(ValueError):
+            message = orjson.loads(content)
+        for key in ("error", "detail", "message"):
+            message = message.get(key, message) if isinstance(message, dict) else message
+        base = self._base
+        return scrubbed(
+            message,
+            [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else None],
+        )
+
+
+async def _read(response: httpx.Response, limit: int) -> bytes:
+    """The body, or just enough of it to show that it is over the limit."""
+    pieces, size = [], 0
+    async for piece in response.aiter_bytes():
+        pieces.append(piece)
+        size += len(piece)
+        if size > limit:
+            break
+    return b"".join(pieces)
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        return orjson.loads(content)
+    except ValueError:
+        raise ProviderFault("The provider's reply is not valid JSON.") from None
+
+
+async def _server_sent_events(response: httpx.Response) -> AsyncIterator[bytes]:
+    pending = b""
+    async for piece in response.aiter_bytes():
+        *events, pending = (pending + piece).replace(b"\r\n", b"\n").split(b"\n\n")
+        if len(pending) > MAX_EVENT_BYTES:
+            raise too_large("chat")
+        for event in events:
+            if data := [line[5:].strip() for line in event.split(b"\n") if line.startswith(b"data:")]:
+                yield b"\n".join(data)

@@ -1,0 +1,49 @@
+"""Waits out a provider that is down or rate-limiting, with growing pauses, up to a deadline."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+from pincite_gateway.errors import ProviderDown
+
+log = logging.getLogger("pincite")
+Result = TypeVar("Result")
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0
+
+
+class Patience:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._over = threading.Event()
+        self._warned = False
+
+    def call(self, work: Callable[[], Result]) -> Result:
+        deadline, pause = None, FIRST_PAUSE
+        while True:
+            try:
+                return work()
+            except ProviderDown as error:
+                deadline = deadline or time.monotonic() + self._seconds
+                wait = error.retry_after or pause * random.uniform(
+                    0.5, 1
+                )  # jitter keeps the batches out of step
+                if time.monotonic() + wait > deadline:
+                    raise
+                if not self._warned:
+                    log.warning(
+                        "%s Trying again for up to %g seconds (policy.retry_seconds).", error, self._seconds
+                    )
+                self._warned = True
+                if self._over.wait(wait):
+                    raise
+                pause = min(2 * pause, LONGEST_PAUSE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._over.set()  # so that Ctrl-C need not wait for a pause to end

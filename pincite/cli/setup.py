@@ -1,0 +1,82 @@
+"""Commands that get a machine ready: settings, models, and a check of both."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from pincite.cli.common import given, json_option, open_gateway, store_options
+from pincite.cli.terminal import print_json, say
+from pincite_gateway.errors import PinciteError
+
+
+@click.command()
+@store_options
+def init() -> None:
+    """Write a settings file with every option explained."""
+    from pincite.settings import settings_file
+
+    file = settings_file(given("config"))
+    try:
+        with file.open("xb") as new:
+            new.write((Path(__file__).parent.parent / "template.toml").read_bytes())
+    except OSError as error:
+        raise PinciteError(
+            f"Cannot write {file}: {error.strerror}. Name another file with --config."
+        ) from None
+    say(f"Wrote {file}. Edit it, then run `pincite doctor`.")
+
+
+@click.command()
+@click.argument("aliases", metavar="[MODEL]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every local model, built-in or configured.")
+@store_options
+@json_option
+def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
+    """Download models ahead, for a machine with no network.
+
+    With no MODEL: the default one, and the local ones in the settings.
+    """
+    from pincite.settings import load_settings
+    from pincite_gateway.local.files import cache_folder
+    from pincite_gateway.spaces import DEFAULT_SPACE
+
+    with closing(open_gateway()) as gateway:
+        wanted = (
+            gateway.aliases.all()
+            if everything
+            else aliases or [DEFAULT_SPACE, *load_settings(given("config")).models]
+        )
+        local = {
+            alias: first
+            for alias in wanted
+            if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"
+        }
+        for replica in local.values():
+            gateway.aliases.local_model(replica).load()
+    folder = cache_folder().parent.parent
+    if json:
+        print_json({"fetched": list(local), "folder": str(folder)})
+    else:
+        say(f"Ready: {', '.join(local) or 'nothing needs fetching'}.")
+        say(f"To use them on another machine, copy {folder} there and point HF_HOME at the copy.")
+
+
+@click.command()
+@store_options
+@json_option
+def doctor(json: bool) -> None:
+    """Check the settings, the store, and each model that they name."""
+    from pincite.doctor import examine
+
+    checks = list(examine(given("store"), given("config")))
+    healthy = all(check.ok for check in checks)
+    if json:
+        print_json({"ok": healthy, "checks": checks})
+    else:
+        for check in checks:
+            say(
+                f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}", None if check.ok else "red"
+            )
+    sys.exit(not healthy)

@@ -1,0 +1,107 @@
+"""Checks a set-up by using it: each model is really called, with one short input."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from pincite.settings import Settings, load_settings, settings_file, store_folder
+from pincite.wiring import connect
+from pincite_gateway.errors import PinciteError
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.in_process import InProcessGateway
+from pincite_gateway.settings import Replica
+from pincite_gateway.spaces import DEFAULT_SPACE
+from pincite_gateway.traces import Trace
+from pincite_gateway.types import EmbeddingSpace, EmbedRequest
+from pincite_indexer.catalog import FILE_NAME, Catalog
+from pincite_indexer.compatibility import check
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+def examine(store: str | None, config: str | None) -> Iterator[Check]:
+    try:
+        settings = load_settings(config)
+    except PinciteError as error:
+        yield Check("settings", False, str(error))
+        return
+    file, folder = settings_file(config), store_folder(store)
+    yield Check(
+        "settings", True, str(file) if file.exists() else "the defaults; `pincite init` writes a file"
+    )
+    yield (store_check := _tried("store", partial(_store, folder)))
+    catalog = Catalog(folder) if store_check.ok and (folder / FILE_NAME).exists() else None
+    for alias, replicas in settings.models.items():
+        for number, replica in enumerate(replicas):
+            yield _tried(f"model {alias}, replica {number}", partial(_replica, settings, replica))
+    records = catalog.spaces.all() if catalog else {}
+    with closing(connect(settings)) as gateway:
+        for space_id in [*(records | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
+            yield _tried(
+                f"space {space_id}", partial(_space, gateway, space_id, records.get(space_id), catalog)
+            )
+
+
+def _tried(name: str, test: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, test())
+    except PinciteError as error:
+        return Check(name, False, str(error))
+
+
+def _store(folder: Path) -> str:
+    if sqlite3.sqlite_version_info < (3, 38):
+        raise PinciteError(f"This Python has SQLite {sqlite3.sqlite_version}. Use one with 3.38 or later.")
+    if not os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):
+        raise PinciteError(f"{folder} cannot be written. Choose another with --store.")
+    if not (folder / FILE_NAME).exists():
+        return f"none yet; `pincite index FOLDER` makes one at {folder}"
+    catalog = Catalog(folder)
+    if (verdict := catalog.database.value("PRAGMA quick_check")) != "ok":
+        raise PinciteError(
+            f"The catalog is damaged ({verdict}). Restore a backup, or delete the store and index again."
+        )
+    return f"{folder}, with {catalog.chunks.count():,} chunks"
+
+
+def _replica(settings: Settings, replica: Replica) -> str:
+    """The settings do not say what an alias is for, so either job will do."""
+    with closing(InProcessGateway(replace(settings, models={"it": (replica,)}))) as gateway:
+        relay, trace = gateway.relay(), Trace("doctor")
+        try:
+            relay.loop.run(relay.embeddings({"model": "it", "input": "hello"}, trace))
+        except PinciteError as error:
+            body = {
+                "model": "it",
+                "messages": [{"role": "user", "content": "Hi"}],
+                replica.max_tokens_field: 16,
+            }
+            try:
+                relay.loop.run(relay.chat(body, Trace("doctor")))
+            except PinciteError as chat_error:
+                both = replica.protocol != "local" and str(chat_error) != str(error)
+                raise PinciteError(
+                    f"For embeddings: {error} For chat: {chat_error}" if both else str(error)
+                ) from None
+            return f"chats, and does not embed ({error.code})"
+    return f"embeds in {trace.summary['dimensions']} dimensions"
+
+
+def _space(gateway: Gateway, space_id: str, record: EmbeddingSpace | None, catalog: Catalog | None) -> str:
+    space = gateway.space(space_id)
+    for embedder in space.embedders:
+        for role in embedder.roles:
+            check(record or space, space, embedder, role)
+    gateway.probe(space_id, catalog.spaces.probes(space) if catalog else {})
+    if space.embedders_for("query", "text"):
+        gateway.embed(EmbedRequest("doctor", space_id, "hello"))
+    return f"{space.dimension} dimensions, {space.metric}" + (", and it matches its index" if record else "")

@@ -1,0 +1,43 @@
+"""The API's reference page, drawn from its OpenAPI document. FastAPI's own would load scripts from another host."""
+
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Response
+
+from pincite_gateway.http.guard import OPEN_PATHS
+from pincite_web.rendering import render
+
+
+def routes(app: FastAPI) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get("/docs")
+    def reference_page() -> Response:
+        return render("reference.html", api=app.openapi(), type_of=_type_of)
+
+    return router
+
+
+def declare_key(app: FastAPI) -> None:
+    """The guard stands outside FastAPI, which therefore cannot know of the key."""
+    generate = app.openapi
+
+    def with_key() -> dict[str, Any]:
+        document = generate()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}, {}]  # it is needed only where one is set
+        for path in OPEN_PATHS:
+            document["paths"][path]["get"]["security"] = []
+        return document
+
+    app.openapi = with_key  # type: ignore[method-assign]
+
+
+def _type_of(schema: dict[str, Any]) -> str:
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return " | ".join(map(_type_of, choices))
+    if values := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
+        return " | ".join(f'"{value}"' for value in values)
+    if "items" in schema:
+        return f"[{_type_of(schema['items'])}]"
+    return str(schema.get("$ref", "").rpartition("/")[2] or schema.get("type", "any"))
