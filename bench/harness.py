@@ -1,15 +1,18 @@
 """What the benchmarks share: peers' environments, timing a process, and printing a table."""
 
 import os
+import socket
 import subprocess
 import sys
+import tempfile
 import time
 import venv
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import psutil
 
 PEERS = Path(__file__).parent / "peers"
@@ -20,6 +23,7 @@ os.environ |= {
     "ANONYMIZED_TELEMETRY": "False",
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "ORT_DISABLE_TELEMETRY": "1",
 }
 
@@ -56,6 +60,37 @@ def measure(command: Command) -> Run:
     if process.returncode not in (0, 3):
         sys.exit(f"This failed with status {process.returncode}: {' '.join(map(str, command))}")
     return Run(time.perf_counter() - started, peak / 2**20)
+
+
+@contextmanager
+def serving(command: Command, health: str, **environment: str) -> Iterator[tuple[str, psutil.Process]]:
+    """Run a server on a free loopback port, which stands in its command as {port}. Gives its URL and its process."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    with tempfile.TemporaryFile() as log:
+        words = [str(word).replace("{port}", str(port)) for word in command]
+        process = psutil.Popen(words, stdout=log, stderr=log, env=os.environ | environment)
+        try:
+            deadline = time.monotonic() + 300
+            while not _answers(url + health):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"{' '.join(words)} did not start:\n{log.read().decode()[-3000:]}")
+                time.sleep(0.2)
+            yield url, process
+        finally:
+            with suppress(psutil.Error):
+                for each in [*process.children(recursive=True), process]:
+                    each.kill()
+            process.wait()
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.HTTPError:
+        return False
 
 
 def output(command: Command, given: str = "") -> str:

@@ -50,6 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scifact", type=Path)
     parser.add_argument("--spaces", nargs="+", default=list(BUILT_IN))
+    parser.add_argument("--precisions", nargs="+", default=["float32", "int8"])
     options = parser.parse_args()
     corpus, questions = (
         [*map(json.loads, (options.scifact / name).open())] for name in ("corpus.jsonl", "queries.jsonl")
@@ -72,7 +73,7 @@ def main() -> None:
                 json.dumps([texts[i] for i in sample]),
             )
             reference = unit(np.load(file))
-        for precision in ("float32", "int8"):
+        for precision in options.precisions:
             vectors = embed(LocalTextModel(card.model, None, precision), texts)
             cosines = (vectors[sample] * reference).sum(axis=1)
             scores = vectors[len(corpus) :] @ vectors[: len(corpus)].T

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import settings
 
 import pincite
-from tests.helpers import NOTES, SAMPLE, need, server, write
+from bench.harness import serving
+from tests.helpers import NOTES, SAMPLE, need, peer_python, server, write
 from tests.provider import Provider
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -63,3 +64,12 @@ def _provider():
 def provider(_provider):
     _provider.reset()
     return _provider
+
+
+@pytest.fixture(scope="session")
+def real_chat():
+    """The settings for an alias, `chat`, on a real chat server."""
+    model = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    command = [peer_python("reference").with_name("transformers"), "serve", model, "--dtype", "float32"]
+    with serving([*command, "--host", "127.0.0.1", "--port", "{port}"], "/health") as (url, _):
+        yield f"[[models.chat]]\nprotocol = 'openai'\nmodel = '{model}'\nbase_url = '{url}/v1'\n"

@@ -36,6 +36,7 @@ class Graph:
         self._inputs: list[Any] = []
         self._nodes: list[Any] = []
         self._constants: list[TensorProto] = []
+        self._spreads: dict[str, Array] = {}  # for a LayerNorm's output, the usual size of each channel
 
     def input(self, name: str, dtype: type, shape: list[int | str]) -> str:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -50,6 +51,11 @@ class Graph:
         weight, bias = layer
         if exact or self._precision == "float32":
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
+        if x in self._spreads:
+            # A LayerNorm makes a few channels far louder than the rest, and they would take all of int8's range.
+            # Move half of that difference into the weights, as SmoothQuant does.
+            balance = np.sqrt((self._spreads[x] + 1e-4) / (np.sqrt(np.mean(weight**2, axis=0)) + 1e-6))
+            x, weight = self.op("Mul", x, 1 / balance), weight * balance
         # A scale for each output. Seven bits, since with eight the 16-bit sums of AVX2 overflow.
         scale = np.maximum(np.abs(weight).max(axis=1) / 63, np.float32(1e-12))
         quantized = np.round(weight.T / scale).astype(np.int8)
@@ -77,7 +83,9 @@ class Graph:
         return self.op(_ACTIVATIONS[name], x, domain=_CONTRIB if "gelu" in name else "")
 
     def layer_norm(self, x: str, layer: Layer, epsilon: float) -> str:
-        return self.op("LayerNormalization", x, *layer, epsilon=epsilon)
+        normed = self.op("LayerNormalization", x, *layer, epsilon=epsilon)
+        self._spreads[normed] = np.abs(layer[0]) + np.abs(layer[1])
+        return normed
 
     def save(self, output: str) -> None:
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)

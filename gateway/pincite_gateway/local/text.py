@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pincite_gateway.local.runtime import Session
 
 # Part of every int8 fingerprint. Change it with any change to graph.py that moves a vector.
-QUANTIZER = "w7-column/a8-tensor/ffn-a8-token"
+QUANTIZER = "w7-column/a8-balanced/ffn-a8-token"
 
 
 class LocalTextModel:
