@@ -13,6 +13,7 @@ from pathlib import Path
 import aiohttp
 import orjson
 import psutil
+from huggingface_hub import snapshot_download
 
 import pincite
 from bench.harness import PINCITE, peer_python, serving, table
@@ -65,10 +66,20 @@ def infinity_server(model: str, *options: str) -> Server:
     ]
     common = ["--model-id", model, "--served-model-name", "minilm", "--url-prefix", "/v1", "--device", "cpu"]
     return serving(
-        [*command, *common, "--no-model-warmup", "--log-level", "warning", *options],
+        [*command, *common, "--batch-size", "8", "--no-model-warmup", "--log-level", "warning", *options],
         "/health",
         INFINITY_HOME=tempfile.mkdtemp(),
     )
+
+
+def onnx_folder(scratch: Path, name: str) -> str:
+    """One of the model's published ONNX files, alone in a folder, where Infinity can find it."""
+    folder = scratch / name
+    snapshot_download(
+        "Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", f"onnx/{name}.onnx"], local_dir=folder
+    )
+    (folder / "onnx" / f"{name}.onnx").rename(folder / "model.onnx")
+    return str(folder)
 
 
 async def rate(
@@ -142,17 +153,12 @@ def engine(scratch: Path, folder: Path) -> None:
         {"model": "minilm", "input": texts[at : at + 32], "encoding_format": "base64"}
         for at in range(0, len(texts), 32)
     ]
-    onnx = ["Xenova/all-MiniLM-L6-v2", "--engine", "optimum"]
     servers = {
         "Pincite": lambda: pincite_server(scratch),
-        "Infinity, PyTorch": lambda: infinity_server(
-            MINILM, "--engine", "torch", "--no-bettertransformer", "--batch-size", "8"
-        ),
-        "Infinity, ONNX": lambda: infinity_server(
-            *onnx, "--batch-size", "8", "--onnx-do-not-prefer-quantized"
-        ),
+        "Infinity, PyTorch": lambda: infinity_server(MINILM, "--engine", "torch", "--no-bettertransformer"),
+        "Infinity, ONNX": lambda: infinity_server(onnx_folder(scratch, "model"), "--engine", "optimum"),
         "Infinity, ONNX int8": lambda: infinity_server(
-            *onnx, "--batch-size", "8", "--no-onnx-do-not-prefer-quantized"
+            onnx_folder(scratch, "model_quantized"), "--engine", "optimum"
         ),
     }
     rates = {}

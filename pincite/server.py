@@ -57,7 +57,7 @@ def create_app(
         lifespan=lifespan,
         responses=schemas.ERRORS,
     )
-    guard = Guard(app, policy, _key())
+    guard = Guard(openai_routes.with_shortcut(app, own) if own and gateway_routes else app, policy, _key())
     handle_errors(app)
     routers: list[APIRouter] = []
     if gateway_routes:

@@ -7,14 +7,15 @@ from typing import Any
 import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.http import schemas
-from pincite_gateway.http.replies import TRACE_HEADER, error_body, json_reply
+from pincite_gateway.http.replies import TRACE_HEADER, error_body, error_reply, json_reply
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.providers import Json
 from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody
+from pincite_gateway.relay.relay import Relay
 from pincite_gateway.traces import Trace
 
 MAX_NESTING = 100
@@ -29,9 +30,7 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     )
     async def create_embeddings(request: Request) -> Response:
         """Vectors for the inputs, in their order."""
-        body = await _json(request)
-        trace = Trace("embeddings", request=body)
-        return json_reply(await relay.embeddings(body, trace), headers={TRACE_HEADER: trace.id})
+        return await _embeddings(relay, request)
 
     @router.post(
         "/v1/chat/completions",
@@ -61,13 +60,38 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     return router
 
 
+def with_shortcut(app: ASGIApp, gateway: InProcessGateway) -> ASGIApp:
+    """Takes POST /v1/embeddings straight to its handler. FastAPI's layers would add a fifth to each call."""
+    relay = gateway.relay()
+
+    async def shortcut(scope: Scope, receive: Receive, send: Send) -> None:
+        if (scope.get("method"), scope.get("path")) != ("POST", "/v1/embeddings"):
+            return await app(scope, receive, send)
+        try:
+            reply = await _embeddings(relay, Request(scope, receive))
+        except PinciteError as error:
+            reply = error_reply(error)
+        return await reply(scope, receive, send)
+
+    return shortcut
+
+
+async def _embeddings(relay: Relay, request: Request) -> Response:
+    body = await _json(request)
+    trace = Trace("embeddings", request=body)
+    return Response(await relay.embeddings(body, trace), 200, {TRACE_HEADER: trace.id}, "application/json")
+
+
 async def _json(request: Request) -> Json:
+    content = await request.body()
     try:
-        body = orjson.loads(await request.body())
+        body = orjson.loads(content)
     except ValueError as error:
         raise InvalidRequest(f"The body is not valid JSON: {error}.", code="invalid_json") from None
     if not isinstance(body, dict):
         raise InvalidRequest("The body must be a JSON object.")
+    if content.count(b"[") + content.count(b"{") < MAX_NESTING:
+        return body
     level: list[Any] = [body]
     for _ in range(MAX_NESTING):
         values = (value for each in level for value in (each.values() if isinstance(each, dict) else each))

@@ -1,10 +1,16 @@
 """A provider speaks to one replica. To add a protocol, write a class with these methods and list it below."""
 
 from collections.abc import AsyncGenerator
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 Json = dict[str, Any]
 Method = Literal["embeddings", "chat"]
+
+
+class Reply(NamedTuple):
+    json: Any
+    size: int
+    raw: bytes | None = None  # just `json`, as it came, if the provider has that
 
 
 class Provider(Protocol):
@@ -12,8 +18,8 @@ class Provider(Protocol):
 
     max_batch: int
 
-    async def call(self, method: Method, body: Json, limit: int) -> tuple[Any, int]:
-        """The reply and its size in bytes. It stops reading, and raises, once that is past `limit`."""
+    async def call(self, method: Method, body: Json, limit: int) -> Reply:
+        """It stops reading, and raises, once the reply is past `limit` bytes."""
 
     def stream(self, body: Json) -> AsyncGenerator[Any]:
         """The chunks of a streamed chat reply."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from pincite_gateway.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.providers import Json, Method
+from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.failures import too_large, unsupported
 from pincite_gateway.settings import Replica
 
@@ -24,7 +24,7 @@ class LocalProvider:
         self._replica = replica
         self._model = aliases.local_model(replica)
 
-    async def call(self, method: Method, body: Json, limit: int) -> tuple[Any, int]:
+    async def call(self, method: Method, body: Json, limit: int) -> Reply:
         if method != "embeddings":
             raise unsupported(method)
         inputs, width = await asyncio.to_thread(self._prepare, body)
@@ -40,11 +40,8 @@ class LocalProvider:
             vectors = vectors[:, :width] / np.linalg.norm(vectors[:, :width], axis=1, keepdims=True)
         tokens = sum(map(len, inputs))
         data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]
-        return {
-            "model": body["model"],
-            "data": data,
-            "usage": {"prompt_tokens": tokens, "total_tokens": tokens},
-        }, size
+        usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+        return Reply({"model": body["model"], "data": data, "usage": usage}, size)
 
     def stream(self, body: Json) -> AsyncGenerator[Any]:
         raise unsupported("chat")

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import urllib.request
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -11,13 +11,15 @@ import aiohttp
 import httpx
 import orjson
 from httpx_aiohttp import AiohttpTransport
+from httpx_aiohttp.transport import AiohttpResponseStream
 
 from pincite_gateway.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault
-from pincite_gateway.providers import Json, Method
+from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large
 from pincite_gateway.settings import Replica
 
+AiohttpResponseStream.CHUNK_SIZE = 2**17  # at its own 16 KiB, a batch of vectors takes dozens of steps
 CONNECT_SECONDS = 10
 _PATHS: dict[Method, str] = {"embeddings": "embeddings", "chat": "chat/completions"}
 _INPUT_REFUSED = {400, 413, 422}
@@ -50,12 +52,12 @@ class OpenAIProvider:
             proxy=httpx.Proxy(proxy) if proxy else None,
         )
 
-    async def call(self, method: Method, body: Json, limit: int) -> tuple[Any, int]:
+    async def call(self, method: Method, body: Json, limit: int) -> Reply:
         async with self._post(method, body, self._replica.timeout_seconds) as response:
             content = await _read(response, limit)
         if len(content) > limit:
             raise too_large(method)
-        return _parse(content), len(content)
+        return Reply(_parse(content), len(content), content)
 
     async def stream(self, body: Json) -> AsyncGenerator[Any]:
         async with self._post("chat", body, None) as response:
@@ -146,10 +148,17 @@ class OpenAIProvider:
         )
 
 
+def _pieces(response: httpx.Response) -> AsyncIterable[bytes]:
+    """We ask for no compression, so httpx's decoding layers are needed only if a server ignores that."""
+    if "content-encoding" in response.headers or not isinstance(response.stream, httpx.AsyncByteStream):
+        return response.aiter_bytes()
+    return response.stream
+
+
 async def _read(response: httpx.Response, limit: int) -> bytes:
     """The body, or just enough of it to show that it is over the limit."""
     pieces, size = [], 0
-    async for piece in response.aiter_bytes():
+    async for piece in _pieces(response):
         pieces.append(piece)
         size += len(piece)
         if size > limit:
@@ -166,7 +175,7 @@ def _parse(content: bytes) -> Any:
 
 async def _server_sent_events(response: httpx.Response) -> AsyncIterator[bytes]:
     pending = b""
-    async for piece in response.aiter_bytes():
+    async for piece in _pieces(response):
         *events, pending = (pending + piece).replace(b"\r\n", b"\n").split(b"\n\n")
         if len(pending) > MAX_EVENT_BYTES:
             raise too_large("chat")

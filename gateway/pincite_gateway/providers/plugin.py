@@ -11,7 +11,7 @@ import orjson
 
 from pincite_gateway.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault
-from pincite_gateway.providers import Json, Method
+from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large, unsupported
 from pincite_gateway.settings import Replica
 
@@ -30,12 +30,12 @@ class PluginProvider:
         self._starting = asyncio.Lock()
         self._ids = count(1)
 
-    async def call(self, method: Method, body: Json, limit: int) -> tuple[Any, int]:
+    async def call(self, method: Method, body: Json, limit: int) -> Reply:
         async with aclosing(self._exchange(method, body)) as messages:
             message, size = await anext(messages)
         if size > limit:
             raise too_large(method)
-        return message.get("result"), size
+        return Reply(message.get("result"), size)
 
     async def stream(self, body: Json) -> AsyncGenerator[Any]:
         async with aclosing(self._exchange("chat", body)) as messages:

@@ -22,7 +22,7 @@ class ChatCall:
     async def complete(self, replicas: tuple[Replica, ...]) -> Json:
         async def attempt(number: int, replica: Replica) -> Json:
             with self._trace.step(number, replica) as step:
-                reply, _ = await self._providers[replica].call(
+                reply, _, _ = await self._providers[replica].call(
                     "chat", self._body_for(replica), MAX_REPLY_BYTES
                 )
                 if not self._noted(reply)["choices"]:

@@ -1,10 +1,10 @@
 """The checks on a provider's vectors. A 200 proves nothing, and a wrong vector looks like any other."""
 
-import binascii
-from array import array
+import struct
 from typing import Any
 
 import numpy as np
+import pybase64
 
 from pincite_gateway.errors import ProviderFault
 from pincite_gateway.settings import Replica
@@ -30,7 +30,7 @@ def checked_vectors(reply: Any, replica: Replica, count: int, width: int | None)
         raise ProviderFault("The provider's reply does not have one embedding for each index.") from None
     try:
         rows = [_row(embedding) for embedding in embeddings]
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, struct.error):
         raise ProviderFault(
             "The provider sent an embedding that is neither numbers nor base64 float32."
         ) from None
@@ -56,9 +56,10 @@ def _index(item: Any) -> int:
 
 def _row(embedding: Any) -> Matrix:
     if isinstance(embedding, str):
-        return np.frombuffer(binascii.a2b_base64(embedding, strict_mode=True), "<f4")
+        return np.frombuffer(pybase64.b64decode(embedding, validate=True), "<f4")
     if isinstance(embedding, np.ndarray):
         return embedding
     if not isinstance(embedding, list) or isinstance(next(iter(embedding), 0), bool):
         raise TypeError
-    return np.frombuffer(array("f", embedding), np.float32)  # unlike NumPy, `array` refuses "1.5" and null
+    # Unlike NumPy, `struct` refuses "1.5" and null, and it is twice as fast.
+    return np.frombuffer(struct.pack(f"<{len(embedding)}f", *embedding), "<f4")

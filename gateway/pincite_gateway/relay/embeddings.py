@@ -1,9 +1,10 @@
 """An embeddings call: split to fit each replica, checked, and put back in order."""
 
-import base64
 from typing import Any
 
 import numpy as np
+import orjson
+import pybase64
 
 from pincite_gateway.probes import Probe
 from pincite_gateway.providers import Json
@@ -24,6 +25,7 @@ class EmbeddingsCall:
         self._inputs: list[Any] = [given] if isinstance(given, str) or isinstance(given[0], int) else given
         self._width: int | None = body.get("dimensions")
         self._model = ""
+        self._verbatim: bytes | None = None  # the provider's own bytes, if they are just what we would write
         self._embeddings: list[Any] = []  # as the provider wrote them
         self._matrices: list[Matrix] = []
 
@@ -35,22 +37,26 @@ class EmbeddingsCall:
     def matrix(self) -> Matrix:
         return np.concatenate(self._matrices)
 
-    def reply(self) -> Json:
+    def reply(self) -> bytes:
         """In the encoding that the caller asked for, whatever the provider sent."""
         as_text = self._body.get("encoding_format") == "base64"
         embeddings = self._embeddings
         if any(isinstance(each, str) != as_text for each in embeddings):
             embeddings = [
-                base64.b64encode(row.astype("<f4").data).decode() if as_text else row for row in self.matrix()
+                pybase64.b64encode_as_string(row.astype("<f4").data) if as_text else row
+                for row in self.matrix()
             ]
+        elif self._verbatim:
+            return self._verbatim
         data = [
             {"object": "embedding", "index": index, "embedding": each}
             for index, each in enumerate(embeddings)
         ]
         usage = self._trace.total_usage()
-        return {"object": "list", "model": self._model, "data": data} | (
+        reply = {"object": "list", "model": self._model, "data": data} | (
             {} if usage is None else {"usage": usage}
         )
+        return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 
     async def _finish_on(self, number: int, replica: Replica) -> None:
         """Embed the inputs that are still left. The next replica goes on from wherever this one fails."""
@@ -71,9 +77,22 @@ class EmbeddingsCall:
         whole = inputs == self._inputs  # then the input goes on in the very form that it came in
         body = self._body | {"model": replica.model} | ({} if whole else {"input": inputs})
         with self._trace.step(number, replica) as step:
-            reply, size = await self._providers[replica].call("embeddings", body, self._bytes_left)
+            reply, size, raw = await self._providers[replica].call("embeddings", body, self._bytes_left)
             embeddings, matrix = checked_vectors(reply, replica, len(inputs), self._width)
             step.bill(replica, reply.get("usage"))
         self._bytes_left -= size
+        self._verbatim = raw if whole and _has_openais_shape(reply) else None
         self._model, self._width = reply["model"], matrix.shape[1]
         return embeddings, matrix
+
+
+def _has_openais_shape(reply: Json) -> bool:
+    items = enumerate(reply["data"])
+    return (
+        reply.keys() == {"object", "model", "data", "usage"}
+        and reply["object"] == "list"
+        and all(
+            len(item) == 3 and (item.get("object"), item.get("index")) == ("embedding", n)
+            for n, item in items
+        )
+    )

@@ -24,7 +24,7 @@ class Relay:
         self.loop = Loop(self.providers.close)
         self._aliases, self._policy, self._tracer = aliases, policy, tracer
 
-    async def embeddings(self, body: Any, trace: Trace) -> Json:
+    async def embeddings(self, body: Any, trace: Trace) -> bytes:
         with self._tracer.record(trace):
             trace.model = validated(EmbeddingsBody, body).model
             return (await self._embed(body, trace)).reply()
