@@ -19,6 +19,7 @@ import pincite
 from bench.harness import PEERS, PINCITE, Command, measure, output, peer_python, table
 from bench.peers.stack import pages
 
+TEXT_ONLY = ["--no-ocr", "--space", "minilm"]  # the peers read only text layers
 NAMES = {
     "pincite": "Pincite (hybrid)",
     "chroma": "PyMuPDF + fastembed + Chroma (vector)",
@@ -38,7 +39,9 @@ def seconds_until_keywords(folder: Path, store: Path) -> float:
     search: Command = [*PINCITE, "search", "the of 1", "--mode", "keyword", "--json", "--store", store]
     started = time.perf_counter()
     with subprocess.Popen(
-        [*PINCITE, "index", folder, "--store", store], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [*PINCITE, "index", folder, "--store", store, *TEXT_ONLY],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     ) as indexing:
         answers = []
         stamp, seen = store / "keywords" / "reach.json", ""
@@ -80,7 +83,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             for name, python in pythons.items():
                 store, script = Path(scratch, name), [python, PEERS / f"with_{name}.py"]
-                own: Command = [*PINCITE, "index", options.folder, "--store", store]
+                own: Command = [*PINCITE, "index", options.folder, "--store", store, *TEXT_ONLY]
                 run = measure(own if name == "pincite" else [*script, "index", options.folder, store])
                 results[name].append(
                     (run.seconds, run.peak_mb, float(output([*script, "search", store], queries)))

@@ -12,11 +12,11 @@ import numpy as np
 
 from bench.harness import PEERS, output, peer_python, table
 from pincite_gateway.local.card import BUILT_IN
-from pincite_gateway.local.text import LocalTextModel
+from pincite_gateway.local.model import LocalModel
 from pincite_gateway.types import Matrix
 
 
-def embed(model: LocalTextModel, texts: list[str]) -> Matrix:
+def embed(model: LocalModel, texts: list[str]) -> Matrix:
     """Cut at the window, as sentence-transformers and the published scores are."""
     window = model.card.window
     return unit(
@@ -49,7 +49,7 @@ def ndcg(scores: Matrix, ids: list[str], relevant: list[set[str]]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scifact", type=Path)
-    parser.add_argument("--spaces", nargs="+", default=list(BUILT_IN))
+    parser.add_argument("--spaces", nargs="+", default=["minilm", "e5-small", "multilingual"])
     parser.add_argument("--precisions", nargs="+", default=["float32", "int8"])
     options = parser.parse_args()
     corpus, questions = (
@@ -74,7 +74,7 @@ def main() -> None:
             )
             reference = unit(np.load(file))
         for precision in options.precisions:
-            vectors = embed(LocalTextModel(card.model, None, precision), texts)
+            vectors = embed(LocalModel(card.model, None, precision), texts)
             cosines = (vectors[sample] * reference).sum(axis=1)
             scores = vectors[len(corpus) :] @ vectors[: len(corpus)].T
             score = ndcg(

@@ -14,6 +14,7 @@ from fastapi import APIRouter, FastAPI
 
 import pincite_retriever.routes
 import pincite_web.routes
+from pincite.settings import pdf_passwords
 from pincite.store import Store
 from pincite_gateway.errors import InvalidRequest, PinciteError, StoreError
 from pincite_gateway.gateway import Gateway
@@ -69,8 +70,8 @@ def create_app(
         routers += [metrics.routes()]
     if store:
         routers += [
-            pincite_retriever.routes.routes(store.indexes, gateway),
-            pincite_web.routes.routes(store.indexes, gateway, examples),
+            pincite_retriever.routes.routes(store.retriever),
+            pincite_web.routes.routes(store.retriever, examples, pdf_passwords()),
         ]
     for router in [*routers, reference.routes(app)]:
         app.include_router(router)

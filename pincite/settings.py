@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pincite_gateway.errors import SettingsError
 from pincite_gateway.settings import GatewaySettings, Replica, Section
+from pincite_retriever.types import SearchSettings
 
 AnyPath = str | os.PathLike[str]
 
@@ -22,12 +23,23 @@ class RemoteSettings(Section):
 
 
 @dataclass(frozen=True)
+class IndexSettings(Section):
+    ocr: bool = True
+
+
+@dataclass(frozen=True)
 class Settings(GatewaySettings):
+    index: IndexSettings = field(default_factory=IndexSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
     gateway: RemoteSettings = field(default_factory=RemoteSettings)
 
 
 def store_folder(given: AnyPath | None) -> Path:
     return Path(given or os.environ.get("PINCITE_STORE") or ".pincite").expanduser().resolve()
+
+
+def pdf_passwords() -> list[str]:
+    return os.environ.get("PINCITE_PDF_PASSWORD", "").splitlines()
 
 
 def settings_file(given: AnyPath | None) -> Path:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from pincite.settings import AnyPath, Settings
+from pincite.settings import AnyPath, Settings, pdf_passwords
 from pincite.wiring import connect
-from pincite_gateway.errors import StoreError
+from pincite_gateway.errors import InvalidRequest, StoreError
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
-from pincite_retriever.search import search
+from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest, SearchResult
 
 if TYPE_CHECKING:
@@ -33,32 +33,46 @@ class Store:
         self.settings = settings
         self.gateway = connect(settings, folder)
         self.indexes = Indexes(folder)
+        self.retriever = Retriever(self.indexes, self.gateway, settings.search)
 
-    def index(self, *paths: AnyPath, spaces: Sequence[str] = (), progress: Progress = silent) -> IndexReport:
-        """Bring the store in line with these files and folders."""
-        from pincite_indexer.indexer import index
+    def index(
+        self,
+        *paths: AnyPath,
+        spaces: Sequence[str] = (),
+        ocr: bool | None = None,
+        passwords: Sequence[str] = (),
+        progress: Progress = silent,
+    ) -> IndexReport:
+        """Bring the store in line with these files and folders. `passwords` are tried on locked PDFs, and not kept."""
+        from pincite_indexer.indexer import Options, index
 
-        spaces = [spaces] if isinstance(spaces, str) else spaces
-        return index(
-            self.indexes,
-            self.gateway,
-            [Path(path) for path in paths],
-            spaces,
-            progress,
-            self.settings.policy.retry_seconds,
+        options = Options(
+            spaces=_several(spaces),
+            ocr=self.settings.index.ocr if ocr is None else ocr,
+            passwords=[*_several(passwords), *pdf_passwords()],
+            retry_seconds=self.settings.policy.retry_seconds,
         )
+        return index(self.indexes, self.gateway, [Path(path) for path in paths], options, progress)
 
     def search(
         self,
-        query: str,
+        query: str | None = None,
         *,
+        image: AnyPath | bytes | None = None,
         k: int = 10,
         mode: Mode = "hybrid",
         path: str | None = None,
         space: str | None = None,
     ) -> SearchResult:
-        """The `k` best passages, among the files that match the glob `path`."""
-        return search(self.indexes, self.gateway, SearchRequest(query, k, mode, path, space))
+        """The `k` best passages and pictures for some words or an `image`, among the files that match `path`."""
+        if not isinstance(image, bytes | None):
+            try:
+                image = Path(image).read_bytes()
+            except OSError as error:
+                raise InvalidRequest(
+                    f"Cannot open the picture {image!s}: {error.strerror}.", param="image"
+                ) from None
+        return self.retriever.search(SearchRequest(query, image, k, mode, path, space))
 
     def status(self) -> Status:
         return status(self.indexes.catalog)
@@ -72,3 +86,7 @@ class Store:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _several(given: Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given

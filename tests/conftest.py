@@ -34,7 +34,7 @@ def notes(tmp_path):
 @pytest.fixture(scope="session")
 def sample_store(tmp_path_factory):
     with pincite.open(tmp_path_factory.mktemp("sample") / ".pincite") as opened:
-        opened.index(SAMPLE)
+        opened.index(SAMPLE, spaces=["minilm", "dinov2-small"])
         yield opened
 
 

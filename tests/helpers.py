@@ -1,5 +1,6 @@
 """Small inputs, and ways to run Pincite as a user does."""
 
+import io
 import json
 import os
 import re
@@ -13,6 +14,7 @@ import httpx
 import numpy as np
 import pymupdf
 import pytest
+from PIL import Image, ImageDraw, ImageFilter
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "pincite" / "sample"
@@ -67,6 +69,26 @@ def scan_of(data, dpi=150):
     return scan.tobytes(deflate=True)
 
 
+def saved(image, format="PNG", **options):
+    import pincite_gateway.images  # noqa: F401 - it teaches Pillow HEIF
+
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def photo(seed, size=(640, 480)):
+    """Soft shapes of many colours, with no text."""
+    chance = np.random.default_rng(seed)
+    image = Image.fromarray(chance.integers(0, 256, (3, 3, 3), np.uint8)).resize(
+        size, Image.Resampling.BICUBIC
+    )
+    for _ in range(4):
+        corners = (chance.random((3 + seed % 3, 2)) * size).ravel().tolist()
+        ImageDraw.Draw(image).polygon(corners, tuple(chance.integers(0, 256, 3).tolist()))
+    return saved(image.filter(ImageFilter.GaussianBlur(2)))
+
+
 def ink_under(boxes, pixels):
     """The share of a grey image's dark pixels that lie in the boxes, and the share of its area that they take."""
     height, width = pixels.shape
@@ -76,8 +98,8 @@ def ink_under(boxes, pixels):
     return covered[pixels < 128].mean(), covered.mean()
 
 
-def rendered(data, number=1):
-    pixmap = pymupdf.open("pdf", data)[number - 1].get_pixmap(dpi=100, colorspace="gray")
+def rendered(data, number=1, dpi=100):
+    pixmap = pymupdf.open("pdf", data)[number - 1].get_pixmap(dpi=dpi, colorspace="gray")
     return np.frombuffer(pixmap.samples, np.uint8).reshape(pixmap.height, pixmap.width)
 
 

@@ -1,9 +1,10 @@
-"""Typesets the demo's PDFs from the HTML in tools/sample: python tools/make_sample.py"""
+"""Makes the demo's PDFs and pictures from the HTML and SVG in tools/sample: python tools/make_sample.py"""
 
 import io
 from pathlib import Path
 
 import pymupdf
+from PIL import Image
 
 SOURCES = Path(__file__).parent / "sample"
 SAMPLE = Path(__file__).parent.parent / "pincite" / "sample"
@@ -37,7 +38,22 @@ def typeset(name: str, footer: str, columns: list[tuple[float, float]]) -> pymup
     return document
 
 
+def scan(document: pymupdf.Document) -> Image.Image:
+    """The first page as a cheap scanner would see it: grey, a little crooked, and with no text layer."""
+    pixmap = document[0].get_pixmap(dpi=130, colorspace="gray")
+    page = Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples).point(
+        lambda value: 40 + value * 0.8
+    )
+    return page.rotate(1.2, Image.Resampling.BICUBIC, fillcolor=236)
+
+
 def main() -> None:
+    scan(typeset("safety-notice", "Keep this notice by the door", [(70, 525)])).save(
+        SAMPLE / "safety-notice.pdf", resolution=130, quality=60
+    )
+    (SAMPLE / "pictures").mkdir(exist_ok=True)
+    for drawing in SOURCES.glob("*.svg"):
+        pymupdf.open(drawing)[0].get_pixmap(dpi=144).save(SAMPLE / "pictures" / f"{drawing.stem}.png")
     typeset("handbook", "Members' Handbook", [(60, 535)]).ez_save(SAMPLE / "handbook.pdf")
     typeset("bicycle-repair", "Bicycle Repair", [(40, 296), (299, 555)]).ez_save(
         SAMPLE / "bicycle-repair.pdf"

@@ -1,20 +1,28 @@
 """Aliases: the names that callers use for models, each with its replicas in order of preference."""
 
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.local.card import BUILT_IN
-from pincite_gateway.local.text import LocalTextModel
-from pincite_gateway.settings import GatewaySettings, Replica
+from pincite_gateway.local.card import BUILT_IN, Card
+from pincite_gateway.local.model import LocalModel
+from pincite_gateway.settings import GatewaySettings, Precision, Replica
+
+
+def _precision(card: Card) -> Precision:
+    """What int8 does to CLIP's real weights has not been measured."""
+    return "float32" if card.family == "clip" else "int8"
 
 
 class Aliases:
     def __init__(self, settings: GatewaySettings) -> None:
         self.folder = settings.folder
-        built_in = {alias: (Replica("local", card.model),) for alias, card in BUILT_IN.items()}
+        built_in = {
+            alias: (Replica("local", card.model, precision=_precision(card)),)
+            for alias, card in BUILT_IN.items()
+        }
         self._replicas = built_in | {
             alias: replicas for alias, replicas in settings.models.items() if replicas
         }
         self._local = {
-            replica: LocalTextModel(replica.model, replica.revision, replica.precision)
+            replica: LocalModel(replica.model, replica.revision, replica.precision)
             for replicas in self._replicas.values()
             for replica in replicas
             if replica.protocol == "local"
@@ -49,5 +57,5 @@ class Aliases:
             )
         return replicas
 
-    def local_model(self, replica: Replica) -> LocalTextModel:
+    def local_model(self, replica: Replica) -> LocalModel:
         return self._local[replica]

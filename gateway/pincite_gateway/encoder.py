@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pincite_gateway.errors import InvalidRequest, ProviderFault, SpaceMismatch
+from pincite_gateway.errors import ProviderFault, SpaceMismatch
 from pincite_gateway.probes import Probe, any_probe, data_url, probe_inputs
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.spaces import Spaces
@@ -71,15 +71,14 @@ class Encoder:
         declared, replica = self._spaces.source(space, embedder)
         with self._tracer.record(Trace(purpose, declared.alias)) as trace:
             if replica.protocol == "local":  # on this thread, with no event loop in the way
-                if modality == "image":
-                    raise InvalidRequest(
-                        f"{embedder.model} is a text model. Take `image` out of {embedder.id}'s modalities."
-                    )
                 model = self._spaces.aliases.local_model(replica)
                 with trace.step(0, replica) as step:
-                    tokens = list(map(model.tokenize, inputs))
-                    vectors = model.embed(tokens)
-                    step.bill(replica, {"prompt_tokens": sum(map(len, tokens))})
+                    if modality == "image":
+                        vectors = model.embed_images(inputs)
+                    else:
+                        tokens = list(map(model.tokenize, inputs))
+                        vectors = model.embed(tokens)
+                        step.bill(replica, {"prompt_tokens": sum(map(len, tokens))})
             else:
                 body: dict[str, Any] = {"model": declared.alias, "input": list(inputs)}
                 if declared.send_dimensions:

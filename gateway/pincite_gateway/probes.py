@@ -65,9 +65,13 @@ def probe_inputs(embedder: EmbedderConfig) -> list[tuple[Modality, str]]:
 
 
 def data_url(image: bytes) -> str:
-    from PIL import Image
+    """Upright and in a format that any server reads, so that it sees what the local engine would."""
+    from pincite_gateway.images import as_seen, open_image
 
-    return f"data:{Image.open(io.BytesIO(image)).get_format_mimetype()};base64,{base64.b64encode(image).decode()}"
+    seen, file = as_seen(open_image(image), at_least=1024), io.BytesIO()
+    seen.thumbnail((1536, 1536))
+    seen.save(file, "JPEG", quality=95, subsampling=0)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 @cache

@@ -9,6 +9,7 @@ from pincite_gateway.settings import EmbedderSettings, Replica, SpaceSettings
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, Role, fingerprint
 
 DEFAULT_SPACE = "minilm"
+DEFAULT_IMAGE_SPACES = ("clip-vit-b32", "dinov2-small")
 REMOTE_WINDOW = 512  # cautious, since some servers cut longer input without a word
 
 
@@ -59,12 +60,23 @@ class Spaces:
         )
 
     def _natural_space(self, alias: str) -> SpaceSettings:
-        card = self.aliases.local_model(self.aliases.replicas(alias)[0]).card
+        model = self.aliases.local_model(self.aliases.replicas(alias)[0])
+        card = model.card
+        # A model that takes pictures too is poor at passages, so its text side is for queries only.
+        embedders = tuple(
+            EmbedderSettings(
+                f"{alias}-{modality}",
+                alias,
+                ("query",) if card.picture and modality == "text" else ("query", "document"),
+                (modality,),
+            )
+            for modality in model.modalities
+        )
         return SpaceSettings(
             dimension=card.dimension,
             metric=card.metric,
             normalization="l2" if card.normalized or card.metric == "cosine" else "none",
-            embedders=(EmbedderSettings(id=f"{alias}-text", alias=alias),),
+            embedders=embedders,
         )
 
     def _embedder(self, space_id: str, space: SpaceSettings, declared: EmbedderSettings) -> EmbedderConfig:
@@ -92,7 +104,13 @@ class Spaces:
                 min(declared.max_tokens or card.window, card.window),
                 (card.query_prefix, card.document_prefix),
             )
-            identity = model.identity
+            if missing := set(declared.modalities) - set(model.modalities):
+                raise SettingsError(
+                    f"{name} takes no {missing.pop()} input. Correct the modalities of {declared.id!r}."
+                )
+            identity = {
+                key: value for each in declared.modalities for key, value in model.identity(each).items()
+            }
         else:
             window, prefixes = declared.max_tokens or REMOTE_WINDOW, ("", "")
             identity = {"model": name, "revision": revision, "send_dimensions": declared.send_dimensions}

@@ -1,5 +1,6 @@
 """The slow half of indexing: gives a vector to each chunk that is owed one."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from typing import Any
@@ -12,7 +13,9 @@ from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.compatibility import check
 from pincite_indexer.patience import Patience
 from pincite_indexer.pipelining import in_flight
-from pincite_indexer.progress import Progress
+from pincite_indexer.progress import Progress, counted
+
+log = logging.getLogger("pincite")
 
 BATCH_SIZE = 32
 BATCHES_IN_FLIGHT = 3  # so that the model has work while a batch is being stored
@@ -26,14 +29,28 @@ class Backlog:
         self._catalog, self._gateway, self._progress = catalog, gateway, progress
         self._retry_seconds = retry_seconds
         self.embedded = 0  # inputs that a model was given
+        self.waiting: dict[str, str] = {}  # space: why
 
-    def fill(self, record: EmbeddingSpace, lane: Lane) -> None:
-        """Each batch is committed as it comes. If it raises `Unavailable`, the rest simply stays owed."""
+    def fill(self, lanes: list[Lane]) -> None:
+        """A space whose model cannot be had holds nothing else up: its chunks simply stay owed."""
+        for lane in lanes:
+            try:
+                if lane.space_id not in self.waiting:
+                    self._fill(self._catalog.spaces.all()[lane.space_id], lane)
+            except Unavailable as error:
+                self.waiting[lane.space_id] = str(error)
+                log.warning("Space %s waits in the backlog until the next run. %s", lane.space_id, error)
+
+    def _fill(self, record: EmbeddingSpace, lane: Lane) -> None:
+        """Each batch is committed as it comes, so a run that is stopped loses little."""
         embeddings = self._catalog.embeddings
         embeddings.reuse(lane)
         if not (owed := embeddings.count_owed(lane)):
             return
-        advance = self._progress(f"Embedding {owed:,} chunk{'s' * (owed > 1)} with {lane.space_id}", owed)
+        advance = self._progress(
+            f"Embedding {counted(owed, 'chunk' if lane.modality == 'text' else 'picture')} with {lane.space_id}",
+            owed,
+        )
         patience = Patience(self._retry_seconds)
         if not (probes := self._catalog.spaces.probes(record)):
             probes = patience.call(lambda: self._gateway.probe(record.id, {}))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pincite_gateway.ruler import Ruler
 from pincite_indexer.boxes import locate
-from pincite_indexer.sentences import sentences
+from pincite_indexer.sentences import lines, sentences
 from pincite_indexer.types import Chunk, Heading, Part
 
 MAX_CHUNK_TOKENS = 254  # a model may take more, but one vector for a longer passage is a blur
@@ -22,22 +22,40 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
     room = min(ruler.room, MAX_CHUNK_TOKENS)
     trail: list[Heading] = []  # the headings above this point, which carry over from page to page
     for part in parts:
+        if part.picture:
+            yield Chunk(None, part.page or None, part.place, picture=part.picture)
+        if part.fresh:
+            trail = []
         counted, line = 0, part.first_line
         for start, end, headings in _sections(part):
             for heading in headings:
                 trail = [*(above for above in trail if above.level < heading.level), heading]
-            spans = list(_measured_sentences(part.text, start, end, ruler, room))
-            for group in _pack(part.text, spans, room):
+            titles = tuple(heading.title for heading in trail)
+            for group in _pack(part.text, list(_measured(part, start, end, ruler, room)), room):
                 first, last = _trim(part.text, group[0].start, group[-1].end)
                 if first == last:
                     continue
                 if line is not None:
                     counted, line = first, line + part.text.count("\n", counted, first)
+                text = part.text[first:last]
                 boxes, marks = locate(
-                    part, [first, *(span.start for span in group[1:] if first < span.start < last), last]
+                    part, [first, *(span.start for span in group if first < span.start < last), last]
                 )
-                titles = tuple(heading.title for heading in trail)
-                yield Chunk(part.text[first:last], "text", part.page, line, titles, boxes, marks)
+                yield Chunk(
+                    text, part.page or None, _place(part, text, line, titles), line, titles, boxes, marks
+                )
+
+
+def _place(part: Part, text: str, line: int | None, titles: tuple[str, ...]) -> str:
+    """Words that lead a person to the passage: "page 3", "sheet Sales, rows 2-9", or its heading."""
+    if line is not None:
+        more = text.count("\n")
+        within = f"{part.line_name}s {line}-{line + more}" if more else f"{part.line_name} {line}"
+    elif part.page is None:
+        within = f"under “{titles[-1]}”" if titles else "before the first heading"
+    else:
+        within = ""
+    return ", ".join(filter(None, [part.place, within]))
 
 
 def _sections(part: Part) -> Iterator[tuple[int, int, list[Heading]]]:
@@ -52,9 +70,9 @@ def _sections(part: Part) -> Iterator[tuple[int, int, list[Heading]]]:
     yield start, len(part.text), opening
 
 
-def _measured_sentences(text: str, start: int, end: int, ruler: Ruler, room: int) -> Iterator[Span]:
-    for first, last in sentences(text, start, end):
-        yield from map(Span._make, ruler.cut(text[first:last], room, first))
+def _measured(part: Part, start: int, end: int, ruler: Ruler, room: int) -> Iterator[Span]:
+    for first, last in (lines if part.by_line else sentences)(part.text, start, end):
+        yield from map(Span._make, ruler.cut(part.text[first:last], room, first))
 
 
 def _pack(text: str, spans: list[Span], room: int) -> Iterator[list[Span]]:

@@ -13,25 +13,32 @@ from filelock import FileLock, Timeout
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
+from pincite_gateway.types import EmbeddingSpace
 from pincite_indexer.backlog import Backlog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS
 from pincite_indexer.indexes import Indexes
-from pincite_indexer.plan import make_plan
+from pincite_indexer.plan import image_spaces, make_plan
 from pincite_indexer.progress import Progress
-from pincite_indexer.sync import GUESSED, Changes, sync
+from pincite_indexer.sync import Changes, Method, Sync
 from pincite_indexer.walk import walk
 
 log = logging.getLogger("pincite")
 
-RECIPE = "1"  # change it with any change to what a file's chunks are, and each file is read again
+
+@dataclass(frozen=True)
+class Options:
+    spaces: Sequence[str] = ()
+    ocr: bool = True
+    passwords: Sequence[str] = ()
+    retry_seconds: float = 60
 
 
 @dataclass
 class IndexReport(Changes):
     skipped: dict[str, int] = field(default_factory=dict)  # by cause
     chunks: int = 0  # in the whole store
-    unread_pages: int = 0  # in the whole store: pages with no text layer
+    pages: dict[str, int] = field(default_factory=dict)  # in the whole store, by state
     embedded: int = 0  # inputs that a model was given in this run
     without_vector: int = 0  # chunks that are owed a vector and have none in any space
     waiting: dict[str, str] = field(default_factory=dict)  # space: why its backlog could not be worked off
@@ -43,54 +50,56 @@ class IndexReport(Changes):
 
 
 def index(
-    indexes: Indexes,
-    gateway: Gateway,
-    paths: Sequence[Path],
-    spaces: Sequence[str],
-    progress: Progress,
-    retry_seconds: float,
+    indexes: Indexes, gateway: Gateway, paths: Sequence[Path], options: Options, progress: Progress
 ) -> IndexReport:
-    started = time.perf_counter()
-    catalog = indexes.catalog
+    started, catalog = time.perf_counter(), indexes.catalog
     with _sole_writer(catalog.folder):
-        plan = make_plan(catalog, gateway, spaces)
+        plan = make_plan(catalog, gateway, options.spaces)
         walks = [walk(path.expanduser().resolve(), catalog.folder) for path in paths]
         for space in plan:
             catalog.spaces.add(space)
-        ruler, recipe = _ruler(gateway, catalog.spaces.serving_text())
-        report = IndexReport(**vars(sync(indexes, walks, ruler, recipe, progress)))
-        waiting = report.waiting
-        report.skipped = dict(sum((found.skipped for found in walks), Counter()))
+        sync = Sync(indexes, _method(gateway, catalog.spaces.serving_text(), options), progress)
+        backlog = Backlog(catalog, gateway, progress, options.retry_seconds)
 
-        records = catalog.spaces.all()
-        lanes = [lane for space in plan for lane in Lane.all_of(records[space.id])]
-        backlog = Backlog(catalog, gateway, progress, retry_seconds)
-        for lane in lanes:
-            try:
-                backlog.fill(records[lane.space_id], lane)
-            except Unavailable as error:
-                waiting[lane.space_id] = str(error)
-        report.embedded = backlog.embedded
-        for space_id, reason in waiting.items():
-            log.warning("Space %s waits in the backlog until the next run. %s", space_id, reason)
-        if not waiting:
+        # Quickest first: keywords, then the vectors of what has been read, and only then the scans and pictures.
+        sync.read_files(walks)
+        backlog.fill(_lanes(plan, "text"))
+        if sync.read_scans():
+            backlog.fill(_lanes(plan, "text"))
+        if not options.spaces:
+            plan += image_spaces(catalog, gateway)
+        backlog.fill(_lanes(plan, "image"))
+
+        if not backlog.waiting and not sync.changes.failed:  # else they may be wanted again on the next run
             catalog.embeddings.drop_unused()
-        for record in records.values():
+            catalog.scans.drop_unused()
+        for record in catalog.spaces.all().values():
             indexes.vectors(record).save()
 
-    report.unread_pages = sum(states.get("unread", 0) for states in catalog.documents.page_states().values())
-    report.chunks = catalog.chunks.count()
-    report.without_vector = sum(map(catalog.embeddings.count_without_any, {lane.modality for lane in lanes}))
-    report.seconds = round(time.perf_counter() - started, 2)
-    return report
+    return IndexReport(
+        **vars(sync.changes),
+        skipped=dict(sum((found.skipped for found in walks), Counter())),
+        chunks=catalog.chunks.count(),
+        pages=dict(sum(map(Counter, catalog.documents.page_states().values()), Counter())),
+        embedded=backlog.embedded,
+        without_vector=sum(
+            map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})
+        ),
+        waiting=backlog.waiting,
+        seconds=round(time.perf_counter() - started, 2),
+    )
 
 
-def _ruler(gateway: Gateway, space_id: str | None) -> tuple[Ruler, str]:
+def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
+    return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
+
+
+def _method(gateway: Gateway, space_id: str | None, options: Options) -> Method:
     """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
     if space_id is not None:
         with suppress(Unavailable):
-            return gateway.ruler(space_id), RECIPE
-    return Ruler(MAX_CHUNK_TOKENS), f"{RECIPE}{GUESSED}"
+            return Method(gateway.ruler(space_id), False, options.ocr, options.passwords)
+    return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, options.passwords)
 
 
 @contextmanager

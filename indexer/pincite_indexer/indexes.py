@@ -6,8 +6,10 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pincite_gateway.types import EmbeddingSpace
+from pincite_gateway.types import EmbeddingSpace, Modality
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.keyword_index import KeywordIndex
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ class Indexes:
         self.catalog = Catalog(folder)
         self.keywords = KeywordIndex(self.catalog)
         self._vectors: dict[EmbeddingSpace, VectorIndex] = {}
+        self._coverage: dict[tuple[str, Modality], tuple[Reach, tuple[int, int]]] = {}
         self._opening = threading.Lock()
 
     def vectors(self, space: EmbeddingSpace) -> VectorIndex:
@@ -28,6 +31,18 @@ class Indexes:
 
                 self._vectors[space] = VectorIndex(self.catalog, space)
             return self._vectors[space]
+
+    def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
+        """How many chunks of a modality have a vector in the space, and how many there are."""
+        if len(space.lanes) == 1 and modality == "text":
+            return len(self.vectors(space)), len(self.keywords)  # the usual case, which needs no counting
+        reach = self.catalog.database.reach()
+        known = self._coverage.get((space.id, modality))
+        if known is None or known[0] != reach:
+            total = self.catalog.chunks.count(modality)
+            owed = self.catalog.embeddings.count_owed(Lane(space.id, modality, ""))
+            known = self._coverage[space.id, modality] = reach, (total - owed, total)
+        return known[1]
 
     def close(self) -> None:
         self.catalog.database.close()

@@ -1,14 +1,17 @@
 """The plan: which spaces a run fills. It is checked whole before any work starts."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
-from pincite_gateway.spaces import DEFAULT_SPACE
+from pincite_gateway.spaces import DEFAULT_IMAGE_SPACES, DEFAULT_SPACE
 from pincite_gateway.types import DOCUMENT_EMBEDDING_MODALITIES, EmbeddingSpace
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.compatibility import check
+
+log = logging.getLogger("pincite")
 
 
 def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[EmbeddingSpace]:
@@ -35,3 +38,19 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
         with suppress(Unavailable):  # a provider that is down is the backlog's to wait for
             catalog.spaces.keep_probes(gateway.probe(space.id, catalog.spaces.probes(space)))
     return sorted(plan, key=lambda space: space.id != catalog.spaces.serving_text())
+
+
+def image_spaces(catalog: Catalog, gateway: Gateway) -> list[EmbeddingSpace]:
+    """The default spaces for pictures. A store gains them when it meets its first, unless it has one already."""
+    if not catalog.chunks.has_images() or any(
+        "image" in space.lanes for space in catalog.spaces.all().values()
+    ):
+        return []
+    spaces = []
+    for space_id in DEFAULT_IMAGE_SPACES:
+        try:
+            spaces.append(gateway.space(space_id))
+            catalog.spaces.add(spaces[-1])
+        except Unavailable as error:
+            log.warning("Pictures are left out of space %s. %s", space_id, error)
+    return spaces

@@ -8,3 +8,7 @@ Progress = Callable[[str, int], Advance]  # starts a task with a name and a tota
 
 def silent(name: str, total: int) -> Advance:
     return lambda amount: None
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,38 +1,100 @@
-"""All the work for one file, as a pure function that any process can run."""
+"""All the work for one file, and for one scanned page, as pure functions that any process can run."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pincite_gateway.ruler import Ruler
+from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
-from pincite_indexer.readers import reader_for
-from pincite_indexer.types import PageState, Part, Reading, Source, Unreadable
+from pincite_indexer.types import WHOLE_PICTURE, File, Frame, Page, Part, Reading, Scan, Source, Unreadable
 from pincite_indexer.workers import still_alive
 
 MAX_FILE_BYTES = 2 * 2**30
+OCR_SIDE = 2000  # pixels: about 180 to the inch on a letter page
+PICTURE_SIDE = 1000
+MIN_OCR_LETTERS = 4  # fewer than this is noise from a photograph, or a page number
 
 
-def read_file(source: Source, ruler: Ruler) -> Reading:
-    path = Path(source.path)
-    pages: dict[int, PageState] = {}
+@dataclass(frozen=True)
+class ReadJob:
+    source: Source
+    ruler: Ruler
+    passwords: Sequence[str] = ()
+    scans: Mapping[str, Scan | str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ScanJob:
+    source: Source
+    page: int
+    hash: str
+    ocr: bool
+    passwords: Sequence[str] = ()
+
+
+def read_file(job: ReadJob) -> Reading:
+    source, file = job.source, File(Path(job.source.path), job.passwords, job.scans)
+    pages: dict[int, Page] = {}
 
     def parts() -> Iterator[Part]:
-        for part in reader_for(path)(path):
+        for part in readers.read(file):
             still_alive()
             if part.page is not None:
-                pages[part.page] = part.state
+                pages[part.page] = part.coverage
             yield part
 
     try:
         if source.size > MAX_FILE_BYTES:
             raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return Reading(source, digest, list(chunk(parts(), ruler)), pages)
-    except Unreadable as error:
-        return Reading(source, error=str(error))
-    except OSError as error:
-        return Reading(source, error=f"it cannot be opened: {error.strerror or error}")
-    except Exception as error:  # a parser can fail in any way on a file that it did not expect
-        return Reading(source, error=f"its reader failed: {type(error).__name__}: {error}")
+        if not source.size and not readers.may_be_empty(file.path):
+            raise Unreadable("it is empty (0 bytes)")
+        with file.path.open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        return Reading(source, digest, list(chunk(parts(), job.ruler)), pages)
+    except Exception as error:
+        return Reading(source, error=_reason(error))
+
+
+def scan_page(job: ScanJob) -> tuple[ScanJob, Scan | str]:
+    """The page's text if OCR can read any, else its picture, and never both; or why there is neither."""
+    from pincite_indexer.small_copy import small_copy
+
+    path, frame = Path(job.source.path), Frame(1, 1)
+    if job.page == WHOLE_PICTURE and not job.ocr:
+        return job, Scan(frame, [])
+    try:
+        image = readers.render(File(path, job.passwords), job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
+        if not job.source.is_current():  # these pixels may not be the ones that the hash stands for
+            return job, "its file changed while it was being read"
+        darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()
+        if lightest - darkest < 24:  # type: ignore[operator]
+            return job, Scan(frame, [])
+        if job.ocr:
+            from pincite_indexer.ocr.page import read_page
+
+            frame, lines = read_page(image)
+            if (
+                sum(
+                    letter.isalnum()
+                    for line in lines
+                    for word in line
+                    if len(word[4]) > 1
+                    for letter in word[4]
+                )
+                >= MIN_OCR_LETTERS
+            ):
+                return job, Scan(frame, lines)
+        return job, Scan(frame, [], None if job.page == WHOLE_PICTURE else small_copy(image))
+    except Exception as error:
+        return job, _reason(error)
+
+
+def _reason(error: Exception) -> str:
+    """A parser can fail in any way on a file that it did not expect."""
+    if isinstance(error, Unreadable):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"it cannot be opened: {error.strerror}"
+    return f"it is damaged, or its reader failed ({type(error).__name__}: {str(error)[:200]})"

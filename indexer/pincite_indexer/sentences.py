@@ -12,6 +12,7 @@ _END = re.compile(
     """,
     re.VERBOSE,
 )
+_LINE = re.compile(r"[^\n]+\n*|\n+")
 # A full stop after one of these ends nothing: an initial, an item's number, a common abbreviation.
 _NOT_AN_END = re.compile(
     r"(?:\b(?:[A-Z]|e\.g|i\.e|cf|vs|al|Mrs?|Ms|Dr|Prof|St|No|Figs?|Eq|pp?|approx)|(?:^|\n)[ \t#]*\d{1,3})\Z"
@@ -29,3 +30,8 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tup
         start = stop.end()
     if start < end:
         yield start, end
+
+
+def lines(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The same, for text whose unit is the line."""
+    return (line.span() for line in _LINE.finditer(text, start, end))

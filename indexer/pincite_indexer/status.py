@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pincite_gateway.types import EmbeddingSpace
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.ocr import LANGUAGES
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class FileStatus:
     id: int
     path: str
     pages: dict[str, int]  # by state
+    failed_pages: dict[str, str]  # page: reason
     error: str | None
 
 
@@ -34,11 +36,13 @@ class Status:
     backlog: int
     spaces: list[SpaceStatus]
     skipped: dict[str, int]  # by cause
+    ocr_languages: str
     files: list[FileStatus]
 
 
 def status(catalog: Catalog) -> Status:
     states = catalog.documents.page_states()
+    errors = catalog.documents.page_errors()
     documents = catalog.documents.all()
     spaces = [
         SpaceStatus(
@@ -58,5 +62,15 @@ def status(catalog: Catalog) -> Status:
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
         skipped=dict(sum(map(Counter, catalog.documents.roots().values()), Counter())),
-        files=[FileStatus(each.id, each.path, states.get(each.id, {}), each.error) for each in documents],
+        ocr_languages=LANGUAGES,
+        files=[
+            FileStatus(
+                each.id,
+                each.path,
+                states.get(each.id, {}),
+                {str(page): why for page, why in errors.get(each.id, {}).items()},
+                each.error,
+            )
+            for each in documents
+        ],
     )

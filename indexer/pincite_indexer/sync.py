@@ -1,24 +1,26 @@
-"""The quick half of indexing: brings the catalog and the keyword index in line with the files."""
+"""Brings the catalog and the keyword index in line with the files. Scanned pages come second, being slow."""
 
 import logging
 import os
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from pincite_gateway.ruler import Ruler
+from pincite_indexer import ocr
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.indexes import Indexes
-from pincite_indexer.progress import Progress
-from pincite_indexer.reading import read_file
-from pincite_indexer.types import Reading, Source
+from pincite_indexer.progress import Progress, counted
+from pincite_indexer.reading import ReadJob, ScanJob, read_file, scan_page
+from pincite_indexer.types import Reading, Scan, Source
 from pincite_indexer.walk import Found
 from pincite_indexer.workers import run_in_workers
 
 log = logging.getLogger("pincite")
 
-GUESSED = ", with tokens guessed"  # ends the recipe of a file that was cut with no tokenizer
+RECIPE = "1"  # change it with any change to what a file's chunks are, and each file is read again
 KEYWORD_INTERVAL_SECONDS = 5  # in a long run, what has been read becomes searchable this often
+PAGES_A_WAVE = 100  # likewise for scanned pages
 
 
 @dataclass
@@ -30,63 +32,160 @@ class Changes:
     failed: dict[str, str] = field(default_factory=dict)  # path: reason
 
 
-def sync(indexes: Indexes, walks: list[Found], ruler: Ruler, recipe: str, progress: Progress) -> Changes:
-    documents = indexes.catalog.documents
-    known = {path: document for found in walks for path, document in documents.under(str(found.root)).items()}
-    present = {source.path: source for found in walks for source in found.files}
-    problems = {path: reason for found in walks for path, reason in found.problems.items()}
-    stale = [source for source in present.values() if not _is_current(known.get(source.path), source, recipe)]
-    changes = Changes(unchanged=len(present) - len(stale))
+@dataclass(frozen=True)
+class Method:
+    """How files are read in this run."""
 
-    def fail(path: str, reason: str) -> None:
-        log.warning("Could not read %s: %s.", path, reason)
-        documents.fail(path, reason)
-        changes.failed[path] = reason
+    ruler: Ruler
+    guessed: bool  # the model's tokenizer is out of reach
+    ocr: bool
+    passwords: Sequence[str]
 
-    for path, reason in problems.items():
-        fail(path, reason)
-    if stale:
-        advance = progress(
-            f"Reading {len(stale):,} file{'s' * (len(stale) > 1)}", sum(s.size + 1 for s in stale)
+    def recipe(self, reading: Reading) -> str:
+        """Each shortcut is noted, so that a run which need not take it reads the file again."""
+        without_ocr = not self.ocr and any(page.hash for page in reading.pages.values())
+        return RECIPE + ",guessed" * self.guessed + ",no ocr" * without_ocr
+
+    def accepts(self, recipe: str | None) -> bool:
+        version, *shortcuts = (recipe or "").split(",")
+        return version == RECIPE and all(
+            {"guessed": self.guessed, "no ocr": not self.ocr}[each] for each in shortcuts
         )
+
+
+class Sync:
+    def __init__(self, indexes: Indexes, method: Method, progress: Progress) -> None:
+        self._indexes, self._catalog = indexes, indexes.catalog
+        self._method, self._progress = method, progress
+        self._owed: list[
+            tuple[Source, dict[int, str]]
+        ] = []  # files with unread pages, and those pages' hashes
+        self.changes = Changes()
+
+    def read_files(self, walks: list[Found]) -> None:
+        documents, changes = self._catalog.documents, self.changes
+        known = {
+            path: document for found in walks for path, document in documents.under(str(found.root)).items()
+        }
+        present = {source.path: source for found in walks for source in found.files}
+        problems = {path: reason for found in walks for path, reason in found.problems.items()}
+        unfinished = documents.unfinished()
+        stale = [
+            source
+            for source in present.values()
+            if (document := known.get(source.path)) is None
+            or document.id in unfinished
+            or not self._is_current(document, source)
+        ]
+        changes.unchanged = len(present) - len(stale)
+        for path, reason in problems.items():
+            self._fail(path, reason)
+
         stale.sort(key=lambda source: -source.size)  # so that no core is left with a big file at the end
-        due = time.monotonic() + KEYWORD_INTERVAL_SECONDS
-        for reading in run_in_workers(partial(read_file, ruler=ruler), stale, _lost):
-            path = reading.source.path
-            if reading.error:
-                fail(path, reading.error)
-            else:
-                documents.store(reading, recipe)
-                if path in known and known[path].digest:
-                    changes.updated += 1
+        advance = (
+            self._progress(f"Reading {counted(len(stale), 'file')}", sum(s.size + 1 for s in stale))
+            if stale
+            else int
+        )
+        for reading in self._read(
+            [ReadJob(source, self._method.ruler, self._method.passwords) for source in stale]
+        ):
+            source, old = reading.source, known.get(reading.source.path)
+            advance(source.size + 1)
+            is_new = old is None or old.digest is None
+            if reading.unread:
+                self._owed.append((source, reading.unread))
+            if is_new or not reading.unread:  # else the old version serves until the new one is read whole
+                self._store(reading)
+            if not reading.error:
+                changes.added += is_new
+                changes.updated += not is_new
+
+        unlisted = tuple(
+            path + os.sep for path in problems
+        )  # a folder that cannot be listed has not been emptied
+        gone = [
+            old.id
+            for path, old in known.items()
+            if path not in present and not (path + os.sep).startswith(unlisted)
+        ]
+        documents.remove(gone)
+        changes.removed = len(gone)
+        for found in walks:
+            documents.note_root(str(found.root), found.skipped)
+        self._indexes.keywords.catch_up()
+
+    def read_scans(self) -> bool:
+        """Look at each unread page that has not been seen before, then read its file again. False if none is owed."""
+        method, scans = self._method, self._catalog.scans
+        reader = ocr.VERSION if method.ocr else "off"
+        seen: set[str] = set()
+        waves: list[tuple[list[tuple[Source, dict[int, str]]], list[ScanJob]]] = []
+        for source, pages in sorted(self._owed, key=lambda owed: len(owed[1])):
+            if not waves or len(waves[-1][1]) >= PAGES_A_WAVE:
+                waves.append(([], []))
+            waves[-1][0].append((source, pages))
+            seen |= scans.get(pages.values(), reader).keys()
+            for page, page_hash in pages.items():
+                if page_hash not in seen:
+                    seen.add(page_hash)
+                    waves[-1][1].append(ScanJob(source, page, page_hash, method.ocr, method.passwords))
+
+        total = sum(len(jobs) for _, jobs in waves)
+        if total and method.ocr:
+            log.info("OCR reads %s.", ocr.LANGUAGES)
+        advance = (
+            self._progress(f"{'OCR of' if method.ocr else 'Drawing'} {counted(total, 'page')}", total)
+            if total
+            else int
+        )
+        errors: dict[str, Scan | str] = {}
+        for files, jobs in waves:
+            for job, scan in run_in_workers(scan_page, jobs, lambda job, how: (job, f"its reader {how}")):
+                if isinstance(scan, str):
+                    errors[job.hash] = scan
                 else:
-                    changes.added += 1
-            advance(reading.source.size + 1)
+                    scans.store(job.hash, reader, scan)
+                advance(1)
+            again = (
+                ReadJob(source, method.ruler, method.passwords, errors | scans.get(pages.values(), reader))
+                for source, pages in files
+            )
+            for reading in self._read(again):
+                if reading.source.is_current():
+                    self._store(reading)
+                else:
+                    self._fail(reading.source.path, "it changed while it was being read; run again")
+            self._indexes.keywords.catch_up()
+        return bool(waves)
+
+    def _read(self, jobs: Iterator[ReadJob] | list[ReadJob]) -> Iterator[Reading]:
+        due = time.monotonic() + KEYWORD_INTERVAL_SECONDS
+        for reading in run_in_workers(
+            read_file, jobs, lambda job, how: Reading(job.source, error=f"its reader {how}")
+        ):
+            yield reading
             if time.monotonic() > due:
-                indexes.keywords.catch_up()
+                self._indexes.keywords.catch_up()
                 due = time.monotonic() + KEYWORD_INTERVAL_SECONDS
 
-    unlisted = tuple(
-        path + os.sep for path in problems
-    )  # a folder that cannot be listed has not been emptied
-    gone = [
-        d.id for path, d in known.items() if path not in present and not (path + os.sep).startswith(unlisted)
-    ]
-    documents.remove(gone)
-    changes.removed = len(gone)
-    for found in walks:
-        documents.note_root(str(found.root), found.skipped)
-    indexes.keywords.catch_up()
-    return changes
+    def _store(self, reading: Reading) -> None:
+        path = reading.source.path
+        if reading.error:
+            return self._fail(path, reading.error)
+        self._catalog.documents.store(reading, self._method.recipe(reading))
+        if failed := [(number, page.error) for number, page in reading.pages.items() if page.error]:
+            self.changes.failed[path] = (
+                f"{counted(len(failed), 'page')} failed; page {failed[0][0] or 1}: {failed[0][1]}"
+            )
+            log.warning("Could not read all of %s: %s.", path, self.changes.failed[path])
+        return None
 
+    def _fail(self, path: str, reason: str) -> None:
+        log.warning("Could not read %s: %s.", path, reason)
+        self._catalog.documents.fail(path, reason)
+        self.changes.failed[path] = reason
 
-def _is_current(document: Document | None, source: Source, recipe: str) -> bool:
-    if document is None or document.error:
-        return False
-    # With the tokenizer out of reach, a file that was cut properly is better left as it is.
-    same_recipe = document.recipe in (recipe, recipe.removesuffix(GUESSED))
-    return same_recipe and (document.size, document.modified_ns) == (source.size, source.modified_ns)
-
-
-def _lost(source: Source, what_happened: str) -> Reading:
-    return Reading(source, error=f"its reader {what_happened}")
+    def _is_current(self, document: Document, source: Source) -> bool:
+        same_file = (document.size, document.modified_ns) == (source.size, source.modified_ns)
+        return same_file and not document.error and self._method.accepts(document.recipe)

@@ -1,6 +1,8 @@
 """What a file becomes on its way into the catalog: parts, then chunks."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pincite_gateway.errors import PinciteError
@@ -12,7 +14,8 @@ GridBox = tuple[int, int, int, int]  # the same, in 1/GRID of the page as a view
 Word = tuple[float, float, float, float, str]  # a box and its text
 Mark = tuple[int, int, GridBox]  # text[start:end] is drawn in this box
 Ranking = dict[int, float]  # chunk ID: score, best first; higher is always better
-PageState = Literal["text", "unread", "blank"]
+PageState = Literal["text", "ocr", "image", "unread", "blank", "failed"]
+WHOLE_PICTURE = 0  # stands for the page number of a picture file, which has no pages
 
 
 class Unreadable(PinciteError):
@@ -45,8 +48,17 @@ class Frame:
     width: float
     height: float
     turns: int = 0  # clockwise quarter turns from there to the page as a viewer shows it
+    slope: float = 0  # of the lines on a crooked scan, which are level here
 
     def shown(self, box: Box) -> GridBox:
+        if self.slope:
+            left, top, right, bottom = box
+            box = (
+                left,
+                top + self.slope * (left if self.slope > 0 else right),
+                right,
+                bottom + self.slope * (right if self.slope > 0 else left),
+            )
         across, down = GRID / self.width, GRID / self.height
         x0, y0, x1, y1 = int(box[0] * across), int(box[1] * down), int(box[2] * across), int(box[3] * down)
         if not (0 <= x0 <= x1 <= GRID and 0 <= y0 <= y1 <= GRID):
@@ -57,29 +69,51 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """What looking at a page's pixels gave. It is kept by the page's hash, so no page is looked at twice."""
+
+    frame: Frame
+    lines: list[list[Word]]
+    picture: bytes | None = None  # if nothing could be read, and the page is not blank
+
+
+@dataclass(frozen=True)
+class Page:
+    state: PageState
+    hash: str | None = None  # if its pixels must be looked at
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class Part:
-    """A stretch of a file that no chunk may cross: a page, or all of a file that has no pages."""
+    """A stretch of a file that no chunk may cross: a page, a slide, a sheet, a record, or all of it."""
 
     text: str  # a blank line parts its paragraphs
     page: int | None = None
-    state: PageState = "text"
+    coverage: Page = Page("text")
     headings: list[Heading] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     frame: Frame | None = None
-    first_line: int | None = None  # set where line numbers are how a person finds a place
+    picture: bytes | None = None
+    place: str = ""  # how a person finds it, such as "slide 3"
+    first_line: int | None = None  # set where each line of the text is one that a person can count to
+    line_name: str = "line"
+    by_line: bool = False  # rows and code have no sentences: cut them between lines
+    fresh: bool = False  # the headings of the parts before it do not carry over
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """A passage: the unit that is embedded, searched and cited."""
+    """A passage or a picture: the unit that is embedded, searched and cited."""
 
     text: str | None
-    modality: Modality = "text"
     page: int | None = None
+    place: str = ""
     line: int | None = None
     headings: tuple[str, ...] = ()  # outermost first
     boxes: list[GridBox] = field(default_factory=list)  # one for each line
     marks: list[Mark] = field(default_factory=list)  # one for each sentence in each line, to mark a quote
+    picture: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +124,24 @@ class Source:
     size: int
     modified_ns: int
 
+    def is_current(self) -> bool:
+        try:
+            stat = Path(self.path).stat()
+        except OSError:
+            return False
+        return (stat.st_size, stat.st_mtime_ns) == (self.size, self.modified_ns)
+
+
+@dataclass(frozen=True)
+class File:
+    """What a reader is given."""
+
+    path: Path
+    passwords: Sequence[str] = ()
+    scans: Mapping[str, Scan | str] = field(
+        default_factory=dict
+    )  # by page hash; a text says why there is none
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -98,8 +150,15 @@ class Reading:
     source: Source
     digest: str = ""
     chunks: list[Chunk] = field(default_factory=list)
-    pages: dict[int, PageState] = field(default_factory=dict)
+    pages: dict[int, Page] = field(default_factory=dict)
     error: str | None = None
+
+    @property
+    def unread(self) -> dict[int, str]:
+        """The hash of each page whose pixels have yet to be looked at."""
+        return {
+            number: page.hash for number, page in self.pages.items() if page.hash and page.state == "unread"
+        }
 
 
 @dataclass(frozen=True)
@@ -110,6 +169,7 @@ class Passage:
     document_id: int
     path: str
     page: int | None
+    place: str
     line: int | None
     headings: list[str]
     modality: Modality

@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from pincite_gateway.errors import SpaceMismatch
-from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, fingerprint
+from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality, fingerprint
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
 from pincite_indexer.compatibility import check
@@ -29,7 +29,9 @@ class VectorIndex:
             self._catch_up()
             return int(self._index.ntotal)
 
-    def search(self, query: EmbedResult, k: int, scope: Scope | None = None) -> Ranking:
+    def search(
+        self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None
+    ) -> Ranking:
         check(self.space, query.space, query.embedder, "query")
         vectors = np.array([vector.values for vector in query.vectors], np.float32)
         if vectors.shape[1] != self.space.dimension:
@@ -38,8 +40,21 @@ class VectorIndex:
                 f"has {vectors.shape[1]}. Embed the query with `pincite.embed`."
             )
         # The filter goes inside the search. Applied afterwards, it could leave none of the top k.
-        selector = faiss.IDSelectorBatch(np.array(scope.chunks, np.int64)) if scope else None
-        options = faiss.SearchParameters(sel=selector) if selector else None
+        allowed = set(scope.chunks) if scope else None
+        barred: list[int] = []
+        if (
+            len(self.space.lanes) > 1
+        ):  # a space's texts and pictures score in different ranges: rank each alone
+            images = self._catalog.chunks.image_ids()
+            if lane == "image":
+                allowed = set(images) if allowed is None else allowed.intersection(images)
+            elif allowed is None:
+                barred = images
+            else:
+                allowed -= set(images)
+        listed = faiss.IDSelectorBatch(np.fromiter(barred if allowed is None else allowed, np.int64))
+        selector = listed if allowed is not None else faiss.IDSelectorNot(listed)
+        options = faiss.SearchParameters(sel=selector) if barred or allowed is not None else None
         with self._lock:
             self._catch_up()
             scores, ids = self._index.search(

@@ -63,6 +63,8 @@ def _cause_to_skip(path: Path, root: Path, store: Path) -> str | None:
             return "link"  # what it points to is either reached by its own name, or outside the folder
     if path.is_dir():
         return None
+    if path.name.endswith((".min.js", ".min.css")):
+        return "minified"
     if not can_read(path):
         return f"unsupported type ({printable(Path(path.suffix.lower())) if path.suffix else 'no extension'})"
     return None if path.is_file() else "not a regular file"

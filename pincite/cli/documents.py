@@ -8,23 +8,38 @@ from typing import TYPE_CHECKING
 import click
 
 from pincite.cli.common import json_option, open_store, store_options
-from pincite.cli.terminal import counted, listed, print_json, progress_bars, say, short
+from pincite.cli.terminal import listed, print_json, progress_bars, say, short
+from pincite_indexer.progress import counted
 
 if TYPE_CHECKING:
     from pincite_indexer.indexer import IndexReport
 
-_PAGE_STATES = {"text": "read from text", "unread": "not yet read (no text layer)", "blank": "blank"}
+MOST_FILES = 30
+_PAGE_STATES = {
+    "text": "read from text",
+    "ocr": "read by OCR",
+    "image": "kept as images",
+    "blank": "blank",
+    "unread": "not yet read",
+    "failed": "failed",
+}
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--space", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
+@click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
+@click.option(
+    "--password", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. May be repeated."
+)
 @store_options
 @json_option
-def index(paths: tuple[str, ...], space: tuple[str, ...], json: bool) -> None:
+def index(
+    paths: tuple[str, ...], space: tuple[str, ...], ocr: bool | None, password: tuple[str, ...], json: bool
+) -> None:
     """Bring the store in line with these files and folders."""
     with open_store(create=True) as opened, progress_bars() as progress:
-        report = opened.index(*paths, spaces=space, progress=progress)
+        report = opened.index(*paths, spaces=space, ocr=ocr, passwords=password, progress=progress)
     if json:
         print_json(report)
     else:
@@ -44,10 +59,10 @@ def print_report(report: IndexReport) -> None:
     )
     if report.skipped:
         say(f"Skipped: {listed(report.skipped)}.")
-    if report.unread_pages:
-        say(f"Not yet read: {counted(report.unread_pages, 'page')} with no text layer.")
+    if report.pages:
+        say(f"Pages and pictures: {_pages(report.pages)}.")
     if report.without_vector:
-        say(f"Found by keyword only, for now: {counted(report.without_vector, 'chunk')}.")
+        say(f"Still without a vector: {counted(report.without_vector, 'chunk')}.")
     say(
         f"The store holds {counted(report.chunks, 'chunk')}. "
         f"This run embedded {report.embedded:,} and took {report.seconds:.1f} s."
@@ -55,9 +70,12 @@ def print_report(report: IndexReport) -> None:
 
 
 @click.command()
+@click.option(
+    "--files", "every_file", is_flag=True, help="List every file, not only those with more than text."
+)
 @store_options
 @json_option
-def status(json: bool) -> None:
+def status(every_file: bool, json: bool) -> None:
     """Show the store's documents, coverage, backlog and spaces."""
     with open_store() as opened:
         report = opened.status()
@@ -74,11 +92,22 @@ def status(json: bool) -> None:
         )
     if report.skipped:
         say(f"Skipped  {listed(report.skipped)}")
+    if report.pages.keys() - {"text", "blank"}:
+        say(f"OCR      reads {report.ocr_languages}")
+    notable = [
+        file
+        for file in report.files
+        if not file.error and (every_file or file.pages.keys() - {"text", "blank"})
+    ]
+    for file in notable if every_file else notable[:MOST_FILES]:
+        say(f"File     {short(file.path)}: {_pages(file.pages) or 'read'}")
+    if not every_file and len(notable) > MOST_FILES:
+        say(f"         and {len(notable) - MOST_FILES:,} more; --files lists them all")
     for file in report.files:
-        if file.error:
-            say(f"Failed   {short(file.path)}: {file.error}", "yellow")
-        elif file.pages.keys() - {"text", "blank"}:
-            say(f"File     {short(file.path)}: {_pages(file.pages)}")
+        for reason in filter(
+            None, [file.error, *(f"page {page}: {why}" for page, why in file.failed_pages.items())]
+        ):
+            say(f"Failed   {short(file.path)}: {reason}", "yellow")
     return None
 
 

@@ -11,7 +11,8 @@ from pincite.cli.terminal import print_json, say, short
 
 
 @click.command()
-@click.argument("query", nargs=-1, required=True)
+@click.argument("query", nargs=-1)
+@click.option("--image", metavar="FILE", help="Search by this picture, in place of a query.")
 @click.option("-k", default=10, metavar="N", help="How many passages.  [default: 10]")
 @click.option(
     "--mode",
@@ -25,8 +26,10 @@ from pincite.cli.terminal import print_json, say, short
 @json_option
 def search(query: tuple[str, ...], json: bool, **options: Any) -> None:
     """Find the passages that best match a query."""
+    if bool(query) == bool(options["image"]):
+        raise click.UsageError("Give a QUERY or --image, and not both.")
     with open_store() as opened:
-        result = opened.search(" ".join(query), **options)
+        result = opened.search(" ".join(query) if query else None, **options)
     for note in result.notes:
         say(note, "yellow", stderr=True)
     if json:
@@ -35,8 +38,7 @@ def search(query: tuple[str, ...], json: bool, **options: Any) -> None:
         say("No passage matches.")
     width = min(shutil.get_terminal_size().columns, 100)
     for rank, hit in enumerate(result.hits, 1):
-        place = f"page {hit.page}" if hit.page else f"line {hit.line}"
-        say(f"{rank}. {short(hit.path)}, {place}  ({hit.score:.2f})", bold=True)
-        text = " ".join((hit.text or "").split())
+        say(f"{rank}. {short(hit.path)}, {hit.place}  ({hit.score:.2f})", bold=True)
+        text = " ".join((hit.text or "[a picture]").split())
         say(textwrap.fill(text, width, initial_indent="   ", subsequent_indent="   ") + "\n")
     return None

@@ -12,12 +12,14 @@ from pincite.cli.terminal import progress_bars
 
 LOOPBACK = "127.0.0.1"
 SAMPLE = Path(__file__).parent.parent / "sample"
+DEMO_SPACES = ["minilm", "dinov2-small"]  # CLIP is 605 MB, which is too long a wait for a first look
 EXAMPLES = [
     "how long does a refund take?",
     "my brakes squeal",
     "how hot should the oven be for bread?",
     "why combine keywords with vectors?",
     "TL-0417",
+    "where is the first aid kit?",
 ]
 
 port_option = click.option(
@@ -74,7 +76,7 @@ def demo(port: int, browser: bool) -> None:
         Store(Path(folder), Settings()) as store,
     ):
         with progress_bars() as progress:
-            report = store.index(SAMPLE, progress=progress)
+            report = store.index(SAMPLE, spaces=DEMO_SPACES, progress=progress)
         print_report(report)
         app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES)
         server.serve(app, LOOPBACK, port, show)

@@ -54,7 +54,9 @@ def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
             if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"
         }
         for replica in local.values():
-            gateway.aliases.local_model(replica).load()
+            model = gateway.aliases.local_model(replica)
+            for modality in model.modalities:
+                model.load(modality)
     folder = cache_folder().parent.parent
     if json:
         print_json({"fetched": list(local), "folder": str(folder)})

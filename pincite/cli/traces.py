@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from pincite.cli.common import json_option, open_gateway, store_options
-from pincite.cli.terminal import counted, print_json, print_table, say
+from pincite.cli.terminal import print_json, print_table, say
+from pincite_indexer.progress import counted
 
 
 @click.command()

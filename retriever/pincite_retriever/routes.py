@@ -1,20 +1,26 @@
 """The retriever's HTTP routes."""
 
-from fastapi import APIRouter, Response
+from dataclasses import dataclass
 
-from pincite_gateway.gateway import Gateway
+from fastapi import APIRouter, Response
+from pydantic import Base64Bytes
+
 from pincite_gateway.http.replies import json_reply
-from pincite_indexer.indexes import Indexes
-from pincite_retriever.search import search
+from pincite_retriever.search import Retriever
 from pincite_retriever.types import SearchRequest, SearchResult
 
 
-def routes(indexes: Indexes, gateway: Gateway) -> APIRouter:
+@dataclass(frozen=True)
+class SearchBody(SearchRequest):
+    image: Base64Bytes | None = None
+
+
+def routes(retriever: Retriever) -> APIRouter:
     router = APIRouter(tags=["retriever"])
 
     @router.post("/v1/search", response_model=SearchResult)
-    def search_passages(request: SearchRequest) -> Response:
-        """Ranked passages, best first, each with its file, its page and the boxes of its lines."""
-        return json_reply(search(indexes, gateway, request))
+    def search(body: SearchBody) -> Response:
+        """Ranked passages and pictures, best first, each with its file, its place and the boxes of its lines."""
+        return json_reply(retriever.search(body))
 
     return router

@@ -73,8 +73,9 @@ def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_model
     assert ours.ruler("mine").window == 100
 
 
-@pytest.mark.parametrize("card", BUILT_IN.values(), ids=BUILT_IN)
-def test_the_written_out_cards_are_what_the_files_say(card):
+@pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual", "dinov2-small"])
+def test_the_written_out_cards_are_what_the_files_say(space):
+    card = BUILT_IN[space]
     assert vars(read_card(card.model, card.revision)) == vars(card) | {
         "query_prefix": "",
         "document_prefix": "",

@@ -138,7 +138,7 @@ def test_past_the_deadline_the_rest_stays_in_the_backlog_and_nothing_is_lost(pro
     result = search("meteor", "hybrid")
     assert (
         names(result) == ["comets.txt"]
-        and "keyword only" in result.notes[0]
+        and "keyword only" in result.notes[-1]
         and cli_json("status")["backlog"] == 1
     )
     provider.reset()

@@ -111,7 +111,6 @@ def test_a_plan_with_no_lane_is_refused_before_any_work(notes):
 
 
 def test_a_space_with_only_an_image_lane_passes_over_text(notes):
-    space_of({"modalities": ["image"]})
     with pincite.open() as store:
-        report = store.index(notes, spaces=["mine"])
+        report = store.index(notes, spaces=["dinov2-small"])
         assert report.complete and (report.chunks, report.embedded, store.status().backlog) == (3, 0, 0)

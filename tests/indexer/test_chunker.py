@@ -6,7 +6,7 @@ from pincite_gateway.ruler import Ruler, load_tokenizer
 from pincite_indexer.chunker import chunk
 from pincite_indexer.readers.text import read_markdown
 from pincite_indexer.sentences import sentences
-from pincite_indexer.types import Part
+from pincite_indexer.types import File, Part
 from tests.helpers import write
 
 PIECES = [
@@ -77,7 +77,7 @@ def test_sentences():
 def test_a_heading_opens_a_chunk_and_labels_it(tmp_path):
     text = "---\ntitle: x\n---\n# Guide\n## Set-up\nInstall it.\n"
     text += "```\n# a comment\n```\n\nUse\n---\nRun it.\n# End\nBye."
-    found = chunk(read_markdown(write(tmp_path, {"a.md": text}) / "a.md"), Ruler(256))
+    found = chunk(read_markdown(File(write(tmp_path, {"a.md": text}) / "a.md")), Ruler(256))
     assert [(each.line, each.headings) for each in found] == [
         (1, ()),
         (4, ("Guide", "Set-up")),

@@ -8,7 +8,8 @@ import pytest
 from pincite_gateway.ruler import Ruler
 from pincite_indexer.chunker import chunk
 from pincite_indexer.readers.pdf import read
-from tests.helpers import NOTES, ink_under, pdf, rendered, scan_of, write
+from pincite_indexer.types import File
+from tests.helpers import NOTES, ink_under, pdf, rendered, write
 
 LEFT = [
     "The left column comes first and",
@@ -23,7 +24,7 @@ RIGHT = [
 
 
 def parts(data):
-    return list(read(write(Path(), {"a.pdf": data}) / "a.pdf"))
+    return list(read(File(write(Path(), {"a.pdf": data}) / "a.pdf")))
 
 
 def column(x, lines, top=200):
@@ -131,14 +132,6 @@ def test_headings_come_from_size_or_outline_and_carry_over_pages():
         (1, ("Guide", "Small print")),
         (2, ("Guide", "Small print")),
     ]
-
-
-def test_a_page_with_no_text_is_not_yet_read_and_that_is_no_failure(store):
-    document = pymupdf.open("pdf", pdf(NOTES["bread.txt"], []))
-    document.insert_pdf(pymupdf.open("pdf", scan_of(pdf(NOTES["comets.txt"]))))
-    report = store.index(write(Path("docs"), {"a.pdf": document.tobytes()}))
-    assert report.complete and report.unread_pages == 1
-    assert store.status().pages == {"text": 1, "blank": 1, "unread": 1}
 
 
 def test_each_bad_pdf_gets_its_own_reason_and_the_run_goes_on(store):

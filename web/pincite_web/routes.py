@@ -1,5 +1,7 @@
 """The search page, and the page images that it shows."""
 
+import io
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,21 +12,22 @@ from fastapi import APIRouter, Response
 from fastapi.staticfiles import StaticFiles
 
 from pincite_gateway.errors import NotFound, PinciteError
-from pincite_gateway.gateway import Gateway
+from pincite_indexer import readers
 from pincite_indexer.catalog.documents import Document
-from pincite_indexer.indexes import Indexes
-from pincite_retriever.search import search
+from pincite_indexer.types import File, Source
+from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest
 from pincite_web.rendering import HEADERS, render
 
 PAGE_PIXELS = 1500
 
+_one_at_a_time = threading.Lock()  # PyMuPDF is not thread-safe
 static_files = StaticFiles(packages=[("pincite_web", "static")])
 
 
-def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> APIRouter:
+def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequence[str] = ()) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    catalog = indexes.catalog
+    catalog = retriever.indexes.catalog
 
     @router.get("/")
     def search_page(q: str = "", mode: Mode = "hybrid", path: str = "", hit: int = 1) -> Response:
@@ -43,12 +46,13 @@ def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> 
         if q.strip():
             started = time.perf_counter()
             try:
-                result = search(indexes, gateway, SearchRequest(q, mode=mode, path=path or None))
+                result = retriever.search(SearchRequest(q, mode=mode, path=path or None))
                 page |= {"result": result, "milliseconds": 1000 * (time.perf_counter() - started)}
                 if result.hits:
                     shown = result.hits[hit - 1 if 1 <= hit <= len(result.hits) else 0]
                     page |= {
                         "shown": shown,
+                        "drawn": readers.can_render(Path(shown.path)),
                         "current": _is_as_indexed(catalog.documents.get(shown.document_id)),
                     }
             except PinciteError as error:
@@ -57,26 +61,22 @@ def routes(indexes: Indexes, gateway: Gateway, examples: Sequence[str] = ()) -> 
             page["chunks"] = catalog.chunks.count()
         return render("search.html", status, **page)
 
-    @router.get("/documents/{document_id}/pages/{number}.png")
+    @router.get("/documents/{document_id}/pages/{number}.jpg")
     def page_image(document_id: int, number: int) -> Response:
-        from pincite_indexer.render import render_page
-
         document = catalog.documents.get(document_id) if 0 < document_id < 2**63 else None
-        if document is None or not _is_as_indexed(document):
+        if document is None or not _is_as_indexed(document) or not readers.can_render(Path(document.path)):
             raise NotFound("That document is not in the store, or its file has changed. Index it again.")
-        return Response(
-            render_page(Path(document.path), number, PAGE_PIXELS), headers=HEADERS, media_type="image/png"
-        )
+        with _one_at_a_time:
+            image = readers.render(File(Path(document.path), passwords), number, PAGE_PIXELS)
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=88, subsampling=0)
+        return Response(file.getvalue(), headers=HEADERS, media_type="image/jpeg")
 
     return router
 
 
 def _is_as_indexed(document: Document | None) -> bool:
     """The boxes are right only for the version of the file that was read."""
-    try:
-        stat = Path(document.path).stat() if document else None
-    except OSError:
-        return False
     return bool(
-        document and stat and (stat.st_size, stat.st_mtime_ns) == (document.size, document.modified_ns)
+        document and Source(document.path, document.size or 0, document.modified_ns or 0).is_current()
     )

@@ -9,14 +9,13 @@ from pincite_gateway.errors import InvalidRequest, TooLarge
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
-async def read_body(request: Request, limit: int, setting: str) -> bytes:
-    def check(size: int) -> None:
-        if size > limit:
-            raise TooLarge(
-                f"The body is over the limit of {limit} bytes. Send less, or raise policy.{setting}."
-            )
+def check_size(size: int, limit: int, setting: str) -> None:
+    if size > limit:
+        raise TooLarge(f"The body is over the limit of {limit} bytes. Send less, or raise policy.{setting}.")
 
-    check(int(request.headers.get("content-length", 0)))
+
+async def read_body(request: Request, limit: int, setting: str) -> bytes:
+    check_size(int(request.headers.get("content-length", 0)), limit, setting)
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
         raise InvalidRequest(
@@ -28,7 +27,7 @@ async def read_body(request: Request, limit: int, setting: str) -> bytes:
         async for piece in request.stream():
             received += len(piece)
             body += inflater.decompress(piece, limit + 1 - len(body)) if inflater else piece
-            check(max(received, len(body)))
+            check_size(max(received, len(body)), limit, setting)
         if inflater and (not inflater.eof or inflater.unused_data):
             raise zlib.error
     except zlib.error:

@@ -11,13 +11,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pincite_gateway.errors import Forbidden, PinciteError, Unauthorized
-from pincite_gateway.http.body import read_body
+from pincite_gateway.http.body import check_size, read_body
 from pincite_gateway.http.replies import error_reply
 from pincite_gateway.settings import Policy
 
 OPEN_PATHS = {"/healthz", "/readyz"}
-IMAGE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe"}
-POOLED_PATHS = {"/v1/embeddings", "/v1/chat/completions", *IMAGE_PATHS}
+_SPACE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe"}
+IMAGE_PATHS = {"/v1/search", *_SPACE_PATHS}
+POOLED_PATHS = {"/v1/embeddings", "/v1/chat/completions", *_SPACE_PATHS}
 
 
 def is_loopback(host: str | None) -> bool:
@@ -41,6 +42,8 @@ class Guard:
         try:
             self._admit(request.headers)
             body = await read_body(request, getattr(self._policy, setting), setting)
+            if scope["path"] in ("/v1/search", "/v1/embed") and b'"image"' not in body:
+                check_size(len(body), self._policy.max_body_bytes, "max_body_bytes")
             if pooled and self.in_flight >= self._policy.max_concurrency:
                 raise PinciteError(
                     f"The server is busy with {self.in_flight} calls. Try again, or raise policy.max_concurrency.",

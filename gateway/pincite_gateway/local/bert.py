@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from pincite_gateway.local.card import FIRST_POSITION, modules, read_json
 from pincite_gateway.local.graph import Graph
 from pincite_gateway.local.weights import Weights
@@ -31,11 +29,9 @@ def _encoder(graph: Graph, folder: Path) -> str:
     def add_and_norm(x: str, update: str, name: str) -> str:
         return graph.layer_norm(graph.op("Add", x, update), weights.layer(name), config["layer_norm_eps"])
 
-    ids = graph.input("ids", np.int64, [1, "tokens"])
     positions = weights["embeddings.position_embeddings.weight"][FIRST_POSITION[config["model_type"]] :]
     positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
-    places = graph.op("Slice", positions, [0], graph.op("Shape", ids, start=1))
-    x = add_and_norm(graph.op("Gather", weights[_WORDS], ids), places, "embeddings.LayerNorm")
+    x = add_and_norm(*graph.tokens(weights[_WORDS], positions), "embeddings.LayerNorm")
 
     for number in range(config["num_hidden_layers"]):
         block = f"encoder.layer.{number}"

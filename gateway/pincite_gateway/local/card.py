@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
@@ -28,11 +28,22 @@ _METRICS: dict[str, Metric] = {"dot": "dot", "euclidean": "l2"}
 
 
 @dataclass(frozen=True)
+class Picture:
+    """How a picture is prepared for a model."""
+
+    size: int  # of its shorter side
+    crop: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    resample: int = 3  # Pillow's number for bicubic
+
+
+@dataclass(frozen=True)
 class Card:
     model: str
     revision: str | None
     weights: str  # a fingerprint of the weights and of the architecture that runs them
-    tokenizer: str  # a fingerprint of tokenizer.json
+    tokenizer: str  # a fingerprint of its files; empty if the model takes no text
     dimension: int
     window: int
     pooling: str = "mean"
@@ -41,6 +52,8 @@ class Card:
     metric: Metric = "cosine"
     query_prefix: str = ""
     document_prefix: str = ""
+    family: Literal["bert", "dinov2", "clip"] = "bert"
+    picture: Picture | None = None
 
 
 # The built-in models' cards are written out, so that their spaces can be described with nothing downloaded.
@@ -72,6 +85,26 @@ BUILT_IN = {
         window=128,
         normalized=False,
     ),
+    "clip-vit-b32": Card(
+        "sentence-transformers/clip-ViT-B-32",
+        "327ab6726d33c0e22f920c83f2ff9e4bd38ca37f",
+        weights=fingerprint(file="99d28a652e6ec46629ab7047a0ac82c69b1fe11e0ce672c43af65d3a9a3fc05d"),
+        tokenizer="clip-bpe-49408",
+        dimension=512,
+        window=77,
+        family="clip",
+        picture=Picture(224, 224, (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),
+    ),
+    "dinov2-small": Card(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        weights=fingerprint(file="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"),
+        tokenizer="",
+        dimension=384,
+        window=0,
+        family="dinov2",
+        picture=Picture(256, 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+    ),
 }
 
 
@@ -85,7 +118,10 @@ def find_card(model: str, revision: str | None) -> Card:
 def read_card(model: str, revision: str | None) -> Card:
     # Look at the small files first, so that a model we cannot run is refused before its weights are fetched.
     try:
-        _check_architecture(files.fetch(model, revision, weights=False))
+        folder = files.fetch(model, revision, weights=False)
+        if read_json(_require(folder / "config.json"))["model_type"] in ("dinov2", "clip"):
+            return _read_vision(model, files.fetch(model, revision, weights=True))
+        _check_architecture(folder)
         return _read(model, files.fetch(model, revision, weights=True))
     except (OSError, ValueError, KeyError) as error:
         reason = f"its settings lack {error}" if isinstance(error, KeyError) else error
@@ -103,11 +139,11 @@ def modules(folder: Path, kind: str) -> list[Path]:
 
 
 def _check_architecture(folder: Path) -> None:
-    _require(folder / "config.json")
     config = read_json(folder / "config.json")
     if config["model_type"] not in FIRST_POSITION:
         raise ValueError(
-            f"its architecture is {config['model_type']!r}, and the local engine runs {', '.join(FIRST_POSITION)}"
+            f"its architecture is {config['model_type']!r}, and the local engine runs "
+            f"{', '.join(FIRST_POSITION)}, dinov2 and clip"
         )
     if config.get("position_embedding_type", "absolute") != "absolute" or "auto_map" in config:
         raise ValueError("it needs code of its own, or positions that are not absolute")
@@ -142,7 +178,7 @@ def _read(model: str, folder: Path) -> Card:
     )
     return Card(
         model,
-        revision=None if Path(model).is_absolute() else folder.name,  # the hub's cache names it by commit
+        revision=_commit(model, folder),
         weights=fingerprint(
             files=[files.digest(file) for file in weights],
             architecture=[config[key] for key in _ARCHITECTURE_KEYS],
@@ -159,6 +195,41 @@ def _read(model: str, folder: Path) -> Card:
         document_prefix=next(
             filter(None, map(prompts.get, ("document", "passage", "corpus"))), default_prompt
         ),
+    )
+
+
+def _read_vision(model: str, folder: Path) -> Card:
+    config = read_json(folder / "config.json")
+    steps = read_json(folder / "processor_config.json").get("image_processor") or read_json(
+        _require(folder / "preprocessor_config.json")
+    )
+    size, crop = (
+        each if isinstance(each, int) else min(each.values()) for each in (steps["size"], steps["crop_size"])
+    )
+    clip = config["model_type"] == "clip"
+    words = ["tokenizer.json"] if (folder / "tokenizer.json").exists() else ["vocab.json", "merges.txt"]
+    return Card(
+        model,
+        revision=_commit(model, folder),
+        weights=fingerprint(file=files.digest(_require(folder / "model.safetensors"))),
+        tokenizer=fingerprint(files=[files.digest(_require(folder / name)) for name in words])
+        if clip
+        else "",
+        dimension=config.get("projection_dim", 512) if clip else config["hidden_size"],
+        window=config["text_config"].get("max_position_embeddings", 77) if clip else 0,
+        family=config["model_type"],
+        picture=Picture(
+            size, crop, tuple(steps["image_mean"]), tuple(steps["image_std"]), steps.get("resample", 3)
+        ),
+    )
+
+
+def _commit(model: str, folder: Path) -> str | None:
+    """The hub's cache names each snapshot's folder by its commit."""
+    return (
+        None
+        if Path(model).is_absolute()
+        else next(each.name for each in (folder, folder.parent) if each.parent.name == "snapshots")
     )
 
 

@@ -5,6 +5,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import constants
@@ -15,8 +16,8 @@ from pincite_gateway.types import fingerprint
 log = logging.getLogger("pincite")
 
 # Only these are fetched. Most repositories also hold the same weights in five other formats.
-SMALL_FILES = ["*.json"]
-WEIGHTS = ["model.safetensors", "*_Dense/model.safetensors"]
+SMALL_FILES = ["*.json", "*merges.txt"]
+WEIGHTS = ["model.safetensors", "*_Dense/model.safetensors", "0_CLIPModel/model.safetensors"]
 
 
 def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
@@ -24,29 +25,37 @@ def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
     if Path(model).is_absolute():
         if not Path(model).is_dir():
             raise Unavailable(f"The model folder {model} does not exist. Check `model` in the settings.")
-        return Path(model)
+        return _inner(Path(model))
     patterns = SMALL_FILES + WEIGHTS * weights
     # The hub's cache cannot tell a finished download from half of one, so we keep a note of where each went.
     note = cache_folder() / f"fetched-{fingerprint(model=model, revision=revision, patterns=patterns)}"
     if note.exists():
-        folder = Path(constants.HF_HUB_CACHE, note.read_text("utf-8"))
+        folder = _inner(Path(constants.HF_HUB_CACHE, note.read_text("utf-8")))
         if (folder / ("model.safetensors" if weights else "config.json")).exists():
             return folder
     folder = _download(model, revision, patterns)
     note.write_text(folder.relative_to(constants.HF_HUB_CACHE).as_posix(), "utf-8")
-    return folder
+    return _inner(folder)
+
+
+def _inner(folder: Path) -> Path:
+    """sentence-transformers keeps a CLIP one level down."""
+    return folder / "0_CLIPModel" if (folder / "0_CLIPModel").is_dir() else folder
 
 
 def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    log.info(
-        "Fetching %s of %s. This happens once.",
-        "the weights" if WEIGHTS[0] in patterns else "the tokenizer",
-        model,
-    )
+    download = partial(snapshot_download, model, revision=revision, allow_patterns=patterns)
     try:
-        return Path(snapshot_download(model, revision=revision, allow_patterns=patterns))
+        with disable_progress_bars():
+            if patterns == SMALL_FILES or constants.HF_HUB_OFFLINE:
+                return Path(download())
+            planned = snapshot_download(model, revision=revision, allow_patterns=patterns, dry_run=True)
+        if size := sum(file.file_size or 0 for file in planned if file.will_download):
+            log.info("Downloading the model %s (%d MB). This happens once.", model, round(size / 1e6))
+        return Path(download())
     except errors.HFValidationError:
         reason = "that is neither a folder nor a name of the form owner/model"
     except errors.GatedRepoError:
@@ -56,7 +65,7 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
     except errors.RepositoryNotFoundError:
         reason = "the hub has no such model, or it is private and HF_TOKEN is not set"
     except Exception as error:  # the hub's client lets its transport's errors through
-        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".").removesuffix(": None")
         reason = f"{cause}. Check the name and the network, or point `model` at a folder that holds it"
     raise Unavailable(f"Cannot fetch the model {model}: {reason}.")
 

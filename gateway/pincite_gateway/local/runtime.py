@@ -27,14 +27,18 @@ _pool = ThreadPoolExecutor(CORES, "pincite-engine", _give_way)
 
 
 class Session:
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, optimize: bool = False) -> None:
         onnxruntime.disable_telemetry_events()  # for Windows, and for a process that imported it before us
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # The graph is already as we want it. One of the runtime's own fusions makes it a third slower.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 3
+        if (
+            not optimize
+        ):  # our own graphs are as we want them, and one of the runtime's fusions slows them by a third
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
         self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, **inputs: Any) -> Matrix:
         output: Matrix = self._session.run(None, inputs)[0]

@@ -6,6 +6,7 @@ from pincite_indexer.catalog.chunks import Chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings
+from pincite_indexer.catalog.scans import Scans
 from pincite_indexer.catalog.spaces import StoredSpaces
 
 FILE_NAME = "catalog.sqlite"
@@ -17,5 +18,6 @@ class Catalog:
         self.database = Database(folder / FILE_NAME)
         self.documents = Documents(self.database)
         self.chunks = Chunks(self.database)
+        self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)

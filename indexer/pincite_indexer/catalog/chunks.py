@@ -16,26 +16,21 @@ BATCH = 2_000
 
 def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list[Chunk]) -> None:
     connection.executemany(
-        """INSERT INTO chunks (document_id, modality, hash, page, line, headings, text, boxes, marks)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO chunks (document_id, modality, hash, page, place, line, headings, text, boxes, marks, picture)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         ((document_id, *_row(chunk)) for chunk in chunks),
     )
 
 
 def _row(chunk: Chunk) -> tuple[object, ...]:
-    content_hash = hashlib.sha256((chunk.text or "").encode()).digest()[:16]
+    content = (
+        ("image" if chunk.picture else "text"),
+        hashlib.sha256(chunk.picture or (chunk.text or "").encode()).digest()[:16],
+    )
+    place = chunk.page, chunk.place, chunk.line, orjson.dumps(chunk.headings).decode()
     boxes = b"".join([_BOX.pack(*box) for box in chunk.boxes])
     marks = b"".join([_MARK.pack(start, end, *box) for start, end, box in chunk.marks])
-    return (
-        chunk.modality,
-        content_hash,
-        chunk.page,
-        chunk.line,
-        orjson.dumps(chunk.headings).decode(),
-        chunk.text,
-        boxes,
-        marks,
-    )
+    return *content, *place, chunk.text, boxes, marks, chunk.picture
 
 
 def as_json(ids: Sequence[int]) -> str:
@@ -47,13 +42,15 @@ class Chunks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def count(self) -> int:
-        return int(self._database.value("SELECT count(*) FROM chunks"))
+    def count(self, modality: str | None = None) -> int:
+        return int(
+            self._database.value("SELECT count(*) FROM chunks WHERE ?1 IS NULL OR modality = ?1", [modality])
+        )
 
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         """In the order given. A chunk that has just been removed is left out."""
         rows = self._database.rows(
-            """SELECT chunks.id, document_id, documents.path, page, line, headings, modality, text, boxes
+            """SELECT chunks.id, document_id, documents.path, page, place, line, headings, modality, text, boxes
                FROM json_each(?) AS wanted CROSS JOIN chunks ON chunks.id = wanted.value
                JOIN documents ON documents.id = document_id ORDER BY wanted.key""",
             [as_json(ids)],
@@ -64,14 +61,27 @@ class Chunks:
                 document_id,
                 path,
                 page,
+                place,
                 line,
                 orjson.loads(headings),
                 modality,
                 text,
                 _unpack(boxes),
             )
-            for chunk_id, document_id, path, page, line, headings, modality, text, boxes in rows
+            for chunk_id, document_id, path, page, place, line, headings, modality, text, boxes in rows
         ]
+
+    def picture(self, chunk_id: int) -> bytes | None:
+        picture: bytes | None = self._database.value("SELECT picture FROM chunks WHERE id = ?", [chunk_id])
+        return picture
+
+    def image_ids(self) -> list[int]:
+        return [
+            chunk_id for (chunk_id,) in self._database.rows("SELECT id FROM chunks WHERE modality = 'image'")
+        ]
+
+    def has_images(self) -> bool:
+        return bool(self._database.value("SELECT 1 FROM chunks WHERE modality = 'image' LIMIT 1"))
 
     def ids_in(self, documents: Sequence[int]) -> list[int]:
         sql = "SELECT id FROM chunks WHERE document_id IN (SELECT value FROM json_each(?))"

@@ -53,8 +53,11 @@ class Documents:
             )
             connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
             connection.execute("DELETE FROM pages WHERE document_id = ?", [document_id])
-            pages = [(document_id, *page) for page in reading.pages.items()]
-            connection.executemany("INSERT INTO pages VALUES (?, ?, ?)", pages)
+            pages = [
+                (document_id, number, page.state, page.hash, page.error)
+                for number, page in reading.pages.items()
+            ]
+            connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
             insert_chunks(connection, document_id, reading.chunks)
 
     def fail(self, path: str, error: str) -> None:
@@ -76,6 +79,21 @@ class Documents:
         ):
             states.setdefault(document_id, {})[state] = count
         return states
+
+    def page_errors(self) -> dict[int, dict[int, str]]:
+        errors: dict[int, dict[int, str]] = {}
+        for document_id, page, error in self._database.rows(
+            "SELECT document_id, page, error FROM pages WHERE error NOT NULL"
+        ):
+            errors.setdefault(document_id, {})[page] = error
+        return errors
+
+    def unfinished(self) -> set[int]:
+        """The documents that have a page still to be read, or one that failed."""
+        rows = self._database.rows(
+            "SELECT DISTINCT document_id FROM pages WHERE state IN ('unread', 'failed')"
+        )
+        return {document_id for (document_id,) in rows}
 
     def note_root(self, root: str, skipped: Counter[str]) -> None:
         self._database.rows(

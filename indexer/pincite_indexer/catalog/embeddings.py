@@ -43,11 +43,10 @@ class Embeddings:
         """Give each owed chunk the vector that its content already has, if it has one."""
         self._database.rows(_LINK, lane)
 
-    def owed(self, lane: Lane, size: int) -> Iterator[dict[bytes, str]]:
+    def owed(self, lane: Lane, size: int) -> Iterator[dict[bytes, str | bytes]]:
         """Batches of content that has no vector, by hash. Content that stands in many places comes once."""
-        sql = (
-            f"SELECT hash, text FROM chunks WHERE {_OWED} AND hash > ?3 GROUP BY hash ORDER BY hash LIMIT ?4"
-        )
+        sql = f"""SELECT hash, coalesce(text, picture) FROM chunks WHERE {_OWED} AND hash > ?3
+                  GROUP BY hash ORDER BY hash LIMIT ?4"""
         after = b""
         while rows := self._database.rows(sql, [lane.space_id, lane.modality, after, size]):
             yield dict(rows)

@@ -20,10 +20,21 @@ CREATE TABLE documents (
 
 CREATE TABLE pages (
     document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
-    page        INTEGER NOT NULL,
-    state       TEXT NOT NULL,
+    page        INTEGER NOT NULL,  -- 0 for a picture file
+    state       TEXT NOT NULL,     -- "unread" is the backlog of OCR
+    hash        TEXT,              -- of a page that has no usable text layer
+    error       TEXT,
     PRIMARY KEY (document_id, page)
 ) WITHOUT ROWID;
+
+-- What OCR made of a page, by the page's hash, so that an edit elsewhere in its file does not read it again.
+CREATE TABLE scans (
+    hash    TEXT NOT NULL,
+    reader  TEXT NOT NULL,  -- the OCR's version, or "off"
+    words   BLOB NOT NULL,  -- JSON: the frame, then each line's words with their boxes
+    picture BLOB,
+    PRIMARY KEY (hash, reader)
+);
 
 -- A chunk is never changed and its ID is never used again, so "all above this ID" means "all that is new".
 CREATE TABLE chunks (
@@ -32,11 +43,13 @@ CREATE TABLE chunks (
     modality    TEXT NOT NULL,
     hash        BLOB NOT NULL,  -- of what is embedded
     page        INTEGER,
+    place       TEXT NOT NULL,
     line        INTEGER,
     headings    TEXT NOT NULL,  -- JSON
     text        TEXT,
     boxes       BLOB NOT NULL,  -- rows of four uint16, in ten-thousandths of the page
-    marks       BLOB NOT NULL   -- rows of six: start and end in the text, then a box
+    marks       BLOB NOT NULL,  -- rows of six: start and end in the text, then a box
+    picture     BLOB            -- a small copy, for embedding and for thumbnails
 );
 CREATE INDEX chunks_by_document ON chunks (document_id);
 CREATE INDEX chunks_by_content ON chunks (modality, hash);

@@ -18,22 +18,37 @@ _UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")  # Chine
 
 def compose(sheets: list[Sheet]) -> Iterator[Part]:
     """A part for each of a run of neighbouring pages."""
+    # A scan's sizes are in pixels and a text layer's in points, so each is judged among its own kind.
+    kinds = {
+        state: [sheet for sheet in sheets if sheet.coverage.state == state]
+        for state in {sheet.coverage.state for sheet in sheets}
+    }
+    body_sizes = {state: _body_size(kind) for state, kind in kinds.items()}
+    running = {strip for state, kind in kinds.items() for strip in running_strips(kind, body_sizes[state])}
+    prose = "\n".join(strip.text for sheet in sheets for strip in sheet.strips).lower()
+    for sheet in sheets:
+        page = _Page(prose)
+        for row in rows_in_order([strip for strip in sheet.strips if id(strip) not in running]):
+            page.add(row, _is_heading(row, body_sizes[sheet.coverage.state], sheet.outline))
+        place = f"page {sheet.page}" if sheet.page else "picture"
+        yield Part(
+            "".join(page.pieces),
+            sheet.page,
+            sheet.coverage,
+            page.headings,
+            page.lines,
+            sheet.frame,
+            sheet.picture,
+            place,
+        )
+
+
+def _body_size(sheets: list[Sheet]) -> float:
     sizes: Counter[float] = Counter()
     for sheet in sheets:
         for strip in sheet.strips:
             sizes[round(strip.size, 1)] += len(strip.text)
-    body_size = max(sizes, key=sizes.__getitem__, default=0)
-    running = running_strips(sheets, body_size)
-    prose = "\n".join(strip.text for sheet in sheets for strip in sheet.strips).lower()
-    for sheet in sheets:
-        if not sheet.strips:
-            yield Part("", sheet.page, "blank" if sheet.blank else "unread")
-            continue
-        strips = [strip for strip in sheet.strips if id(strip) not in running]
-        page = _Page(prose)
-        for row in rows_in_order(strips):
-            page.add(row, _is_heading(row, body_size, sheet.outline))
-        yield Part("".join(page.pieces), sheet.page, "text", page.headings, page.lines, sheet.frame)
+    return max(sizes, key=sizes.__getitem__, default=0)
 
 
 def _without_leader(strip: Strip) -> Strip:

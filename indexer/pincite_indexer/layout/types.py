@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from pincite_indexer.types import Frame, Word
+from pincite_indexer.types import Frame, Page, Word
 
 
 @dataclass(slots=True)
@@ -45,4 +45,5 @@ class Sheet:
     frame: Frame
     strips: list[Strip]  # in the order they were drawn
     outline: list[str]  # the titles that the file's own table of contents puts on this page
-    blank: bool = False
+    coverage: Page
+    picture: bytes | None = None

@@ -1,27 +1,60 @@
-"""A reader turns one kind of file into parts. To add a format, write `read(path)` and list it here."""
+"""A reader turns one kind of file into parts. To add a format, write `read(file)` and list it here."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pincite_indexer.types import Part
+from pincite_indexer.types import File, Part
 
-Reader = Callable[[Path], Iterator[Part]]
+if TYPE_CHECKING:
+    from PIL import Image
+
+Reader = Callable[[File], Iterator[Part]]
+
+MAX_PAGES = 20_000
 
 # Named rather than imported, so that a folder of notes does not pay for loading the PDF library.
 READERS = {
     "pdf:read": ".pdf",
+    "picture:read": ".jpg .jpeg .png .webp .tif .tiff .gif .bmp .heic .heif",
+    "word:read": ".docx",
+    "slides:read": ".pptx .pptm",
+    "tables:read_workbook": ".xlsx .xlsm .xls .ods",
+    "tables:read_csv": ".csv .tsv",
+    "records:read": ".jsonl .ndjson",
+    "web:read_html": ".html .htm .xhtml",
+    "web:read_epub": ".epub",
     "text:read_markdown": ".md .markdown .mdx",
-    "text:read_plain": ".txt .text .rst",
+    "text:read_plain": ".txt .text .rst .adoc .org .tex",
+    "text:read_code": ".py .pyi .js .jsx .mjs .ts .tsx .java .kt .scala .c .h .cc .cpp .hpp .cs .go .rs .rb .php"
+    " .swift .lua .pl .r .jl .sql .sh .ps1",
 }
-_BY_SUFFIX = {suffix: name for name, suffixes in READERS.items() for suffix in suffixes.split()}
+_BY_SUFFIX = {suffix: name.split(":") for name, suffixes in READERS.items() for suffix in suffixes.split()}
 
 
 def can_read(path: Path) -> bool:
     return path.suffix.lower() in _BY_SUFFIX
 
 
-def reader_for(path: Path) -> Reader:
-    module, function = _BY_SUFFIX[path.suffix.lower()].split(":")
+def may_be_empty(path: Path) -> bool:
+    return _BY_SUFFIX[path.suffix.lower()][0] in ("text", "records")
+
+
+def read(file: File) -> Iterator[Part]:
+    module, function = _BY_SUFFIX[file.path.suffix.lower()]
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
-    return reader
+    return reader(file)
+
+
+def can_render(path: Path) -> bool:
+    return _BY_SUFFIX.get(path.suffix.lower(), [""])[0] in ("pdf", "picture")
+
+
+def render(file: File, page: int, longest_side: int) -> Image.Image:
+    """A page as a viewer shows it. A reader of pages that have pixels has a `render` beside its `read`."""
+    module, _ = _BY_SUFFIX[file.path.suffix.lower()]
+    image: Image.Image = import_module(f"{__name__}.{module}").render(file, page, longest_side)
+    return image

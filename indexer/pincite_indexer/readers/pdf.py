@@ -1,4 +1,6 @@
-"""PDFs: the words of each page's text layer, with where they stand."""
+"""PDFs, page by page: the text layer if it is usable, else what OCR reads, else the page as a picture."""
+
+from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
@@ -6,29 +8,38 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pymupdf
 
 from pincite_indexer.layout.compose import compose
 from pincite_indexer.layout.types import Sheet, Strip
-from pincite_indexer.types import Frame, Part, Unreadable
+from pincite_indexer.readers import MAX_PAGES, text_layer
+from pincite_indexer.readers.scanned import scanned_sheet
+from pincite_indexer.types import File, Frame, Page, Part, Unreadable
 
-MAX_PAGES = 20_000
+if TYPE_CHECKING:
+    from PIL import Image
+
 # Running heads and the size of body text show only across pages. A bounded run of them keeps memory flat.
 PAGES_AT_ONCE = 48
 # Leaving out the flag that preserves ligatures turns "ﬁ" into "fi".
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
 
 
-def open_pdf(path: Path) -> pymupdf.Document:
+def open_pdf(file: File) -> pymupdf.Document:
+    path = file.path
     pymupdf.TOOLS.mupdf_display_errors(False)
     try:
         document = pymupdf.open(path, filetype="pdf")
     except pymupdf.FileDataError:
         raise Unreadable(_defect(path) or "it is damaged beyond repair") from None
-    if document.needs_pass:
-        raise Unreadable("it needs a password")
+    if document.needs_pass and not any(map(document.authenticate, file.passwords)):
+        raise Unreadable(
+            "none of the passwords opens it"
+            if file.passwords
+            else "it needs a password; give it with --password"
+        )
     # MuPDF mends half a file without complaint, and the missing pages would then just be blank.
     if (document.is_repaired or not document.is_pdf) and (defect := _defect(path)):
         raise Unreadable(defect)
@@ -44,15 +55,13 @@ def _defect(path: Path) -> str | None:
         start = file.read(4096)
         file.seek(max(path.stat().st_size - 65536, 0))
         _, mark, after = file.read().rpartition(b"%%EOF")
-    if not start:
-        return "it is empty (0 bytes)"
     if b"%PDF" not in start:
         return "it is not a PDF, whatever its name says"
     return "it is cut short; copy or download it again" if not mark or b"endobj" in after else None
 
 
-def read(path: Path) -> Iterator[Part]:
-    with open_pdf(path) as document:
+def read(file: File) -> Iterator[Part]:
+    with open_pdf(file) as document:
         outline = defaultdict(list)
         for _, title, page in document.get_toc():
             outline[page].append(title)
@@ -60,7 +69,7 @@ def read(path: Path) -> Iterator[Part]:
         runs = math.ceil(count / PAGES_AT_ONCE)
         for run in range(runs):
             numbers = range(count * run // runs, count * (run + 1) // runs)
-            yield from compose([_sheet(document[number], outline[number + 1]) for number in numbers])
+            yield from compose([_sheet(document[number], outline[number + 1], file) for number in numbers])
 
 
 def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
@@ -69,7 +78,7 @@ def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
     return [list(words) for _, words in groupby(page.get_text("words", flags=_FLAGS), itemgetter(5, 6))]
 
 
-def _sheet(page: pymupdf.Page, outline: list[str]) -> Sheet:
+def _sheet(page: pymupdf.Page, outline: list[str], file: File) -> Sheet:
     lines = _lines(page, tight=True)
     # Words come in the frame that the page has before its /Rotate.
     width, height = (
@@ -82,8 +91,29 @@ def _sheet(page: pymupdf.Page, outline: list[str]) -> Sheet:
         lines = [[(height - w[3], w[0], height - w[1], w[2], w[4]) for w in line] for line in lines]
         width, height = height, width
     frame = Frame(width, height, page.rotation // 90 - turns)
-    blank = not lines and not page.get_bboxlog()
-    return Sheet(page.number + 1, frame, [Strip.of(line) for line in lines], outline, blank)
+    strips = [Strip.of(line) for line in lines]
+    sheet = Sheet(page.number + 1, frame, strips, outline, Page("text" if strips else "blank"))
+    if text_layer.is_usable(page, sheet):
+        return sheet
+    scanned = scanned_sheet(sheet.page, text_layer.page_hash(page), file, outline)
+    return (
+        sheet
+        if not scanned.strips and scanned.coverage.state != "unread" and text_layer.has_words(sheet)
+        else scanned
+    )
+
+
+def render(file: File, number: int, longest_side: int) -> Image.Image:
+    from PIL import Image
+
+    with open_pdf(file) as document:
+        if not 1 <= number <= document.page_count:
+            raise Unreadable(f"it has no page {number}")
+        page = document[number - 1]
+        zoom = longest_side / max(page.rect.width, page.rect.height)
+        pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
+        pymupdf.TOOLS.store_shrink(100)  # else MuPDF keeps each decoded scan
+        return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
 
 
 def _turns_to_upright(lines: list[list[Any]]) -> int:

@@ -1,4 +1,4 @@
-"""Plain text and Markdown. Their place is a line number."""
+"""Plain text, source code and Markdown. Their place is a line number."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import chardet
 
-from pincite_indexer.types import Heading, Part, Unreadable
+from pincite_indexer.types import File, Heading, Part, Unreadable
 
 MAX_TEXT_BYTES = 64 * 2**20
 # Unicode, and what Windows saves as "ANSI" in Europe and in East Asia.
@@ -29,12 +29,16 @@ def load_text(path: Path) -> str:
     return path.read_text(encoding, errors="replace")
 
 
-def read_plain(path: Path) -> Iterator[Part]:
-    yield Part(load_text(path), first_line=1)
+def read_plain(file: File) -> Iterator[Part]:
+    yield Part(load_text(file.path), first_line=1)
 
 
-def read_markdown(path: Path) -> Iterator[Part]:
-    text = load_text(path)
+def read_code(file: File) -> Iterator[Part]:
+    yield Part(load_text(file.path), first_line=1, by_line=True)
+
+
+def read_markdown(file: File) -> Iterator[Part]:
+    text = load_text(file.path)
     yield Part(text, headings=list(_headings(text)), first_line=1)
 
 

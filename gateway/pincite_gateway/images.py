@@ -1,0 +1,56 @@
+"""Opens any picture as the plain RGB image that a person would see. Documents and queries both come through here."""
+
+import io
+from pathlib import Path
+
+import pillow_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from pincite_gateway.errors import InvalidRequest
+
+MAX_PIXELS = 250_000_000  # a phone's largest photo has 200 million
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "HEIF")
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS) if Image.MAX_IMAGE_PIXELS else None
+_TOO_LARGE = f"it claims more than the limit of {MAX_PIXELS:,} pixels"
+
+
+class BadImage(InvalidRequest):
+    code = "invalid_image"
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"The picture cannot be used: {reason}.")
+        self.reason = reason
+
+
+def open_image(source: Path | bytes) -> Image.Image:
+    """Reads the header only."""
+    try:
+        return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS)
+    except Image.DecompressionBombError:
+        raise BadImage(_TOO_LARGE) from None
+    except (UnidentifiedImageError, ValueError, SyntaxError, EOFError):
+        raise BadImage("it is not a JPEG, PNG, WebP, TIFF, GIF, BMP or HEIC picture") from None
+
+
+def as_seen(image: Image.Image, at_least: int | None = None) -> Image.Image:
+    """Upright, on white, in 8-bit RGB. A JPEG may be decoded smaller, but with no side under `at_least`."""
+    if image.width * image.height > MAX_PIXELS:
+        raise BadImage(_TOO_LARGE)
+    try:
+        if at_least:
+            image.draft(None, (at_least, at_least))
+        image = ImageOps.exif_transpose(image)
+        if image.mode.startswith(("I", "F")):  # converting these would clip them to white
+            wide = image.convert("F")
+            peak = max(wide.getextrema()[1], 1.0)
+            scale = 255 / next((full for full in (1, 255, 65_535) if peak <= full), peak)  # type: ignore[operator]
+            image = wide.point(lambda value: value * scale + 0.5).convert("L")
+        if image.has_transparency_data:
+            return Image.alpha_composite(
+                Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+            ).convert("RGB")
+        return image.convert("RGB")
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise BadImage(f"it is damaged or cut short ({str(error).strip()})") from None

@@ -1,0 +1,35 @@
+"""What OCR made of each page that it has seen, kept by the page's hash."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from pincite_indexer.catalog.database import Database
+from pincite_indexer.types import Frame, Scan
+
+
+class Scans:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, hashes: Iterable[str], reader: str) -> dict[str, Scan]:
+        """With OCR turned off, what it read earlier still serves."""
+        rows = self._database.rows(
+            """SELECT hash, words, picture FROM scans WHERE hash IN (SELECT value FROM json_each(?1))
+               AND (reader = ?2 OR ?2 = 'off') ORDER BY reader != 'off'""",
+            [orjson.dumps(list(hashes)).decode(), reader],
+        )
+        scans = {}
+        for page_hash, words, picture in rows:
+            frame, lines = orjson.loads(words)
+            scans[page_hash] = Scan(Frame(**frame), lines, picture)
+        return scans
+
+    def store(self, page_hash: str, reader: str, scan: Scan) -> None:
+        row = page_hash, reader, orjson.dumps([scan.frame, scan.lines]), scan.picture
+        self._database.rows("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?)", row)
+
+    def drop_unused(self) -> None:
+        self._database.rows(
+            "DELETE FROM scans WHERE hash NOT IN (SELECT hash FROM pages WHERE hash NOT NULL)"
+        )

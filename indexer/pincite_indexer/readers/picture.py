@@ -1,0 +1,58 @@
+"""Picture files. One picture gives an image chunk and any text in it; a TIFF of many has pages, like a PDF."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from PIL import Image
+
+from pincite_gateway.images import BadImage, as_seen, open_image
+from pincite_indexer.layout.compose import compose
+from pincite_indexer.readers import MAX_PAGES
+from pincite_indexer.readers.scanned import scanned_sheet
+from pincite_indexer.small_copy import SHORTER_SIDE, small_copy
+from pincite_indexer.types import WHOLE_PICTURE, File, Part, Unreadable
+
+KEPT_AS_IT_IS = 64 * 1024  # a file this small is its own small copy
+
+
+def read(file: File) -> Iterator[Part]:
+    with file.path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+    with _opened(file) as image:
+        pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+        if pages > MAX_PAGES:
+            raise Unreadable(f"its {pages:,} pages are over the limit of {MAX_PAGES:,}; split it")
+        if pages > 1:
+            yield from compose(
+                [scanned_sheet(page, f"{digest}-{page}", file, []) for page in range(1, pages + 1)]
+            )
+            return
+        as_it_is = image.format in ("JPEG", "PNG") and file.path.stat().st_size <= KEPT_AS_IT_IS
+        seen = as_seen(image, at_least=SHORTER_SIDE)
+    sheet = scanned_sheet(WHOLE_PICTURE, digest, file, [])
+    coverage = replace(sheet.coverage, state="image") if sheet.coverage.state == "blank" else sheet.coverage
+    yield from compose(
+        [replace(sheet, coverage=coverage, picture=file.path.read_bytes() if as_it_is else small_copy(seen))]
+    )
+
+
+def render(file: File, page: int, longest_side: int) -> Image.Image:
+    with _opened(file) as image:
+        try:
+            image.seek(max(page - 1, 0))
+        except EOFError:
+            raise Unreadable(f"it has no page {page}") from None
+        seen = as_seen(image, at_least=longest_side * min(image.size) // max(image.size))
+    seen.thumbnail((longest_side, longest_side))
+    return seen
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Image.Image]:
+    try:
+        with open_image(file.path) as image:
+            yield image
+    except BadImage as error:
+        raise Unreadable(error.reason) from None

@@ -1,0 +1,46 @@
+"""JSON Lines: each record is a part of its own, written out as "field: value"."""
+
+from collections.abc import Iterator
+
+import orjson
+
+from pincite_indexer.readers.text import load_text
+from pincite_indexer.types import File, Heading, Part, Unreadable
+
+
+def read(file: File) -> Iterator[Part]:
+    for number, line in enumerate(load_text(file.path).split("\n"), 1):
+        if not (line := line.strip()):
+            continue
+        try:
+            record = orjson.loads(line)
+        except orjson.JSONDecodeError as error:
+            raise Unreadable(
+                f"line {number} is not JSON ({error.msg}); each line must be one whole record"
+            ) from None
+        title = record.get("title") if isinstance(record, dict) else None
+        headings = (
+            [Heading(0, 0, 1, " ".join(title.split()))] if isinstance(title, str) and title.strip() else []
+        )
+        # One line of text, so that each of its chunks is placed at the record's line.
+        yield Part(
+            " ".join(" | ".join(_fields(record, "")).split()),
+            headings=headings,
+            first_line=number,
+            fresh=True,
+        )
+
+
+def _fields(value: object, name: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _fields(inner, f"{name}.{key}" if name else key)
+    elif isinstance(value, list):
+        if not (
+            len(value) > 16 and all(isinstance(each, float) for each in value)
+        ):  # a vector says nothing as text
+            for inner in value:
+                yield from _fields(inner, name)
+    elif value not in (None, ""):
+        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        yield f"{name}: {text}" if name else text

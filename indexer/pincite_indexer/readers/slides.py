@@ -1,0 +1,39 @@
+"""PowerPoint decks: a part for each slide, with its tables, charts and speaker's notes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pptx
+
+from pincite_indexer.readers.archives import check_archive
+from pincite_indexer.readers.draft import Draft, row
+from pincite_indexer.types import File, Page, Part
+
+
+def read(file: File) -> Iterator[Part]:
+    check_archive(file.path)
+    for number, slide in enumerate(pptx.Presentation(str(file.path)).slides, 1):
+        draft, title = Draft(), slide.shapes.title
+        if title is not None and title.has_text_frame:
+            draft.add(title.text.replace("\v", " "), 1)
+        for text in _texts(shape for shape in slide.shapes if shape != title):
+            draft.add(text.replace("\v", "\n"))
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
+            draft.add(notes.text)
+        yield draft.part(
+            page=number, place=f"slide {number}", coverage=Page("text" if draft else "blank"), fresh=True
+        )
+
+
+def _texts(shapes: Any) -> Iterator[str]:
+    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+        if hasattr(shape, "shapes"):  # a group
+            yield from _texts(shape.shapes)
+        elif shape.has_text_frame:
+            yield shape.text
+        elif getattr(shape, "has_table", False):
+            yield from (row(cell.text for cell in cells.cells) for cells in shape.table.rows)
+        elif getattr(shape, "has_chart", False):  # its title, its labels and its numbers
+            yield row(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
+        else:
+            yield from shape.element.xpath(".//p:cNvPr/@descr")  # a picture's alternative text

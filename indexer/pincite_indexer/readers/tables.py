@@ -1,0 +1,71 @@
+"""Spreadsheets and CSV: a line for each row, so that a hit's place is its sheet and rows."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from itertools import islice
+
+from pincite_indexer.readers.archives import check_archive
+from pincite_indexer.readers.draft import row
+from pincite_indexer.readers.text import MAX_TEXT_BYTES, load_text
+from pincite_indexer.types import File, Heading, Part, Unreadable
+
+MAX_HEADER_CHARACTERS = 200
+
+
+def read_workbook(file: File) -> Iterator[Part]:
+    import python_calamine as calamine
+
+    if file.path.suffix.lower() != ".xls":
+        check_archive(file.path)
+    try:
+        with calamine.load_workbook(file.path) as workbook:
+            for name in workbook.sheet_names:
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                yield _table((map(_shown, cells) for cells in rows), name)
+    except calamine.PasswordError:
+        raise Unreadable("it has a password; save a copy without one") from None
+    except calamine.CalamineError as error:
+        raise Unreadable(f"it is damaged, or is not a workbook ({error})") from None
+
+
+def read_csv(file: File) -> Iterator[Part]:
+    text = load_text(file.path)
+    csv.field_size_limit(MAX_TEXT_BYTES)
+    if text[:4].lower() == "sep=" and text[5:6] == "\n":  # a hint that Excel reads and does not show
+        delimiter, text = text[4], text[6:]
+    else:
+        delimiter = max("\t;,|", key=lambda each: _evenness(text, each))
+    yield _table(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), None)
+
+
+def _evenness(text: str, delimiter: str) -> tuple[int, int]:
+    """The right delimiter is the one that gives the most rows of the same width."""
+    widths = Counter(map(len, islice(csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter), 200)))
+    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"  # 42 and 0.3, as the sheet shows them
+    return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
+
+
+def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
+    lines = list(map(row, rows))
+    # Every chunk is labelled with the columns' names: the first of the fullest rows near the top.
+    header = max(lines[:20], key=lambda line: sum(map(bool, line.split(" | "))), default="")
+    titles = [title for title in (sheet, header[:MAX_HEADER_CHARACTERS]) if title]
+    headings = [Heading(0, 0, level, title) for level, title in enumerate(titles)]
+    place = f"sheet {sheet}" if sheet else ""
+    return Part(
+        "\n".join(lines),
+        headings=headings,
+        place=place,
+        first_line=1,
+        line_name="row",
+        by_line=True,
+        fresh=True,
+    )

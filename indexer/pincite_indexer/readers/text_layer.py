@@ -1,0 +1,62 @@
+"""Whether a PDF page's text layer can be believed."""
+
+import hashlib
+import re
+
+import pymupdf
+
+from pincite_indexer.layout.margins import MARGIN
+from pincite_indexer.layout.types import Sheet
+
+STAMP_LETTERS = 20  # with fewer than this outside the margins, the text may be only a stamp on a scan
+_UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")  # what a font with no character map gives
+
+
+def is_usable(page: pymupdf.Page, sheet: Sheet) -> bool:
+    if _is_rubbish(sheet):
+        return False
+    top, bottom = MARGIN * sheet.frame.height, (1 - MARGIN) * sheet.frame.height
+    body = "".join(strip.text for strip in sheet.strips if strip.bottom > top and strip.top < bottom)
+    if len(body) > 200 or sum(map(str.isalpha, body)) >= STAMP_LETTERS:
+        return True
+    drawn = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog() if "text" not in kind]
+    if not sheet.strips:
+        return not drawn  # a blank page is as read as it can be
+    pictured = sum(box.get_area() for kind, box in drawn if "path" not in kind) / page.rect.get_area()
+    return pictured < 0.25 and len(drawn) < 100  # many paths may be text drawn as curves
+
+
+def has_words(sheet: Sheet) -> bool:
+    """If so, even a doubtful text layer is better than nothing."""
+    return (
+        not _is_rubbish(sheet)
+        and sum(letter.isalpha() for strip in sheet.strips for letter in strip.text) >= 3
+    )
+
+
+def page_hash(page: pymupdf.Page) -> str:
+    """A hash of all that is drawn on the page, made without drawing it."""
+    document = page.parent
+    images, fonts = page.get_images(), page.get_fonts()
+    notes = [(note.type, tuple(note.rect), note.info["content"]) for note in page.annots()]
+    facts = (
+        page.rotation,
+        tuple(page.cropbox),
+        [image[2:] for image in images],
+        [font[1:] for font in fonts],
+        notes,
+    )
+    digest = hashlib.sha256(repr(facts).encode() + page.read_contents())
+    for xref in [
+        *(xref for image in images for xref in image[:2]),
+        *(form[0] for form in page.get_xobjects()),
+    ]:
+        digest.update((xref and document.xref_stream_raw(xref)) or b"")
+    for font in fonts:
+        digest.update((font[0] and document.extract_font(font[0])[3]) or b"")
+    return digest.hexdigest()[:32]
+
+
+def _is_rubbish(sheet: Sheet) -> bool:
+    text = "".join([strip.text for strip in sheet.strips])
+    return len(_UNMAPPED.findall(text)) > 0.25 * len(text)

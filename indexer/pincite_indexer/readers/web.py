@@ -1,0 +1,94 @@
+"""HTML without its navigation, and EPUB, which is a book of HTML. Their place is a heading."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pincite_indexer.readers.archives import check_archive
+from pincite_indexer.readers.draft import Draft, row
+from pincite_indexer.readers.text import load_text
+from pincite_indexer.types import File, Part, Unreadable
+
+_NOT_CONTENT = """
+    script, style, template, noscript, svg, iframe, select, button, nav, [hidden], [aria-hidden=true],
+    [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=complementary],
+    body > header, body > footer, body > aside, .navheader, .navfooter, .navbar, .breadcrumb, .breadcrumbs,
+    .headerlink, .dropdown-menu, .vector-dropdown, .navbox, .mw-editsection,
+    #nav, #navigation, #menu, #sidebar, #footer"""
+_BLOCKS = frozenset(
+    [*("p", "div", "section", "article", "aside", "header", "footer", "blockquote", "figure", "figcaption", "hr"),
+     *("ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "details", "summary", "address")]
+)  # fmt: skip
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_SPACES = re.compile(r"\s+")
+
+
+def read_html(file: File) -> Iterator[Part]:
+    yield _draft(load_text(file.path)).part()
+
+
+def read_epub(file: File) -> Iterator[Part]:
+    from ebooklib import epub
+
+    check_archive(file.path)
+    book = epub.read_epub(file.path, {"ignore_ncx": True})
+    chapters = [
+        item for item_id, _ in book.spine if isinstance(item := book.get_item_with_id(item_id), epub.EpubHtml)
+    ]
+    for number, chapter in enumerate(chapters, 1):
+        if b"<" not in chapter.content[:100]:
+            raise Unreadable("its chapters are encrypted (DRM)")
+        # XHTML may close an element with "/>", which HTML would take for one left open.
+        markup = re.sub(rb"<(title|script|style|textarea)\b[^<>]*/>", b"", chapter.content)
+        yield _draft(markup).part(place=f"part {number}")
+
+
+def _draft(markup: str | bytes) -> Draft:
+    page, draft = LexborHTMLParser(markup), Draft()
+    title = page.css_first("title")
+    for clutter in page.css(_NOT_CONTENT):
+        clutter.decompose(recursive=False)
+    mains = page.css("main") or page.css("[role=main]")
+    root = mains[0] if len(mains) == 1 else page.body
+    if root is None:
+        return draft
+    if title is not None and root.css_first(", ".join(_HEADINGS)) is None:
+        draft.add(title.text(), 0)
+    run: list[str] = []
+
+    def end_paragraph() -> None:
+        draft.add("\n".join(" ".join(line.split()) for line in "".join(run).split("\n")))
+        run.clear()
+
+    pending: list[LexborNode | None] = [root]  # a stack, since pages can nest deeper than Python recurses
+    while pending:
+        node = pending.pop()
+        if node is None:  # the end of a block
+            end_paragraph()
+        elif node.tag == "-text":
+            run.append(_SPACES.sub(" ", node.text_content or ""))
+        elif node.tag == "br":
+            run.append("\n")
+        elif node.tag in _HEADINGS or node.tag == "pre":
+            end_paragraph()
+            draft.add(
+                node.text() if node.tag == "pre" else " ".join(node.text().split()), _HEADINGS.get(node.tag)
+            )
+        elif node.tag == "tr" and not node.css_first(
+            "table, h1, h2, h3"
+        ):  # data, and not a page laid out in a table
+            end_paragraph()
+            draft.add(
+                row(
+                    cell.text(separator=" " if cell.css_first("p, br, div, li") else "")
+                    for cell in node.iter()
+                )
+            )
+        else:
+            if node.tag in _BLOCKS:
+                end_paragraph()
+                pending.append(None)
+            pending += reversed(list(node.iter(include_text=True)))
+    end_paragraph()
+    return draft
