@@ -1,8 +1,7 @@
 """JSON Lines: each record is a part of its own, written out as "field: value"."""
 
+import json
 from collections.abc import Iterator
-
-import orjson
 
 from pincite_indexer.readers.text import load_text
 from pincite_indexer.types import File, Heading, Part, Unreadable
@@ -13,14 +12,14 @@ def read(file: File) -> Iterator[Part]:
         if not (line := line.strip()):
             continue
         try:
-            record = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
+            record = json.loads(line, strict=False)  # unlike orjson, it takes the NaN that Python itself writes
+        except json.JSONDecodeError as error:
             raise Unreadable(
                 f"line {number} is not JSON ({error.msg}); each line must be one whole record"
             ) from None
         title = record.get("title") if isinstance(record, dict) else None
         headings = (
-            [Heading(0, 0, 1, " ".join(title.split()))] if isinstance(title, str) and title.strip() else []
+            [Heading(0, 0, 1, " ".join(next(_fields(title, "")).split()))] if isinstance(title, str) and title.strip() else []
         )
         # One line of text, so that each of its chunks is placed at the record's line.
         yield Part(
@@ -42,5 +41,5 @@ def _fields(value: object, name: str) -> Iterator[str]:
             for inner in value:
                 yield from _fields(inner, name)
     elif value not in (None, ""):
-        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        text = value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)
         yield f"{name}: {text}" if name else text

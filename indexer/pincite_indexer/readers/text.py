@@ -49,7 +49,7 @@ def _headings(text: str) -> Iterator[Heading]:
     # The rule that closes front matter would make a heading of the lines above it.
     front = _FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
-    tokens = MarkdownIt().disable("inline").parse(body)
+    tokens = MarkdownIt().disable("inline").parse(body.replace("\xa0", " "))
     for opening, title in pairwise(tokens):
         if opening.type == "heading_open" and opening.map and title.content:
             first, after = opening.map
