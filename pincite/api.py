@@ -14,10 +14,14 @@ from pincite_gateway.types import (
 )
 from pincite_indexer.indexer import IndexReport
 from pincite_indexer.status import Status
+from pincite_retriever.answer.types import Answer, Citation
 from pincite_retriever.types import Hit, SearchResult
+from pincite_retriever.why import Why
 
 __all__ = [
     "DOCUMENT_EMBEDDING_MODALITIES",
+    "Answer",
+    "Citation",
     "EmbedRequest",
     "EmbedResult",
     "EmbedderConfig",
@@ -31,6 +35,7 @@ __all__ = [
     "Status",
     "Store",
     "Unavailable",
+    "Why",
     "embed",
     "open",
 ]

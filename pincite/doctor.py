@@ -47,7 +47,14 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
     with closing(connect(settings)) as gateway:
         for space_id in [*(records | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
             yield _tried(
-                f"space {space_id}", partial(_space, gateway, space_id, records.get(space_id), catalog)
+                f"space {space_id}",
+                partial(
+                    _space,
+                    gateway,
+                    space_id,
+                    (catalog.spaces.filled() if catalog else {}).get(space_id),
+                    catalog,
+                ),
             )
 
 

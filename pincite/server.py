@@ -70,7 +70,7 @@ def create_app(
         routers += [metrics.routes()]
     if store:
         routers += [
-            pincite_retriever.routes.routes(store.retriever),
+            pincite_retriever.routes.routes(store.retriever, store.asker),
             pincite_web.routes.routes(store.retriever, examples, pdf_passwords()),
         ]
     for router in [*routers, reference.routes(app)]:

@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pincite_gateway.errors import SettingsError
 from pincite_gateway.settings import GatewaySettings, Replica, Section
+from pincite_retriever.answer.types import AskSettings
 from pincite_retriever.types import SearchSettings
 
 AnyPath = str | os.PathLike[str]
@@ -31,6 +32,7 @@ class IndexSettings(Section):
 class Settings(GatewaySettings):
     index: IndexSettings = field(default_factory=IndexSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
+    ask: AskSettings = field(default_factory=AskSettings)
     gateway: RemoteSettings = field(default_factory=RemoteSettings)
 
 

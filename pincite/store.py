@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from pincite.settings import AnyPath, Settings, pdf_passwords
 from pincite.wiring import connect
@@ -12,11 +13,23 @@ from pincite_gateway.errors import InvalidRequest, StoreError
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
+from pincite_retriever.answer.ask import Asker
+from pincite_retriever.answer.types import Answer, AskRequest, Turn
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest, SearchResult
+from pincite_retriever.why import Why, why
 
 if TYPE_CHECKING:
     from pincite_indexer.indexer import IndexReport
+
+History = Sequence[tuple[str, str | None]]
+
+
+class FilterOptions(TypedDict, total=False):
+    path: str | None
+    type: str | None
+    after: date | str | None
+    before: date | str | None
 
 
 class Store:
@@ -34,6 +47,7 @@ class Store:
         self.gateway = connect(settings, folder)
         self.indexes = Indexes(folder)
         self.retriever = Retriever(self.indexes, self.gateway, settings.search)
+        self.asker = Asker(self.retriever, settings.ask)
 
     def index(
         self,
@@ -60,11 +74,13 @@ class Store:
         *,
         image: AnyPath | bytes | None = None,
         k: int = 10,
+        offset: int = 0,
         mode: Mode = "hybrid",
-        path: str | None = None,
         space: str | None = None,
+        rerank: bool = False,
+        **filters: Unpack[FilterOptions],
     ) -> SearchResult:
-        """The `k` best passages and pictures for some words or an `image`, among the files that match `path`."""
+        """The `k` best passages and pictures for some words or an `image`."""
         if not isinstance(image, bytes | None):
             try:
                 image = Path(image).read_bytes()
@@ -72,7 +88,43 @@ class Store:
                 raise InvalidRequest(
                     f"Cannot open the picture {image!s}: {error.strerror}.", param="image"
                 ) from None
-        return self.retriever.search(SearchRequest(query, image, k, mode, path, space))
+        request = SearchRequest(
+            query=query,
+            image=image,
+            k=k,
+            offset=offset,
+            mode=mode,
+            space=space,
+            rerank=rerank,
+            **_parsed(filters),
+        )
+        return self.retriever.search(request)
+
+    def ask(self, question: str, *, history: History = (), **filters: Unpack[FilterOptions]) -> Answer:
+        """An answer with checked citations. For a follow-up, `history` has the (question, answer) pairs so far."""
+        return self.asker.ask(_asked(question, history, filters))
+
+    def ask_stream(
+        self, question: str, *, history: History = (), **filters: Unpack[FilterOptions]
+    ) -> Iterator[str | Answer]:
+        """A chat model's words as they come, and last the checked `Answer`."""
+        return self.asker.stream(_asked(question, history, filters))
+
+    def why(
+        self,
+        query: str,
+        file: AnyPath,
+        *,
+        page: int | None = None,
+        k: int = 10,
+        mode: Mode = "hybrid",
+        space: str | None = None,
+        rerank: bool = False,
+        **filters: Unpack[FilterOptions],
+    ) -> Why:
+        """Why that file or page ranks where it does in that search, or is missing from it."""
+        request = SearchRequest(query=query, k=k, mode=mode, space=space, rerank=rerank, **_parsed(filters))
+        return why(self.retriever, request, str(file), page)
 
     def status(self) -> Status:
         return status(self.indexes.catalog)
@@ -90,3 +142,20 @@ class Store:
 
 def _several(given: Sequence[str]) -> Sequence[str]:
     return [given] if isinstance(given, str) else given
+
+
+def _parsed(filters: FilterOptions) -> dict[str, Any]:
+    parsed: dict[str, Any] = dict(filters)
+    for name in ("after", "before"):
+        if day := parsed.get(name):
+            try:
+                parsed[name] = datetime.fromisoformat(str(day)).date()
+            except ValueError:
+                raise InvalidRequest(
+                    f"`{name}` is {day!r}. Write it as year-month-day: 2024-03-31.", param=name
+                ) from None
+    return parsed
+
+
+def _asked(question: str, history: History, filters: FilterOptions) -> AskRequest:
+    return AskRequest(question=question, history=tuple(Turn(*turn) for turn in history), **_parsed(filters))

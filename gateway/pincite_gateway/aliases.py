@@ -1,9 +1,11 @@
 """Aliases: the names that callers use for models, each with its replicas in order of preference."""
 
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.local.card import BUILT_IN, Card
+from pincite_gateway.local.card import BUILT_IN, CROSS_ENCODER, Card
 from pincite_gateway.local.model import LocalModel
 from pincite_gateway.settings import GatewaySettings, Precision, Replica
+
+RERANKER = "reranker"
 
 
 def _precision(card: Card) -> Precision:
@@ -18,6 +20,7 @@ class Aliases:
             alias: (Replica("local", card.model, precision=_precision(card)),)
             for alias, card in BUILT_IN.items()
         }
+        built_in[RERANKER] = (Replica("local", CROSS_ENCODER.model),)
         self._replicas = built_in | {
             alias: replicas for alias, replicas in settings.models.items() if replicas
         }

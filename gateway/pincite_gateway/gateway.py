@@ -1,10 +1,17 @@
 """The gateway as the indexer and the retriever see it, whether it runs in their process or in another."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Protocol
 
 from pincite_gateway.ruler import Ruler
-from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Probes
+from pincite_gateway.types import (
+    DocumentVectors,
+    EmbeddingSpace,
+    EmbedRequest,
+    EmbedResult,
+    Probes,
+    Relevance,
+)
 
 
 class Gateway(Protocol):
@@ -24,5 +31,10 @@ class Gateway(Protocol):
     def embed_documents(
         self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes | None = None
     ) -> DocumentVectors: ...
+
+    def rerank(self, query: str, passages: Sequence[str]) -> Relevance: ...
+
+    def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
+        """The pieces of a chat model's reply, as they come. Closing it cancels the call."""
 
     def close(self) -> None: ...

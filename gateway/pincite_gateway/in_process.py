@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.aliases import RERANKER, Aliases
+from pincite_gateway.answering import answer_request, text_of
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.query import QueryEmbedder
+from pincite_gateway.rerank import rerank
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.spaces import Spaces
 from pincite_gateway.trace_log import TraceLog
-from pincite_gateway.traces import Tracer
+from pincite_gateway.traces import Trace, Tracer
 from pincite_gateway.types import (
     DocumentVectors,
     EmbeddingSpace,
     EmbedRequest,
     EmbedResult,
     Probes,
+    Relevance,
     modality_of,
 )
 
@@ -90,6 +93,15 @@ class InProcessGateway:
         return DocumentVectors(
             space, embedder, self._encoder.encode(space, embedder, "document", inputs, probes or {})
         )
+
+    def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
+        with self.tracer.record(Trace("rerank", RERANKER, summary={"count": len(passages)})):
+            return rerank(self.aliases, query, passages)
+
+    def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
+        relay = self.relay()
+        for event in relay.loop.each(relay.chat_stream(answer_request(alias, messages), Trace("answer"))):
+            yield from text_of(event)
 
     def close(self) -> None:
         if self._relay:

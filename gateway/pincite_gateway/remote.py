@@ -1,14 +1,15 @@
 """A gateway in another process, reached through the routes in http/space_routes.py."""
 
 import base64
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import httpx
 import orjson
 
+from pincite_gateway.answering import SUMMARY_HEADER, answer_request, text_of
 from pincite_gateway.errors import (
     InvalidRequest,
     PinciteError,
@@ -27,6 +28,7 @@ from pincite_gateway.types import (
     EmbedRequest,
     EmbedResult,
     Probes,
+    Relevance,
     Vector,
     fingerprint,
 )
@@ -81,29 +83,57 @@ class RemoteGateway:
         matrix = np.frombuffer(base64.b64decode(reply["vectors"]), "<f4").reshape(len(inputs), -1)
         return DocumentVectors(*_descriptors(reply), matrix)
 
+    def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
+        reply = self._call("/v1/rerank", query=query, passages=list(passages))
+        return Relevance(reply["scores"], tuple(reply["languages"]))
+
+    def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
+        with closing(
+            self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)
+        ) as response:
+            with suppress(httpx.HTTPError):
+                pending = b""
+                for piece in response.iter_bytes():
+                    *events, pending = (pending + piece).split(b"\n\n")
+                    for data in (event.removeprefix(b"data: ") for event in events):
+                        if data == b"[DONE]":
+                            return
+                        if "error" in (event := orjson.loads(data)):
+                            raise ProviderDown(event["error"]["message"])
+                        yield from text_of(event)
+            raise ProviderDown("The gateway's stream ended before its answer did.")
+
     def close(self) -> None:
         self._client.close()
 
     def _call(self, route: str, **body: object) -> Any:
+        try:
+            return orjson.loads(self._send(route, body).content)
+        except ValueError:
+            raise ProviderFault("The gateway does not answer as Pincite does. Check gateway.url.") from None
+
+    def _send(self, route: str, body: dict[str, Any], *, stream: bool = False) -> httpx.Response:
         failure: PinciteError = ProviderDown("No gateway URL is set.")
         for url in self._urls:
             try:
-                response = self._client.request("POST" if body else "GET", url + route, json=body or None)
+                request = self._client.build_request(
+                    "POST" if body else "GET", url + route, json=body or None, headers={SUMMARY_HEADER: "1"}
+                )
+                response = self._client.send(request, stream=stream)
+                if response.status_code == 200:
+                    self._urls = [
+                        url,
+                        *(other for other in self._urls if other != url),
+                    ]  # stay with one that works
+                    return response
+                response.read()
+                failure = _error(response)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 failure = ProviderDown(
                     f"The gateway cannot be reached ({type(error).__name__}). Check it, and gateway.url.",
                     code="gateway_unavailable",
                     status=503,
                 )
-                continue
-            if response.status_code == 200:
-                with suppress(ValueError):
-                    self._urls = [
-                        url,
-                        *(other for other in self._urls if other != url),
-                    ]  # stay with one that works
-                    return orjson.loads(response.content)
-            failure = _error(response)
             if not isinstance(failure, ProviderDown):
                 break
         raise failure

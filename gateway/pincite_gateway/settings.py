@@ -85,6 +85,7 @@ class EmbedderSettings(Section):
     document_prefix: str | None = None
     max_tokens: int | None = checked(None, ge=32)
     send_dimensions: bool = False
+    languages: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.aliases import RERANKER, Aliases
 from pincite_gateway.errors import InvalidRequest, SettingsError
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import EmbedderSettings, Replica, SpaceSettings
@@ -22,7 +22,7 @@ class Spaces:
 
     def ids(self) -> list[str]:
         local = [alias for alias, replicas in self.aliases.all().items() if replicas[0].protocol == "local"]
-        return list(dict.fromkeys([*local, *self._declared]))
+        return list(dict.fromkeys([*(alias for alias in local if alias != RERANKER), *self._declared]))
 
     def __getitem__(self, space_id: str) -> EmbeddingSpace:
         if space_id not in self._described:
@@ -108,11 +108,13 @@ class Spaces:
                 raise SettingsError(
                     f"{name} takes no {missing.pop()} input. Correct the modalities of {declared.id!r}."
                 )
+            languages = card.languages
             identity = {
                 key: value for each in declared.modalities for key, value in model.identity(each).items()
             }
         else:
             window, prefixes = declared.max_tokens or REMOTE_WINDOW, ("", "")
+            languages = ()
             identity = {"model": name, "revision": revision, "send_dimensions": declared.send_dimensions}
         preprocessing = {
             "max_tokens": window,
@@ -120,7 +122,8 @@ class Spaces:
             "document_prefix": prefixes[1] if declared.document_prefix is None else declared.document_prefix,
             **identity,
         }
+        languages = languages if declared.languages is None else declared.languages
         whole = fingerprint(dimension=space.dimension, normalization=space.normalization, **preprocessing)
         return EmbedderConfig(
-            declared.id, declared.roles, declared.modalities, name, revision, preprocessing, whole
+            declared.id, declared.roles, declared.modalities, name, revision, preprocessing, whole, languages
         )

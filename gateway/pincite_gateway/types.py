@@ -36,10 +36,11 @@ class EmbedderConfig:
     revision: str | None
     preprocessing: dict[str, Any] = field(hash=False)
     fingerprint: str
+    languages: tuple[str, ...] = ()  # that its model knows; none means any
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> EmbedderConfig:
-        tuples: dict[str, Any] = {key: tuple(data[key]) for key in ("roles", "modalities")}
+        tuples: dict[str, Any] = {key: tuple(data[key]) for key in ("roles", "modalities", "languages")}
         return cls(**data | tuples)
 
 
@@ -129,3 +130,11 @@ def modality_of(content: str | bytes) -> Modality:
 def fingerprint(**facts: object) -> str:
     """A short name for a set of facts that is the same on every machine."""
     return hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """A reranker's logit for each passage: above 0, it more likely answers the query than not."""
+
+    scores: list[float]
+    languages: tuple[str, ...]  # that the reranker knows; none means any

@@ -2,12 +2,14 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from pincite_gateway.errors import InvalidRequest, PinciteError, Unavailable
+from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, Unavailable
 from pincite_gateway.gateway import Gateway
-from pincite_gateway.types import DocumentVectors, EmbeddingSpace
+from pincite_gateway.types import DocumentVectors, EmbeddingSpace, Probes
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.compatibility import check
@@ -61,24 +63,28 @@ class Backlog:
         def going(_: object = None) -> bool:
             return not failures and len(refusals) < MAX_REFUSED
 
-        def embed(batch: Batch) -> list[tuple[list[bytes], DocumentVectors]]:
-            hashes, inputs = list(batch), list(batch.values())
+        def embed(batch: Batch, *, patient: bool = True) -> list[tuple[list[bytes], DocumentVectors]]:
+            hashes, call = (
+                list(batch),
+                partial(self._gateway.embed_documents, record.id, list(batch.values()), probes),
+            )
             try:
-                return [
-                    (hashes, patience.call(lambda: self._gateway.embed_documents(record.id, inputs, probes)))
-                ]
-            except InvalidRequest as error:
-                if len(batch) == 1:
-                    refusals.append(error)
-                    return []
-                # One input that the model refuses must not hold back the others.
-                halves = [{key: batch[key] for key in hashes[side::2]} for side in (0, 1)]
-                return [result for half in takewhile(going, halves) for result in embed(half)]
+                return [(hashes, patience.call(call) if patient else call())]
             except PinciteError as error:
-                failures.append(error)
+                if not self._is_about_the_input(error, record, probes):
+                    failures.append(error)
+                elif len(batch) == 1:
+                    refusals.append(error)
+                else:  # one input that the model cannot take must not hold back the others
+                    halves = takewhile(
+                        going, ({key: batch[key] for key in hashes[side::2]} for side in (0, 1))
+                    )
+                    patient = isinstance(error, InvalidRequest)
+                    return [result for half in halves for result in embed(half, patient=patient)]
                 return []
 
-        with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as threads, patience:
+        threads = ThreadPoolExecutor(BATCHES_IN_FLIGHT)
+        try:
             for results in in_flight(
                 threads, embed, takewhile(going, embeddings.owed(lane, BATCH_SIZE)), BATCHES_IN_FLIGHT
             ):
@@ -86,7 +92,17 @@ class Backlog:
                     check(record, result.space, result.embedder, "document")
                     advance(embeddings.store(lane, hashes, result.matrix))
                     self.embedded += len(hashes)
+        finally:  # after Ctrl-C, wait neither for a pause to end nor for a slow provider
+            patience.give_up()
+            threads.shutdown(wait=False)
         if failures:
             raise failures[0]
         if refusals:
             raise Unavailable(f"Its model refused some of the chunks. {refusals[0]}")
+
+    def _is_about_the_input(self, error: PinciteError, record: EmbeddingSpace, probes: Probes) -> bool:
+        """Some servers answer 500 to an input that they cannot take. If the probes still go through, it was that."""
+        if isinstance(error, ProviderDown) and error.status == 502 and probes:
+            with suppress(PinciteError):
+                return bool(self._gateway.probe(record.id, probes))
+        return isinstance(error, InvalidRequest)

@@ -31,7 +31,9 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
             for heading in headings:
                 trail = [*(above for above in trail if above.level < heading.level), heading]
             titles = tuple(heading.title for heading in trail)
-            for group in _pack(part.text, list(_measured(part, start, end, ruler, room)), room):
+            context = _context(titles, ruler, room // 4)
+            free = room - ruler.count(context)
+            for group in _pack(part.text, list(_measured(part, start, end, ruler, free)), free):
                 first, last = _trim(part.text, group[0].start, group[-1].end)
                 if first == last:
                     continue
@@ -41,9 +43,17 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
                 boxes, marks = locate(
                     part, [first, *(span.start for span in group if first < span.start < last), last]
                 )
-                yield Chunk(
-                    text, part.page or None, _place(part, text, line, titles), line, titles, boxes, marks
+                unsaid = "\n".join(
+                    title for title in context.split("\n") if title not in text[: len(context) + 20]
                 )
+                place = _place(part, text, line, titles)
+                yield Chunk(text, part.page or None, place, line, titles, boxes, marks, context=unsaid)
+
+
+def _context(titles: tuple[str, ...], ruler: Ruler, room: int) -> str:
+    """ "It lasts a week" means more under "Handbook" and "Loans": the outermost heading, and the innermost."""
+    context = "\n".join(dict.fromkeys([*titles[:1], *titles[-1:]]))
+    return context[: next(ruler.cut(context, room))[1]] if context else ""
 
 
 def _place(part: Part, text: str, line: int | None, titles: tuple[str, ...]) -> str:

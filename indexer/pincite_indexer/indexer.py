@@ -58,6 +58,9 @@ def index(
         walks = [walk(path.expanduser().resolve(), catalog.folder) for path in paths]
         for space in plan:
             catalog.spaces.add(space)
+        if catalog.spaces.serving_text() not in catalog.spaces.filled():  # such as one whose first run failed
+            for lane in _lanes(plan, "text")[:1]:
+                catalog.spaces.serve_text(lane.space_id)
         sync = Sync(indexes, _method(gateway, catalog.spaces.serving_text(), options), progress)
         backlog = Backlog(catalog, gateway, progress, options.retry_seconds)
 
@@ -70,10 +73,14 @@ def index(
             plan += image_spaces(catalog, gateway)
         backlog.fill(_lanes(plan, "image"))
 
-        if not backlog.waiting and not sync.changes.failed:  # else they may be wanted again on the next run
-            catalog.embeddings.drop_unused()
-            catalog.scans.drop_unused()
-        for record in catalog.spaces.all().values():
+        records = catalog.spaces.all().values()
+        for lane in (lane for record in records for lane in Lane.all_of(record)):
+            catalog.embeddings.reuse(
+                lane
+            )  # in the spaces that this run left out too, before their vectors are dropped
+        catalog.embeddings.drop_unused()
+        catalog.scans.drop_unused()
+        for record in records:
             indexes.vectors(record).save()
 
     return IndexReport(

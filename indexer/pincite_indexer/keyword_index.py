@@ -1,26 +1,60 @@
-"""BM25 over the chunks, in Tantivy. It is derived from the catalog, and catches up with it when behind."""
+"""BM25 in Tantivy, over chunks and over whole documents. It is derived from the catalog, and catches up with it."""
 
 import shutil
 import threading
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 import orjson
 import tantivy
-from tantivy import FieldType, Occur, Query
+from tantivy import FieldType, Query
 
 from pincite_gateway.errors import StoreError
+from pincite_indexer import keyword_entries
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
-from pincite_indexer.terms import ANALYZER, normalize, terms
+from pincite_indexer.keyword_entries import SCHEMA
 from pincite_indexer.types import Ranking, Scope
 
-VERSION = 1  # of the schema and of terms.py; an index of another version is rebuilt
-_SCHEMA = (
-    tantivy.SchemaBuilder()
-    .add_integer_field("chunk", indexed=True, fast=True)
-    .add_integer_field("document", indexed=True)
-    .add_text_field("text", tokenizer_name="pincite")
-    .build()
-)
+VERSION = 1  # of keyword_entries.py and terms.py; an index of another version is rebuilt
+LEVELS = ("chunks", "documents")  # two indexes, since BM25 weighs a word by the entries that it is among
+
+
+class Snapshot(NamedTuple):
+    """The keyword index at one moment."""
+
+    chunks: tantivy.Searcher
+    documents: tantivy.Searcher
+    languages: list[str]
+
+    def search(self, query: str, k: int, scope: Scope | None) -> Ranking:
+        return _best(self.chunks, keyword_entries.words_query(query, self.languages), k, scope, "chunk")
+
+    def search_documents(self, query: str, k: int, scope: Scope | None) -> Ranking:
+        """Scores by document ID."""
+        return _best(self.documents, keyword_entries.words_query(query, self.languages), k, scope, "document")
+
+    def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
+        """The chunks that may hold `literal` word for word."""
+        return _best(self.chunks, keyword_entries.literal_query(literal, self.languages), k, scope, "chunk")
+
+
+def _best(searcher: tantivy.Searcher, query: Query, k: int, scope: Scope | None, key: str) -> Ranking:
+    if scope:
+        query = query.and_must_match(
+            Query.const_score_query(Query.term_set_query(SCHEMA, "document", scope.documents), 0)
+        )
+    hits = searcher.search(query, k, count=False).hits
+    ids = searcher.fast_field_values(key, [address for _, address in hits])
+    return {int(found or 0): score for found, (score, _) in zip(ids, hits, strict=True)}
+
+
+class _Opened(NamedTuple):
+    indexes: list[tantivy.Index]
+    reach: Reach
+    languages: list[str]
 
 
 class KeywordIndex:
@@ -30,97 +64,103 @@ class KeywordIndex:
         self._stamp = self._folder / "reach.json"
         self._belongs_to = [catalog.database.identity, VERSION]
         self._lock = threading.Lock()
-        self._searcher: tantivy.Searcher | None = None
+        self._snapshot: Snapshot | None = None
         self._reach = Reach()
 
     def __len__(self) -> int:
-        return self.catch_up(wait=False).num_docs
+        return self.catch_up(wait=False).chunks.num_docs
 
-    def search(self, query: str, k: int, scope: Scope | None = None) -> Ranking:
-        searcher = self.catch_up(wait=False)
-        # Built from terms and never parsed, so no character in a query is syntax.
-        words = [
-            (Occur.Should, Query.term_query(_SCHEMA, "text", term, "freq"))
-            for term in dict.fromkeys(terms(query))
-        ]
-        wanted = Query.boolean_query(words)
-        if scope:
-            inside = Query.const_score_query(Query.term_set_query(_SCHEMA, "document", scope.documents), 0)
-            wanted = wanted.and_must_match(inside)
-        hits = searcher.search(wanted, k, count=False).hits
-        ids = searcher.fast_field_values("chunk", [address for _, address in hits])
-        return {int(chunk_id or 0): score for chunk_id, (score, _) in zip(ids, hits, strict=True)}
-
-    def catch_up(self, *, wait: bool = True) -> tantivy.Searcher:
+    def catch_up(self, *, wait: bool = True) -> Snapshot:
         """Whoever finds the index behind brings it up to date, unless another process is doing just that."""
         with self._lock:
-            goal = self._catalog.database.reach()._replace(embeddings=0)
-            if self._searcher is None or self._reach != goal:
-                index, self._reach = self._open()
-                if index is None or self._reach != goal:
+            if self._snapshot is None or self._reach != self._goal():
+                opened = self._open()
+                if opened is None or opened.reach != self._goal():
                     from filelock import FileLock, Timeout
 
                     try:
                         with FileLock(
-                            self._catalog.folder / "keywords.lock", -1 if wait or index is None else 0
+                            self._catalog.folder / "keywords.lock", -1 if wait or opened is None else 0
                         ):
-                            index, self._reach = self._update()
+                            opened = self._update()
                     except Timeout:
-                        assert index is not None
-                self._searcher = index.searcher()
-            return self._searcher
+                        assert opened is not None
+                chunks, documents = (index.searcher() for index in opened.indexes)
+                self._snapshot, self._reach = Snapshot(chunks, documents, opened.languages), opened.reach
+            return self._snapshot
 
-    def _open(self) -> tuple[tantivy.Index | None, Reach]:
-        """No index if it is missing, damaged, or from another catalog."""
+    def _goal(self) -> Reach:
+        return self._catalog.database.reach()._replace(embeddings=0)
+
+    def _open(self) -> _Opened | None:
+        """None if it is missing, damaged, or from another catalog."""
         try:
             stamp = orjson.loads(self._stamp.read_bytes())
             reach = Reach(*stamp["reach"])
-            if stamp["belongs_to"] == self._belongs_to and not reach.is_ahead_of(
-                self._catalog.database.reach()
-            ):
-                return _configured(tantivy.Index.open(str(self._folder))), reach
+            if stamp["belongs_to"] == self._belongs_to and not reach.is_ahead_of(self._goal()):
+                indexes = [
+                    keyword_entries.configured(tantivy.Index.open(str(self._folder / level)))
+                    for level in LEVELS
+                ]
+                return _Opened(indexes, reach, stamp["languages"])
         except (OSError, ValueError, KeyError, TypeError):
             pass
-        return None, Reach()
+        return None
 
-    def _update(self) -> tuple[tantivy.Index, Reach]:
-        index, old = self._open()
-        new = self._catalog.database.reach()._replace(embeddings=0)
+    def _create(self) -> _Opened:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        for level in LEVELS:
+            (self._folder / level).mkdir(parents=True)
+        return _Opened(
+            [
+                keyword_entries.configured(tantivy.Index(SCHEMA, str(self._folder / level)))
+                for level in LEVELS
+            ],
+            Reach(),
+            [],
+        )
+
+    def _update(self) -> _Opened:
         try:
-            if index is None:
-                shutil.rmtree(self._folder, ignore_errors=True)
-                self._folder.mkdir()
-                index = _configured(tantivy.Index(_SCHEMA, str(self._folder)))
-            self._apply(index, old, new)
+            old, new = self._open() or self._create(), self._goal()
+            languages = sorted({*old.languages, *self._apply(old.indexes, old.reach, new)})
             draft = self._stamp.with_suffix(".draft")
-            draft.write_bytes(orjson.dumps({"belongs_to": self._belongs_to, "reach": list(new)}))
+            draft.write_bytes(
+                orjson.dumps({"belongs_to": self._belongs_to, "reach": list(new), "languages": languages})
+            )
             draft.replace(self._stamp)
         except (OSError, ValueError) as error:
             raise StoreError(
                 f"Cannot write the keyword index {self._folder}: {error}. Check the disk."
             ) from error
-        index.reload()
-        return index, new
+        for index in old.indexes:
+            index.reload()
+        return _Opened(old.indexes, new, languages)
 
-    def _apply(self, index: tantivy.Index, old: Reach, new: Reach) -> None:
-        writer = index.writer(heap_size=50_000_000, num_threads=1)
-        # A crash between the commit and the stamp leaves chunks past the stamp. They must not be added twice.
-        writer.delete_documents_by_query(
-            Query.range_query(_SCHEMA, "chunk", FieldType.Integer, old.chunks + 1)
-        )
-        if removed := self._catalog.chunks.removed_between(old.removals, new.removals):
-            writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "chunk", removed))
-        for chunk_id, document_id, text in self._catalog.chunks.texts_between(old.chunks, new.chunks):
-            entry = tantivy.Document()
-            entry.add_integer("chunk", chunk_id)
-            entry.add_integer("document", document_id)
-            entry.add_text("text", normalize(text))
-            writer.add_document(entry)
-        writer.commit()
-        writer.wait_merging_threads()
-
-
-def _configured(index: tantivy.Index) -> tantivy.Index:
-    index.register_tokenizer("pincite", ANALYZER)
-    index.config_reader("manual")
-    return index
+    def _apply(self, indexes: list[tantivy.Index], old: Reach, new: Reach) -> Iterable[str]:
+        """Returns the languages of what it added."""
+        writers = chunks, documents = [index.writer(heap_size=50_000_000, num_threads=1) for index in indexes]
+        removed = self._catalog.chunks.removed_between(old.removals, new.removals)
+        for writer in writers:
+            # A crash between the commit and the stamp leaves entries past the stamp. They must not be added twice.
+            writer.delete_documents_by_query(
+                Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1)
+            )
+            if removed:
+                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", removed))
+        languages = set()
+        for document_id, rows in groupby(
+            self._catalog.chunks.texts_between(old.chunks, new.chunks), itemgetter(1)
+        ):
+            if document := self._catalog.documents.get(document_id):
+                languages.add(document.language)
+                whole, *parts = keyword_entries.entries(
+                    document, {chunk_id: text for chunk_id, _, text in rows}
+                )
+                documents.add_document(whole)
+                for part in parts:
+                    chunks.add_document(part)
+        for writer in writers:
+            writer.commit()
+            writer.wait_merging_threads()
+        return languages

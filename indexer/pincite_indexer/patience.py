@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from pincite_gateway.errors import ProviderDown
 
@@ -42,8 +42,5 @@ class Patience:
                     raise
                 pause = min(2 * pause, LONGEST_PAUSE)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._over.set()  # so that Ctrl-C need not wait for a pause to end
+    def give_up(self) -> None:
+        self._over.set()

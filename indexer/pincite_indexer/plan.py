@@ -16,7 +16,7 @@ log = logging.getLogger("pincite")
 
 def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[EmbeddingSpace]:
     """The named spaces, else those that the store has, else the default. The one that serves text is first."""
-    records = catalog.spaces.all()
+    records, filled = catalog.spaces.all(), catalog.spaces.filled()
     plan = []
     for space_id in dict.fromkeys(named or records or [DEFAULT_SPACE]):
         try:
@@ -33,7 +33,7 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
                 code="no_document_lane",
             )
         for lane in space.lanes:
-            check(records.get(space.id, space), space, space.embedder("document", lane), "document")
+            check(filled.get(space.id, space), space, space.embedder("document", lane), "document")
     for space in plan:
         with suppress(Unavailable):  # a provider that is down is the backlog's to wait for
             catalog.spaces.keep_probes(gateway.probe(space.id, catalog.spaces.probes(space)))

@@ -8,11 +8,14 @@ from pathlib import Path
 from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
+from pincite_indexer.terms import language_of
 from pincite_indexer.types import WHOLE_PICTURE, File, Frame, Page, Part, Reading, Scan, Source, Unreadable
 from pincite_indexer.workers import still_alive
 
 MAX_FILE_BYTES = 2 * 2**30
 OCR_SIDE = 2000  # pixels: about 180 to the inch on a letter page
+LABEL_WORDS = 20
+LONGEST_SIDE = 16_000
 PICTURE_SIDE = 1000
 MIN_OCR_LETTERS = 4  # fewer than this is noise from a photograph, or a page number
 
@@ -37,12 +40,14 @@ class ScanJob:
 def read_file(job: ReadJob) -> Reading:
     source, file = job.source, File(Path(job.source.path), job.passwords, job.scans)
     pages: dict[int, Page] = {}
+    margins: dict[str, None] = {}
 
     def parts() -> Iterator[Part]:
         for part in readers.read(file):
             still_alive()
             if part.page is not None:
                 pages[part.page] = part.coverage
+            margins.update(dict.fromkeys(part.margins.split()))
             yield part
 
     try:
@@ -52,7 +57,17 @@ def read_file(job: ReadJob) -> Reading:
             raise Unreadable("it is empty (0 bytes)")
         with file.path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        return Reading(source, digest, list(chunk(parts(), job.ruler)), pages)
+        chunks = list(chunk(parts(), job.ruler))
+        texts = [each.text for each in chunks if each.text]
+        heads = (
+            [word for word in margins if not (word.isdigit() and int(word[:9]) <= len(pages))]
+            if margins
+            else []
+        )
+        label = " ".join(
+            [*next((each.headings[:1] for each in chunks if each.headings), ()), *heads[:LABEL_WORDS]]
+        )
+        return Reading(source, digest, chunks, pages, language_of(texts), label)
     except Exception as error:
         return Reading(source, error=_reason(error))
 
@@ -66,6 +81,11 @@ def scan_page(job: ScanJob) -> tuple[ScanJob, Scan | str]:
         return job, Scan(frame, [])
     try:
         image = readers.render(File(path, job.passwords), job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
+        if job.ocr and max(image.size) == OCR_SIDE and (aspect := max(image.size) / min(image.size)) > 2:
+            # A long screenshot or a till roll: keep its width, or its print would shrink to nothing.
+            image = readers.render(
+                File(path, job.passwords), job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE)
+            )
         if not job.source.is_current():  # these pixels may not be the ones that the hash stands for
             return job, "its file changed while it was being read"
         darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()

@@ -13,6 +13,7 @@ from pincite_indexer.ocr import LANGUAGES
 class FileStatus:
     id: int
     path: str
+    chunks: int
     pages: dict[str, int]  # by state
     failed_pages: dict[str, str]  # page: reason
     error: str | None
@@ -42,6 +43,7 @@ class Status:
 
 def status(catalog: Catalog) -> Status:
     states = catalog.documents.page_states()
+    chunks = catalog.documents.chunk_counts()
     errors = catalog.documents.page_errors()
     documents = catalog.documents.all()
     spaces = [
@@ -61,12 +63,13 @@ def status(catalog: Catalog) -> Status:
         pages=dict(sum(map(Counter, states.values()), Counter())),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
-        skipped=dict(sum(map(Counter, catalog.documents.roots().values()), Counter())),
+        skipped=dict(sum((Counter(root.skipped) for root in catalog.documents.roots().values()), Counter())),
         ocr_languages=LANGUAGES,
         files=[
             FileStatus(
                 each.id,
                 each.path,
+                chunks.get(each.id, 0),
                 states.get(each.id, {}),
                 {str(page): why for page, why in errors.get(each.id, {}).items()},
                 each.error,

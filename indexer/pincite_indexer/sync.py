@@ -5,7 +5,9 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from pincite_gateway.errors import NotFound
 from pincite_gateway.ruler import Ruler
 from pincite_indexer import ocr
 from pincite_indexer.catalog.documents import Document
@@ -64,18 +66,17 @@ class Sync:
 
     def read_files(self, walks: list[Found]) -> None:
         documents, changes = self._catalog.documents, self.changes
-        known = {
-            path: document for found in walks for path, document in documents.under(str(found.root)).items()
-        }
+        self._check_mounted(walks)
+        known = {path: old for found in walks for path, old in documents.under(str(found.root)).items()}
         present = {source.path: source for found in walks for source in found.files}
         problems = {path: reason for found in walks for path, reason in found.problems.items()}
         unfinished = documents.unfinished()
         stale = [
             source
             for source in present.values()
-            if (document := known.get(source.path)) is None
-            or document.id in unfinished
-            or not self._is_current(document, source)
+            if (old := known.get(source.path)) is None
+            or old.id in unfinished
+            or not self._is_current(old, source)
         ]
         changes.unchanged = len(present) - len(stale)
         for path, reason in problems.items():
@@ -92,6 +93,10 @@ class Sync:
         ):
             source, old = reading.source, known.get(reading.source.path)
             advance(source.size + 1)
+            if old and old.size and not source.size:
+                reading = Reading(
+                    source, error="it is now empty, as a failed save leaves it; delete it to drop its text"
+                )
             is_new = old is None or old.digest is None
             if reading.unread:
                 self._owed.append((source, reading.unread))
@@ -101,18 +106,11 @@ class Sync:
                 changes.added += is_new
                 changes.updated += not is_new
 
-        unlisted = tuple(
-            path + os.sep for path in problems
-        )  # a folder that cannot be listed has not been emptied
-        gone = [
-            old.id
-            for path, old in known.items()
-            if path not in present and not (path + os.sep).startswith(unlisted)
-        ]
+        gone = self._gone([old for path, old in known.items() if path not in present], walks)
         documents.remove(gone)
         changes.removed = len(gone)
         for found in walks:
-            documents.note_root(str(found.root), found.skipped)
+            documents.note_root(str(found.root), found.skipped, found.inode)
         self._indexes.keywords.catch_up()
 
     def read_scans(self) -> bool:
@@ -158,6 +156,33 @@ class Sync:
                     self._fail(reading.source.path, "it changed while it was being read; run again")
             self._indexes.keywords.catch_up()
         return bool(waves)
+
+    def _check_mounted(self, walks: list[Found]) -> None:
+        documents = self._catalog.documents
+        roots = documents.roots()
+        for found in walks:
+            replaced = (root := roots.get(str(found.root))) and root.inode != found.inode
+            if replaced and not (found.files or found.problems) and documents.under(str(found.root)):
+                raise NotFound(
+                    f"{found.root} is empty, and is not the folder that was indexed. Is its drive mounted? "
+                    "Its documents are kept."
+                )
+
+    def _gone(self, unseen: list[Document], walks: list[Found]) -> list[int]:
+        """Not seen is not always gone: its folder may be unreadable, or hidden and indexed by its own name."""
+        unlisted = tuple(path + os.sep for found in walks for path in found.problems)
+        inner = (
+            root
+            for root in self._catalog.documents.roots()
+            if any(found.root in Path(root).parents for found in walks)
+        )
+        named = tuple(root + os.sep for root in inner)
+        return [
+            old.id
+            for old in unseen
+            if not (old.path + os.sep).startswith(unlisted)
+            and not ((old.path + os.sep).startswith(named) and Path(old.path).exists())
+        ]
 
     def _read(self, jobs: Iterator[ReadJob] | list[ReadJob]) -> Iterator[Reading]:
         due = time.monotonic() + KEYWORD_INTERVAL_SECONDS

@@ -2,28 +2,99 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import cache
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-ANALYZER = (
-    TextAnalyzerBuilder(Tokenizer.simple())
-    .filter(Filter.remove_long(80))
-    .filter(Filter.lowercase())
-    .filter(Filter.ascii_fold())
-    .filter(Filter.stemmer("english"))
-    .build()
-)
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
+# The languages that have a stemmer and a list of stop words.
+LANGUAGES = {
+    "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
+    "nl": "dutch", "sv": "swedish", "da": "danish", "no": "norwegian", "fi": "finnish", "hu": "hungarian",
+    "ru": "russian",
+}  # fmt: skip
+UNSPACED, OTHER = "cjk", "other"
+# What the stemmed terms would break up or blur: INV-0042, 3.11.4, read.csv, don't, C++, NOT.
+IDENTIFIER = r"\w+(?:[-.:/'@]+\w+)+|\w+[+#]+|\b[A-Z]{2,}\b"
+
+_UNSPACED_RUN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")
+_NOT_LATIN = re.compile(r"[\u0370-\u1dff]")
+# Tantivy's English list is very short, and lacks the words that questions are made of.
+_ASKING = """what which who whom whose when where why how do does did done has have had having been being am were
+    can could should would may might must i me my we our you your he she his her its them those from about any
+    some so than also very many much s t"""
 
 
-def normalize(text: str) -> str:
-    """One spelling for each character. Scripts without spaces become overlapping pairs of characters."""
-    if text.isascii():
-        return text
-    return _UNSPACED.sub(
-        lambda run: f" {' '.join(map(str.__add__, run[0], run[0][1:]))} ", unicodedata.normalize("NFKC", text)
+@cache
+def analyzer(language: str, *, without_stop_words: bool = False) -> TextAnalyzer:
+    name = LANGUAGES.get(language, "english")
+    steps = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(80)).filter(Filter.lowercase())
+    if without_stop_words:
+        steps = steps.filter(Filter.stopword(name)).filter(
+            Filter.custom_stopword(_ASKING.split() if name == "english" else [])
+        )
+    return steps.filter(Filter.ascii_fold()).filter(Filter.stemmer(name)).build()
+
+
+@cache
+def identifier_analyzer() -> TextAnalyzer:
+    return (
+        TextAnalyzerBuilder(Tokenizer.regex(IDENTIFIER))
+        .filter(Filter.remove_long(120))
+        .filter(Filter.lowercase())
+        .build()
     )
 
 
-def terms(text: str) -> list[str]:
-    return ANALYZER.analyze(normalize(text))
+def plain(text: str) -> str:
+    """One spelling for each character."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def spaced(text: str) -> str:
+    """Scripts without spaces become their characters and each overlapping pair, so any word in them is found."""
+
+    def pieces(run: re.Match[str]) -> str:
+        return (
+            "".join(
+                f" {run[0][at]} {run[0][at : at + 2] if at + 1 < len(run[0]) else ''}"
+                for at in range(len(run[0]))
+            )
+            + " "
+        )
+
+    if text.isascii():
+        return text
+    text = _GREEK.sub(
+        lambda letter: unicodedata.normalize("NFD", letter[0])[0], plain(text)
+    )  # Tantivy folds only Latin
+    return _UNSPACED_RUN.sub(pieces, text)
+
+
+def terms(text: str, language: str = "en") -> list[str]:
+    return analyzer(language).analyze(spaced(text))
+
+
+def key_terms(text: str, language: str = "en") -> list[str]:
+    """Without the stop words, unless those are all that there is."""
+    return analyzer(language, without_stop_words=True).analyze(spaced(text)) or terms(text, language)
+
+
+def language_of(texts: Iterable[str]) -> str:
+    """By its script, or else by whose stop words it is fullest of."""
+    texts = list(texts)
+    sample = " ".join(text[:600] for text in texts[:: max(len(texts) // 6, 1)])
+    if sum(map(len, _UNSPACED_RUN.findall(sample))) > 0.15 * len(sample):
+        return UNSPACED
+    words = len(analyzer("en").analyze(sample))
+
+    def share(language: str) -> float:
+        return 1 - len(analyzer(language, without_stop_words=True).analyze(sample)) / words
+
+    if not words or share("en") > 0.3:
+        return "en"
+    best = max(LANGUAGES, key=share)
+    if share(best) > 0.15 and share(best) > 1.3 * share("en"):
+        return best
+    return OTHER if len(_NOT_LATIN.findall(sample)) > 0.3 * len(sample) else "en"

@@ -99,6 +99,7 @@ class Part:
     first_line: int | None = None  # set where each line of the text is one that a person can count to
     line_name: str = "line"
     by_line: bool = False  # rows and code have no sentences: cut them between lines
+    margins: str = ""  # the running heads that were left out
     fresh: bool = False  # the headings of the parts before it do not carry over
 
 
@@ -114,6 +115,7 @@ class Chunk:
     boxes: list[GridBox] = field(default_factory=list)  # one for each line
     marks: list[Mark] = field(default_factory=list)  # one for each sentence in each line, to mark a quote
     picture: bytes | None = None
+    context: str = ""  # headings that are embedded and indexed with the text, and are not part of it
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,8 @@ class Reading:
     digest: str = ""
     chunks: list[Chunk] = field(default_factory=list)
     pages: dict[int, Page] = field(default_factory=dict)
+    language: str = "en"
+    label: str = ""  # what the document calls itself: its title and its running heads
     error: str | None = None
 
     @property
@@ -161,8 +165,7 @@ class Reading:
         }
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     """A chunk as the catalog gives it back."""
 
     chunk_id: int
@@ -175,6 +178,8 @@ class Passage:
     modality: Modality
     text: str | None
     boxes: list[list[float]]
+    language: str
+    context: str
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,15 @@ class VectorIndex:
         found = ids >= 0  # FAISS pads a short result with -1
         return dict(zip(ids[found].tolist(), scores[found].tolist(), strict=True))
 
+    def vectors_of(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        """Those of the chunks that have a vector here, and their vectors."""
+        with self._lock:
+            try:
+                return chunk_ids, self._index.reconstruct_batch(np.array(chunk_ids, np.int64))
+            except RuntimeError:  # some are still in the backlog
+                held = self._catalog.embeddings.among(self.space.id, chunk_ids, self._reach.embeddings)
+                return held, self._index.reconstruct_batch(np.array(held, np.int64))
+
     def save(self) -> None:
         """For the store's writer. Python does the I/O, since FAISS cannot open every file name on Windows."""
         with self._lock:
@@ -104,7 +113,7 @@ class VectorIndex:
 
     def _empty(self) -> faiss.Index:
         metric = faiss.METRIC_L2 if self.space.metric == "l2" else faiss.METRIC_INNER_PRODUCT
-        return faiss.index_factory(self.space.dimension, "IDMap,Flat", metric)
+        return faiss.index_factory(self.space.dimension, "IDMap2,Flat", metric)
 
     def _load(self) -> tuple[faiss.Index, Reach] | None:
         """None if the file is missing, damaged, or from another catalog: it is then rebuilt."""

@@ -15,6 +15,7 @@ _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
 @dataclass
 class Found:
     root: Path
+    inode: str
     files: list[Source] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by cause
     problems: dict[str, str] = field(default_factory=dict)  # what could not even be looked at, and why
@@ -23,15 +24,17 @@ class Found:
 def walk(root: Path, store: Path) -> Found:
     if not root.exists():
         raise NotFound(
-            f"There is no file or folder {root}. Check the path, or mount its drive. Nothing was changed."
+            f"There is no file or folder {root}. Check the path, or mount its drive. Its documents are kept."
         )
-    found = Found(root)
+    found = Found(root, f"{root.stat().st_dev}:{root.stat().st_ino}")
     pending = [root]
     while pending:
         path = pending.pop()
         try:
             if cause := _cause_to_skip(path, root, store):
                 found.skipped[cause] += 1
+                if path == root and path != store:  # it was asked for by name
+                    found.problems[printable(path)] = f"Pincite skips it: {cause}"
             elif path.is_dir():
                 pending += sorted(path.iterdir(), reverse=True)
             else:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from pincite.cli import documents, queries, servers, setup, traces
+from pincite.cli import documents, evaluation, queries, servers, setup, traces
 from pincite.cli.common import store_options
 from pincite.cli.terminal import LogHandler, say
 from pincite_gateway.errors import InvalidRequest, PinciteError
@@ -18,7 +18,7 @@ def cli() -> None:
     """Search a folder of documents, and see the exact lines that each result came from."""
 
 
-for module in (documents, queries, servers, setup, traces):
+for module in (documents, evaluation, queries, servers, setup, traces):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

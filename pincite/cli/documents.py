@@ -97,10 +97,12 @@ def status(every_file: bool, json: bool) -> None:
     notable = [
         file
         for file in report.files
-        if not file.error and (every_file or file.pages.keys() - {"text", "blank"})
+        if not file.error and (every_file or not file.chunks or file.pages.keys() - {"text", "blank"})
     ]
     for file in notable if every_file else notable[:MOST_FILES]:
-        say(f"File     {short(file.path)}: {_pages(file.pages) or 'read'}")
+        say(
+            f"File     {short(file.path)}: {_pages(file.pages) or ('read' if file.chunks else 'no text found')}"
+        )
     if not every_file and len(notable) > MOST_FILES:
         say(f"         and {len(notable) - MOST_FILES:,} more; --files lists them all")
     for file in report.files:

@@ -1,44 +1,168 @@
 """Commands that look things up."""
 
+from __future__ import annotations
+
 import shutil
+import sys
 import textwrap
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pincite.cli.common import json_option, open_store, store_options
-from pincite.cli.terminal import print_json, say, short
+from pincite.cli.common import Command, json_option, open_store, store_options
+from pincite.cli.terminal import print_json, print_table, say, short
+
+if TYPE_CHECKING:
+    from pincite_retriever.answer.types import Answer
+    from pincite_retriever.types import Hit
+
+
+def _together(*options: Any) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+_path = click.option("--path", metavar="GLOB", help="Only files whose name or path matches.")
+_filters = _together(
+    click.option("--type", metavar="EXT,...", help="Only files with these extensions."),
+    click.option("--after", metavar="YYYY-MM-DD", help="Only files modified on or after this day."),
+    click.option("--before", metavar="YYYY-MM-DD", help="Only files modified before this day."),
+)
+_ranking = _together(
+    click.option("-k", default=10, metavar="N", help="How many passages.  [default: 10]"),
+    click.option(
+        "--mode",
+        type=click.Choice(["hybrid", "vector", "keyword"]),
+        default="hybrid",
+        help="By meaning, by words, or both.",
+    ),
+    click.option("--space", metavar="ID", help="Search this space's vectors."),
+    click.option("--rerank", is_flag=True, help="Have the cross-encoder read the best passages."),
+)
 
 
 @click.command()
 @click.argument("query", nargs=-1)
 @click.option("--image", metavar="FILE", help="Search by this picture, in place of a query.")
-@click.option("-k", default=10, metavar="N", help="How many passages.  [default: 10]")
-@click.option(
-    "--mode",
-    type=click.Choice(["hybrid", "vector", "keyword"]),
-    default="hybrid",
-    help="By meaning, by words, or both.",
-)
-@click.option("--path", metavar="GLOB", help="Only files whose name or path matches.")
-@click.option("--space", metavar="ID", help="Search this space's vectors.")
+@_ranking
+@click.option("--offset", default=0, metavar="N", help="Skip this many, for the next page.")
+@click.option("--explain", is_flag=True, help="Show each hit's rank and score at each stage.")
+@_path
+@_filters
 @store_options
 @json_option
-def search(query: tuple[str, ...], json: bool, **options: Any) -> None:
-    """Find the passages that best match a query."""
+def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) -> None:
+    """Find the passages that best match a query. Put a phrase in double quotes to have it come first."""
     if bool(query) == bool(options["image"]):
         raise click.UsageError("Give a QUERY or --image, and not both.")
-    with open_store() as opened:
-        result = opened.search(" ".join(query) if query else None, **options)
-    for note in result.notes:
-        say(note, "yellow", stderr=True)
+    with open_store() as store:
+        result = store.search(" ".join(query) if query else None, **options)
+    _warn(result.notes)
     if json:
         return print_json(result)
     if not result.hits:
         say("No passage matches.")
-    width = min(shutil.get_terminal_size().columns, 100)
-    for rank, hit in enumerate(result.hits, 1):
-        say(f"{rank}. {short(hit.path)}, {hit.place}  ({hit.score:.2f})", bold=True)
-        text = " ".join((hit.text or "[a picture]").split())
-        say(textwrap.fill(text, width, initial_indent="   ", subsequent_indent="   ") + "\n")
+    for rank, hit in enumerate(result.hits, 1 + options["offset"]):
+        _show(f"{rank}.", hit, hit.text or "[a picture]", f"  ({hit.score:.2f})")
+        if explain:
+            say(
+                "   "
+                + ", ".join(
+                    f"{stage} #{each.rank} ({each.score:.2f})" for stage, each in hit.explanation.items()
+                ),
+                "cyan",
+            )
+        say("")
     return None
+
+
+@click.command()
+@click.argument("question", nargs=-1, required=True)
+@click.option("--chat", is_flag=True, help="Stay, and take follow-up questions until an empty line.")
+@_path
+@_filters
+@store_options
+@json_option
+def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> None:
+    """Answer a question from the documents, with citations."""
+    if chat and json:
+        raise click.UsageError("--chat is for people, and --json for programs. Give one.")
+    asked, history = " ".join(question), list[tuple[str, str | None]]()
+    with open_store() as store:
+        while asked:
+            for piece in store.ask_stream(asked, history=history, **filters):
+                if not isinstance(piece, str):
+                    answer = piece
+                elif not json:
+                    say(piece, "bright_black", stderr=True, end="")  # a draft: it has not been checked yet
+            if answer.model and not json:
+                say("\n", stderr=True)
+            _warn(answer.notes)
+            print_json(answer) if json else _show_answer(answer)
+            history.append((asked, answer.answer))
+            if chat:
+                say("\n> ", stderr=True, end="")
+            asked = sys.stdin.readline().strip() if chat else ""
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--path", "file", metavar="FILE", required=True, help="The file that you expected to find.")
+@click.option("--page", type=int, metavar="N", help="Its page.")
+@_ranking
+@click.option("--filter", "path", metavar="GLOB", help="The --path that the search had.")
+@_filters
+@store_options
+@json_option
+def why(query: tuple[str, ...], json: bool, **options: Any) -> None:
+    """Say why a passage ranks where it does, or is missing."""
+    with open_store() as store:
+        found = store.why(" ".join(query), **options)
+    _warn(found.notes)
+    if json:
+        return print_json(found)
+    say(f"{found.verdict.replace('_', ' ').capitalize()}. {found.reason}", bold=True)
+    if found.hit:
+        say("")
+        _show("Its best passage:", found.hit, found.hit.text or "[a picture]")
+        say("")
+        print_table(
+            [
+                ["stage", "rank", "score"],
+                *([stage, each.rank, f"{each.score:.3f}"] for stage, each in found.hit.explanation.items()),
+            ]
+        )
+    return None
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        say(note, "yellow", stderr=True)
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(" ".join(text.split()), width, initial_indent=indent, subsequent_indent=indent)
+
+
+def _show(label: str, hit: Hit, text: str, after: str = "") -> None:
+    say(f"{label} {short(hit.path)}, {hit.place}{after}", bold=True)
+    say(_wrapped(text, "   "))
+
+
+def _show_answer(answer: Answer) -> None:
+    if answer.answer is None:
+        say("The documents do not say. `pincite search` shows the nearest passages.")
+        return
+    say(answer.answer if answer.model else _wrapped(f"“{answer.answer}”"))
+    for citation in answer.citations:
+        say("")
+        if answer.model:
+            _show(f"[{citation.number}]", citation, f"“{citation.quote}”")
+        else:
+            say(f"{short(citation.path)}, {citation.place}", bold=True)

@@ -36,9 +36,10 @@ def init() -> None:
 def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
     """Download models ahead, for a machine with no network.
 
-    With no MODEL: the default one, and the local ones in the settings.
+    With no MODEL: the default one, the reranker, and the local ones in the settings.
     """
     from pincite.settings import load_settings
+    from pincite_gateway.aliases import RERANKER
     from pincite_gateway.local.files import cache_folder
     from pincite_gateway.spaces import DEFAULT_SPACE
 
@@ -46,7 +47,7 @@ def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
         wanted = (
             gateway.aliases.all()
             if everything
-            else aliases or [DEFAULT_SPACE, *load_settings(given("config")).models]
+            else aliases or [DEFAULT_SPACE, RERANKER, *load_settings(given("config")).models]
         )
         local = {
             alias: first

@@ -1,26 +1,49 @@
-"""Merges rankings whose scores are on different scales."""
+"""Merges rankings whose scores are on different scales. Nothing here does any I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 from pincite_indexer.types import Ranking
 
 
-def fuse(rankings: Sequence[Ranking]) -> Ranking:
-    """Stretch each ranking's scores over 0 to 1, then average them.
+def best_first(scores: Ranking) -> Ranking:
+    return dict(sorted(sorted(scores.items()), key=itemgetter(1), reverse=True))  # ties go by ID
+
+
+def stretched(ranking: Ranking, floor: float | None = None) -> Ranking:
+    """The scores spread over 0 to 1, from `floor` (or the worst) to the best."""
+    best = max(ranking.values(), default=0)
+    floor = min(ranking.values(), default=0) if floor is None else floor
+    if best <= floor:
+        return dict.fromkeys(ranking, 1.0)
+    return {key: max(score - floor, 0) / (best - floor) for key, score in ranking.items()}
+
+
+def fuse(weighted: Iterable[tuple[float, Ranking]]) -> Ranking:
+    """A weighted mean of stretched scores.
 
     Unlike fusion by rank, this keeps the gaps: a passage that is far ahead in one list stays ahead.
     """
+    weighted = [(weight, ranking) for weight, ranking in weighted if ranking]
+    total = sum(weight for weight, _ in weighted)
     fused: Ranking = {}
-    for ranking in filter(None, rankings):
-        best, worst = max(ranking.values()), min(ranking.values())
+    for weight, ranking in weighted:
+        share = weight / total
         for chunk_id, score in ranking.items():
-            share = (score - worst) / (best - worst) if best > worst else 1.0
-            fused[chunk_id] = fused.get(chunk_id, 0.0) + share / len(rankings)
-    return dict(sorted(fused.items(), key=lambda item: -item[1]))
+            fused[chunk_id] = fused.get(chunk_id, 0.0) + share * score
+    return best_first(fused)
+
+
+def followed_by(head: Ranking, tail: Ranking) -> Ranking:
+    """`head` as it is, and then the rest of `tail` below it, so that looking deeper never reorders the top."""
+    lowest = min(head.values(), default=1.0)
+    return head | {
+        chunk_id: lowest - 1.001 + score for chunk_id, score in tail.items() if chunk_id not in head
+    }
 
 
 def with_pictures(texts: Ranking, pictures: Sequence[Ranking], threshold: float) -> Ranking:
-    """Adds the pictures that are good matches to a fused ranking of texts.
+    """Adds the pictures that are good matches to a ranking of texts that is on the scale of 0 to 1.
 
     Their scores are not stretched: some picture is always the nearest, however little it has to do with
     the query. One at the threshold enters halfway up, and one a quarter above it enters at the top.
@@ -31,4 +54,4 @@ def with_pictures(texts: Ranking, pictures: Sequence[Ranking], threshold: float)
             if score >= threshold:
                 lead = (score - threshold) / (abs(threshold) or 1)
                 merged[chunk_id] = max(merged.get(chunk_id, 0), 0.5 + 2 * min(lead, 0.25) + lead / 1000)
-    return dict(sorted(merged.items(), key=lambda item: -item[1]))
+    return best_first(merged)

@@ -5,16 +5,40 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.documents import Document
 from pincite_indexer.types import Scope
+from pincite_retriever.types import Filters
 
 
-def scope_of(catalog: Catalog, pattern: str) -> Scope:
-    matches = path_matcher(pattern)
-    documents = [document.id for document in catalog.documents.all() if matches(document.path)]
+def scope_of(catalog: Catalog, filters: Filters) -> Scope | None:
+    if not (filters.path or filters.type or filters.after or filters.before):
+        return None
+    tests = conditions(filters)
+    documents = [
+        document.id for document in catalog.documents.all() if all(test(document) for test in tests.values())
+    ]
     return Scope(documents, catalog.chunks.ids_in(documents))
+
+
+def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:
+    """A test for each filter that is set, by the filter's name."""
+    matches = path_matcher(filters.path or "")
+    suffixes = tuple(f".{each.strip(' .*').lower()}" for each in (filters.type or "").split(","))
+
+    def modified(document: Document) -> date:
+        return date.fromtimestamp((document.modified_ns or 0) / 1e9)
+
+    tests: dict[str, Callable[[Document], bool]] = {
+        "path": lambda document: matches(document.path),
+        "type": lambda document: document.path.lower().endswith(suffixes),
+        "after": lambda document: modified(document) >= (filters.after or date.min),
+        "before": lambda document: modified(document) < (filters.before or date.max),
+    }
+    return {name: test for name, test in tests.items() if getattr(filters, name)}
 
 
 def path_matcher(pattern: str) -> Callable[[str], bool]:

@@ -1,117 +1,146 @@
-"""A search from end to end: rank by keywords and by vectors, fuse, and fetch the passages."""
+"""A search from end to end: rank by keywords and by vectors, fuse, refine, and fetch the passages."""
 
-from dataclasses import dataclass, field
 from itertools import islice
 
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
-from pincite_gateway.types import EmbeddingSpace, EmbedRequest, EmbedResult, Modality, modality_of
+from pincite_gateway.types import EmbeddingSpace, EmbedRequest, Modality, modality_of
 from pincite_indexer.indexes import Indexes
-from pincite_indexer.types import Ranking, Scope
-from pincite_retriever.fusion import fuse, with_pictures
+from pincite_indexer.progress import counted
+from pincite_indexer.types import Ranking
+from pincite_retriever.duplicates import duplicates_last
+from pincite_retriever.fusion import followed_by, fuse, stretched, with_pictures
+from pincite_retriever.hybrid import hybrid
+from pincite_retriever.literals import literals_first
+from pincite_retriever.rerank import reranked
+from pincite_retriever.run import Run
 from pincite_retriever.scope import scope_of
-from pincite_retriever.types import Hit, SearchRequest, SearchResult, SearchSettings
+from pincite_retriever.types import MAX_HITS, Hit, SearchRequest, SearchResult, SearchSettings
 
 CANDIDATES = 50  # from each ranking that is fused
 
 
-@dataclass
-class _Search:
-    """One search, as it goes."""
-
-    request: SearchRequest
-    scope: Scope | None
-    embedded: dict[str, EmbedResult] = field(default_factory=dict)  # by space
-    notes: list[str] = field(default_factory=list)
-    coverage: float = 1.0
-
-    @property
-    def depth(self) -> int:
-        return max(self.request.k, CANDIDATES)
-
-
 class Retriever:
     def __init__(self, indexes: Indexes, gateway: Gateway, settings: SearchSettings) -> None:
-        self.indexes, self._catalog = indexes, indexes.catalog
-        self._gateway, self._settings = gateway, settings
+        self.indexes, self.gateway = indexes, gateway
+        self._catalog, self._settings = indexes.catalog, settings
 
     def search(self, request: SearchRequest) -> SearchResult:
+        return self.result(self.run(request))
+
+    def run(self, request: SearchRequest) -> Run:
         request.check()
         spaces = self._spaces(request)
-        search = _Search(request, scope_of(self._catalog, request.path) if request.path else None)
-        if search.scope and not search.scope.documents:
-            return SearchResult([], None, 1.0, [f"No indexed file matches {request.path!r}."])
-        ranking = self._by_picture(search, spaces) if request.image else self._by_words(search, spaces)
-        passages = self._catalog.chunks.passages(list(islice(ranking, request.k)))
-        hits = [Hit(**vars(passage), score=ranking[passage.chunk_id]) for passage in passages]
-        return SearchResult(hits, next(iter(search.embedded), None), search.coverage, search.notes)
+        run = Run(self._catalog, request, scope_of(self._catalog, request))
+        if run.scope and not run.scope.documents:
+            run.notes.append("No indexed file matches the filter.")
+            run.stages["final"] = {}
+            return run
+        if unread := self._catalog.documents.count_unread():
+            run.notes.append(f"OCR has yet to read {counted(unread, 'page')}.")
+        rank = self._by_picture if request.image else self._by_words
+        ranking = rank(run, spaces, CANDIDATES)
+        if request.rerank:
+            try:
+                ranking = reranked(run, self.gateway, ranking)
+            except (Unavailable, InvalidRequest) as error:
+                run.notes.append(f"Not reranked. {error}")
+        if request.query and request.mode != "vector":
+            ranking = literals_first(run, self.indexes.keywords.catch_up(wait=False), ranking)
+        if request.query and (request.mode == "hybrid" or request.rerank):
+            ranking = duplicates_last(run, ranking)
+        if CANDIDATES <= len(ranking) < request.offset + request.k:
+            deeper = Run(self._catalog, request, run.scope, embedded=run.embedded)
+            tail = rank(deeper, spaces, MAX_HITS)
+            same_scale = not run.stages.keys() & {"fusion", "rerank"}
+            ranking = (
+                ranking | {key: tail[key] for key in tail if key not in ranking}
+                if same_scale
+                else followed_by(ranking, tail)
+            )
+            run.stages = {
+                stage: deeper.stages.get(stage, {}) | ranked if stage in ("keyword", "vector") else ranked
+                for stage, ranked in run.stages.items()
+            }
+        run.stages["final"] = ranking
+        return run
 
-    def _by_words(self, search: _Search, spaces: list[EmbeddingSpace]) -> Ranking:
-        request = search.request
-        texts = (
-            [self.indexes.keywords.search(str(request.query), search.depth, search.scope)]
-            if request.mode != "vector"
-            else []
-        )
-        if request.mode == "keyword":
-            return texts[0]
+    def result(self, run: Run) -> SearchResult:
+        ranking, request = run.stages["final"], run.request
+        chunk_ids = list(islice(ranking, request.offset, request.offset + request.k))
+        explanations = run.explanations(chunk_ids)
+        hits = [
+            Hit(*passage, ranking[passage.chunk_id], explanations[passage.chunk_id])
+            for passage in run.passages(chunk_ids)
+        ]
+        return SearchResult(hits, next(iter(run.embedded), None), run.coverage, run.notes)
+
+    def _by_words(self, run: Run, spaces: list[EmbeddingSpace], depth: int) -> Ranking:
+        request, stages = run.request, run.stages
+        if request.mode != "vector":
+            keywords = self.indexes.keywords.catch_up(wait=False)
+            stages["keyword"] = keywords.search(run.query, depth, run.scope)
+            if request.mode == "keyword":
+                return stages["keyword"]
         serving = request.space or self._catalog.spaces.serving_text()
-        for space in spaces:
-            if (
-                space.id == serving
-                and "text" in space.lanes
-                and (ranking := self._nearest(search, space, "text"))
-            ):
-                texts.append(ranking)
-        pictures = [self._nearest(search, space, "image") for space in spaces if "image" in space.lanes]
-        if request.space and not any(
-            "text" in space.lanes for space in spaces
-        ):  # pictures were asked for by name
+        space = next((space for space in spaces if space.id == serving and "text" in space.lanes), None)
+        ranking = self._nearest(run, space, "text", depth) if space else {}
+        pictures = [self._nearest(run, each, "image", depth) for each in spaces if "image" in each.lanes]
+        if request.space and not space:  # pictures were asked for by name
             return pictures[0]
+        if request.mode == "hybrid":
+            documents = keywords.search_documents(run.query, depth, run.scope)
+            index = self.indexes.vectors(space) if space and ranking else None
+            ranking = stages["fusion"] = hybrid(run, stages["keyword"], documents, ranking, index, depth)
         threshold = self._settings.picture_threshold
-        if any(score >= threshold for ranking in pictures for score in ranking.values()):
-            return with_pictures(fuse(texts), pictures, threshold)
-        return texts[0] if texts and request.mode == "vector" else fuse(texts)
+        if any(score >= threshold for each in pictures for score in each.values()):
+            ranking = stages["fusion"] = with_pictures(
+                ranking if request.mode == "hybrid" else stretched(ranking), pictures, threshold
+            )
+        return ranking
 
-    def _by_picture(self, search: _Search, spaces: list[EmbeddingSpace]) -> Ranking:
+    def _by_picture(self, run: Run, spaces: list[EmbeddingSpace], depth: int) -> Ranking:
         if not spaces:
-            search.notes.append(
+            run.notes.append(
                 "This store has no space that takes a picture as a query. It gains one with its first picture."
             )
         rankings = [
             ranking
             for space in spaces
             for lane in space.lanes
-            if (ranking := self._nearest(search, space, lane))
+            if (ranking := self._nearest(run, space, lane, depth))
         ]
-        return rankings[0] if len(rankings) == 1 else fuse(rankings)
+        if len(rankings) == 1:
+            return rankings[0]
+        run.stages["fusion"] = fuse((1, stretched(ranking)) for ranking in rankings)
+        return run.stages["fusion"]
 
-    def _nearest(self, search: _Search, space: EmbeddingSpace, lane: Modality) -> Ranking:
+    def _nearest(self, run: Run, space: EmbeddingSpace, lane: Modality, depth: int) -> Ranking:
         """The nearest chunks of one modality in one space. Another space never stands in for it."""
-        request, index = search.request, self.indexes.vectors(space)
+        request = run.request
         done, total = self.indexes.coverage(space, lane)
         main = lane == modality_of(request.content)
         if done < total and (main or done):
-            search.notes.append(
-                f"Only {done:,} of {total:,} {lane} chunks have a vector in {space.id} so far."
-            )
-        if main and total and not search.embedded:
-            search.coverage = min(done / total, 1.0)
+            run.notes.append(f"Only {done:,} of {total:,} {lane} chunks have a vector in {space.id} so far.")
+        if main and total and not run.embedded:
+            run.coverage = min(done / total, 1.0)
         if not done:
             return {}
         try:
-            if space.id not in search.embedded:
+            if space.id not in run.embedded:
                 query = EmbedRequest("", space.id, request.content)
-                search.embedded[space.id] = self._gateway.embed(query, self._catalog.spaces.probes(space))
+                run.embedded[space.id] = self.gateway.embed(query, self._catalog.spaces.probes(space))
         except Unavailable as error:
             if request.space or (lane == "text" and request.mode == "vector"):
                 raise
-            search.coverage *= not main
-            search.notes.append(
+            run.coverage *= not main
+            run.notes.append(
                 f"{'Searched by keyword only' if lane == 'text' else f'{space.id} was left out'}. {error}"
             )
             return {}
-        return index.search(search.embedded[space.id], search.depth, lane, search.scope)
+        ranking = self.indexes.vectors(space).search(run.embedded[space.id], depth, lane, run.scope)
+        run.stages["vector" if lane == "text" and request.query else f"{space.id} {lane}"] = ranking
+        return ranking
 
     def _spaces(self, request: SearchRequest) -> list[EmbeddingSpace]:
         """The one that is named, or else all that take this kind of query."""

@@ -1,15 +1,16 @@
 """A search, and what it finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, get_args
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.query import check_query
 from pincite_gateway.settings import Section
-from pincite_indexer.types import Passage
+from pincite_gateway.types import Modality
 
 Mode = Literal["hybrid", "vector", "keyword"]
-MAX_K = 1000
+MAX_HITS = 1000  # k and offset together
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,25 @@ class SearchSettings(Section):
     )
 
 
-@dataclass(frozen=True)
-class SearchRequest:
+@dataclass(frozen=True, kw_only=True)
+class Filters:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 - over HTTP, a misspelt field is an error
 
+    path: str | None = None  # a glob
+    type: str | None = None  # extensions, such as "pdf,docx"
+    after: date | None = None  # modified on or after this day
+    before: date | None = None  # modified before it
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchRequest(Filters):
     query: str | None = None
     image: bytes | None = None
     k: int = 10
+    offset: int = 0
     mode: Mode = "hybrid"
-    path: str | None = None
     space: str | None = None
+    rerank: bool = False
 
     @property
     def content(self) -> str | bytes:
@@ -38,19 +48,44 @@ class SearchRequest:
         if (self.query is None) == (self.image is None):
             raise InvalidRequest("Give a query or an image, and not both.", param="query")
         check_query(self.content, "query")
-        if self.image and self.mode == "keyword":
-            raise InvalidRequest("A picture has no keywords. Leave the mode out.", param="mode")
-        if not 1 <= self.k <= MAX_K:
-            raise InvalidRequest(f"k is {self.k}. It must be from 1 to {MAX_K}.", param="k")
         if self.mode not in get_args(Mode):
             raise InvalidRequest(
                 f"There is no mode {self.mode!r}. Use {', '.join(get_args(Mode))}.", param="mode"
             )
+        if self.image and (self.mode == "keyword" or self.rerank):
+            raise InvalidRequest(
+                "A picture has no words to match or rerank by. Leave that option out.", param="mode"
+            )
+        if not 1 <= self.k <= MAX_HITS:
+            raise InvalidRequest(f"k is {self.k}. It must be from 1 to {MAX_HITS}.", param="k")
+        if not 0 <= self.offset <= MAX_HITS - self.k:
+            raise InvalidRequest(
+                f"With this k, offset must be from 0 to {MAX_HITS - self.k}.", param="offset"
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    rank: int
+    score: float
 
 
 @dataclass(frozen=True)
-class Hit(Passage):
+class Hit:
+    chunk_id: int
+    document_id: int
+    path: str
+    page: int | None
+    place: str
+    line: int | None
+    headings: list[str]
+    modality: Modality
+    text: str | None
+    boxes: list[list[float]]
+    language: str
+    context: str
     score: float
+    explanation: dict[str, Standing]  # for each stage that ranked it
 
 
 @dataclass(frozen=True)
@@ -58,4 +93,4 @@ class SearchResult:
     hits: list[Hit]
     space: str | None  # the space whose vectors were searched, if any was
     coverage: float  # the share of the chunks that could be searched in the way that was asked for
-    notes: list[str]  # whatever made the search less than complete
+    notes: list[str] = field(default_factory=list)  # whatever made the search less than complete

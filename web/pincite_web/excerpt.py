@@ -3,17 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from pincite_indexer.terms import terms
+from pincite_indexer.terms import key_terms, terms
 
 _WORD = re.compile(r"[^\W_]+")
-_UNREMARKABLE = set(
-    terms("a an and are at be by can do does for how i in is it my of on or the to what when with")
-)
 
 
 def marked(text: str, query: str) -> Iterator[tuple[str, bool]]:
-    wanted = set(terms(query))
-    wanted = wanted - _UNREMARKABLE or wanted
+    wanted = set(key_terms(query))
     done = 0
     for word in _WORD.finditer(text):
         if wanted.intersection(terms(word[0])):

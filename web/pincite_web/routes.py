@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from pincite_gateway.errors import NotFound, PinciteError
 from pincite_indexer import readers
 from pincite_indexer.catalog.documents import Document
-from pincite_indexer.types import File, Source
+from pincite_indexer.types import File
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest
 from pincite_web.rendering import HEADERS, render
@@ -46,7 +46,7 @@ def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequen
         if q.strip():
             started = time.perf_counter()
             try:
-                result = retriever.search(SearchRequest(q, mode=mode, path=path or None))
+                result = retriever.search(SearchRequest(query=q, mode=mode, path=path or None))
                 page |= {"result": result, "milliseconds": 1000 * (time.perf_counter() - started)}
                 if result.hits:
                     shown = result.hits[hit - 1 if 1 <= hit <= len(result.hits) else 0]
@@ -77,6 +77,4 @@ def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequen
 
 def _is_as_indexed(document: Document | None) -> bool:
     """The boxes are right only for the version of the file that was read."""
-    return bool(
-        document and Source(document.path, document.size or 0, document.modified_ns or 0).is_current()
-    )
+    return bool(document and document.source.is_current())

@@ -16,7 +16,7 @@ from pincite_gateway.http.replies import error_reply
 from pincite_gateway.settings import Policy
 
 OPEN_PATHS = {"/healthz", "/readyz"}
-_SPACE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe"}
+_SPACE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe", "/v1/rerank"}
 IMAGE_PATHS = {"/v1/search", *_SPACE_PATHS}
 POOLED_PATHS = {"/v1/embeddings", "/v1/chat/completions", *_SPACE_PATHS}
 

@@ -1,17 +1,16 @@
 """OpenAI's routes. They parse their own bodies, so that what is forwarded is just what was sent."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pincite_gateway.aliases import RERANKER
+from pincite_gateway.answering import SUMMARY_HEADER
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.http import schemas
-from pincite_gateway.http.replies import TRACE_HEADER, error_body, error_reply, json_reply
+from pincite_gateway.http.replies import TRACE_HEADER, EventStream, error_reply, json_reply
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.providers import Json
 from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody
@@ -41,7 +40,7 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     async def create_chat_completion(request: Request) -> Response:
         """A chat reply; with `stream`, as server-sent events."""
         body = await _json(request)
-        trace = Trace("chat", request=body)
+        trace = Trace("answer") if SUMMARY_HEADER in request.headers else Trace("chat", request=body)
         if body.get("stream") is not True:
             return json_reply(await relay.chat(body, trace), headers={TRACE_HEADER: trace.id})
         events = relay.chat_stream(body, trace)
@@ -54,6 +53,7 @@ def routes(gateway: InProcessGateway) -> APIRouter:
         data = [
             {"id": alias, "object": "model", "created": 0, "owned_by": "pincite"}
             for alias in gateway.aliases.all()
+            if alias != RERANKER
         ]
         return json_reply({"object": "list", "data": data})
 
@@ -98,27 +98,3 @@ async def _json(request: Request) -> Json:
         if not (level := [value for value in values if isinstance(value, dict | list)]):
             return body
     raise InvalidRequest(f"The body is nested more than {MAX_NESTING} deep.")
-
-
-class EventStream(StreamingResponse):
-    """Server-sent events. However the response ends, its source is closed, and the provider's call with it."""
-
-    def __init__(self, first: Json, rest: AsyncGenerator[Json], headers: dict[str, str]) -> None:
-        self._rest = rest
-        super().__init__(
-            self._lines(first), 200, headers | {"Cache-Control": "no-cache"}, "text/event-stream"
-        )
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with aclosing(self._rest):
-            await self.stream_response(send)
-
-    async def _lines(self, first: Json) -> AsyncGenerator[bytes]:
-        yield b"data: %b\n\n" % orjson.dumps(first)
-        try:
-            async for event in self._rest:
-                yield b"data: %b\n\n" % orjson.dumps(event)
-        except PinciteError as error:
-            yield b"data: %b\n\n" % orjson.dumps(error_body(error))
-        else:
-            yield b"data: [DONE]\n\n"

@@ -1,12 +1,15 @@
 """JSON replies, and the one place where an error becomes an HTTP status with OpenAI's error body."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
 
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown
 from pincite_gateway.traces import new_trace_id
@@ -76,3 +79,27 @@ def handle_errors(app: FastAPI) -> None:
         reply = error_reply(refusal)
         reply.headers.update(error.headers or {})
         return reply
+
+
+class EventStream(StreamingResponse):
+    """Server-sent events. However the response ends, its source is closed, and the provider's call with it."""
+
+    def __init__(self, first: object, rest: AsyncGenerator[object], headers: dict[str, str]) -> None:
+        self._rest = rest
+        super().__init__(
+            self._lines(first), 200, headers | {"Cache-Control": "no-cache"}, "text/event-stream"
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._rest):
+            await self.stream_response(send)
+
+    async def _lines(self, first: object) -> AsyncGenerator[bytes]:
+        yield b"data: %b\n\n" % orjson.dumps(first)
+        try:
+            async for event in self._rest:
+                yield b"data: %b\n\n" % orjson.dumps(event)
+        except PinciteError as error:
+            yield b"data: %b\n\n" % orjson.dumps(error_body(error))
+        else:
+            yield b"data: [DONE]\n\n"

@@ -9,7 +9,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.http.replies import json_reply
-from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult
+from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult, Relevance
 
 MAX_DOCUMENTS = 256
 
@@ -43,6 +43,11 @@ class EmbedBody(ProbedBody):
 
 class DocumentsBody(ProbedBody):
     inputs: Annotated[list[TextInput] | list[ImageInput], Field(min_length=1, max_length=MAX_DOCUMENTS)]
+
+
+class RerankBody(Body):
+    query: str = Field(min_length=1, max_length=100_000)
+    passages: list[Annotated[str, Field(max_length=10_000)]] = Field(max_length=MAX_DOCUMENTS)
 
 
 @dataclass(frozen=True)
@@ -116,6 +121,11 @@ def routes(gateway: Gateway) -> APIRouter:
                 {key: _base64(value) for key, value in gateway.probe(body.space_id, body.probes).items()}
             )
         )
+
+    @router.post("/v1/rerank", response_model=Relevance)
+    def rerank(body: RerankBody) -> Response:
+        """How well each passage answers the query, by the local cross-encoder."""
+        return json_reply(gateway.rerank(body.query, body.passages))
 
     return router
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from pincite_gateway.local.card import FIRST_POSITION, modules, read_json
 from pincite_gateway.local.graph import Graph
 from pincite_gateway.local.weights import Weights
@@ -10,8 +12,17 @@ _WORDS = "embeddings.word_embeddings.weight"
 
 
 def write_embedder(graph: Graph, folder: Path, pooling: str) -> None:
-    tokens = _encoder(graph, folder)
-    if pooling == "cls":
+    tokens = _encoder(graph, folder, pairs=pooling == "score")
+    if pooling == "score":  # a cross-encoder: it reads a query and a passage together, and gives one number
+        weights = Weights(folder)
+        names = (
+            ("bert.pooler.dense", "classifier")
+            if "classifier.weight" in weights
+            else ("classifier.dense", "classifier.out_proj")
+        )
+        hidden = graph.linear(graph.op("Gather", tokens, 0, axis=1), weights.layer(names[0]), exact=True)
+        vector = graph.linear(graph.activate(hidden, "tanh"), weights.layer(names[1]), exact=True)
+    elif pooling == "cls":
         vector = graph.op("Gather", tokens, 0, axis=1)
     else:
         vector = graph.op({"mean": "ReduceMean", "max": "ReduceMax"}[pooling], tokens, [1], keepdims=0)
@@ -21,7 +32,7 @@ def write_embedder(graph: Graph, folder: Path, pooling: str) -> None:
     graph.save(vector)
 
 
-def _encoder(graph: Graph, folder: Path) -> str:
+def _encoder(graph: Graph, folder: Path, *, pairs: bool) -> str:
     """A vector for each token: (1, tokens, width)."""
     config = read_json(folder / "config.json")
     weights = Weights(folder, landmark=_WORDS)
@@ -30,8 +41,14 @@ def _encoder(graph: Graph, folder: Path) -> str:
         return graph.layer_norm(graph.op("Add", x, update), weights.layer(name), config["layer_norm_eps"])
 
     positions = weights["embeddings.position_embeddings.weight"][FIRST_POSITION[config["model_type"]] :]
-    positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
-    x = add_and_norm(*graph.tokens(weights[_WORDS], positions), "embeddings.LayerNorm")
+    segments = weights["embeddings.token_type_embeddings.weight"]  # which of a pair's two texts a token is in
+    if pairs:
+        words, places = graph.tokens(weights[_WORDS], positions)
+        which = graph.op("Min", graph.input("segments", np.int64, [1, "tokens"]), len(segments) - 1)
+        words = graph.op("Add", words, graph.op("Gather", segments, which))
+    else:
+        words, places = graph.tokens(weights[_WORDS], positions + segments[0])
+    x = add_and_norm(words, places, "embeddings.LayerNorm")
 
     for number in range(config["num_hidden_layers"]):
         block = f"encoder.layer.{number}"

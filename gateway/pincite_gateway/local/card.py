@@ -24,6 +24,7 @@ _POOLING_FLAGS = {
     "pooling_mode_max_tokens": "max",
     "pooling_mode_mean_tokens": "mean",
 }
+_ENGLISH_VOCABULARIES = {30_522, 28_996, 50_265}  # the sizes of BERT's two, and of RoBERTa's
 _METRICS: dict[str, Metric] = {"dot": "dot", "euclidean": "l2"}
 
 
@@ -54,6 +55,7 @@ class Card:
     document_prefix: str = ""
     family: Literal["bert", "dinov2", "clip"] = "bert"
     picture: Picture | None = None
+    languages: tuple[str, ...] = ("en",)  # none means many
 
 
 # The built-in models' cards are written out, so that their spaces can be described with nothing downloaded.
@@ -84,6 +86,7 @@ BUILT_IN = {
         dimension=384,
         window=128,
         normalized=False,
+        languages=(),
     ),
     "clip-vit-b32": Card(
         "sentence-transformers/clip-ViT-B-32",
@@ -107,9 +110,20 @@ BUILT_IN = {
     ),
 }
 
+CROSS_ENCODER = Card(
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    weights="e8bfae7eadcc976a7a90b0f1",
+    tokenizer="ecb8cab439960cd8fc6f45ce",
+    dimension=1,
+    window=512,
+    pooling="score",
+    normalized=False,
+)
+
 
 def find_card(model: str, revision: str | None) -> Card:
-    for card in BUILT_IN.values():
+    for card in (*BUILT_IN.values(), CROSS_ENCODER):
         if card.model == model and revision in (None, card.revision):
             return card
     return read_card(model, revision)
@@ -172,6 +186,9 @@ def _read(model: str, folder: Path) -> Card:
         raise ValueError("it leaves its prompt out of the pooling, which the local engine cannot do")
     dense = [read_json(path / "config.json") for path in modules(folder, "Dense")]
     weights = [_require(path / "model.safetensors") for path in (folder, *modules(folder, "Dense"))]
+    scores_pairs = (
+        "SequenceClassification" in str(config.get("architectures")) and len(config.get("id2label", ())) == 1
+    )
     positions = config["max_position_embeddings"] - FIRST_POSITION[config["model_type"]]
     window = encoder.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get(
         "model_max_length"
@@ -185,9 +202,10 @@ def _read(model: str, folder: Path) -> Card:
             dense=[layer["activation_function"] for layer in dense],
         ),
         tokenizer=fingerprint(file=files.digest(folder / "tokenizer.json")),
-        dimension=dense[-1]["out_features"] if dense else config["hidden_size"],
+        dimension=1 if scores_pairs else dense[-1]["out_features"] if dense else config["hidden_size"],
+        languages=("en",) if config["vocab_size"] in _ENGLISH_VOCABULARIES else (),
         window=int(min(window or positions, positions)),
-        pooling=_pooling_mode(pooling),
+        pooling="score" if scores_pairs else _pooling_mode(pooling),
         normalized=bool(modules(folder, "Normalize")),
         lowercase=encoder.get("do_lower_case", False),
         metric=_METRICS.get(extras.get("similarity_fn_name", ""), "cosine"),

@@ -104,9 +104,24 @@ class LocalModel:
 
         from pincite_gateway.local.runtime import run_each
 
+        if self.card.pooling == "score":
+            raise InvalidRequest(
+                f"{self.card.model} is a reranker, and makes no vectors. Choose another model.", param="model"
+            )
         self.check_lengths(inputs)
         session = self.load("text")
         return self._finished(run_each(lambda ids: session.run(ids=np.array([ids], np.int64)), inputs))
+
+    def score(self, pairs: Sequence[tuple[str, str]]) -> Matrix:
+        """For a cross-encoder: how well each (query, passage) go together, as a logit."""
+        import numpy as np
+
+        from pincite_gateway.local.runtime import run_each
+
+        session, encoded = self.load("text"), load_tokenizer(self.tokenizer_file).encode_batch(pairs)
+        return run_each(
+            lambda pair: session.run(ids=np.array([pair.ids]), segments=np.array([pair.type_ids])), encoded
+        )[:, 0]
 
     def embed_images(self, images: Sequence[bytes]) -> Matrix:
         from pincite_gateway.local.inputs import pixels

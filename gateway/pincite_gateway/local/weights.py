@@ -16,12 +16,15 @@ class Weights:
         found = (name.removesuffix(landmark) for name in self._names if landmark and name.endswith(landmark))
         self._prefix = next(found, "")
 
+    def __contains__(self, name: str) -> bool:
+        return self._prefix + name in self._names
+
     def __getitem__(self, name: str) -> Array:
         return np.asarray(self._file.get_tensor(self._prefix + name), np.float32)
 
     def layer(self, name: str) -> Layer:
-        if f"{self._prefix}{name}.gamma" in self._names:  # what the first BERTs called a LayerNorm's parts
+        if f"{name}.gamma" in self:  # what the first BERTs called a LayerNorm's parts
             return self[f"{name}.gamma"], self[f"{name}.beta"]
         weight = self[f"{name}.weight"]
-        has_bias = f"{self._prefix}{name}.bias" in self._names
+        has_bias = f"{name}.bias" in self
         return weight, self[f"{name}.bias"] if has_bias else np.zeros(len(weight), np.float32)

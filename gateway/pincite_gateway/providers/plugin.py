@@ -150,6 +150,8 @@ class _Process:
         with suppress(ProcessLookupError):
             self._child.kill()
         await asyncio.wait([self._reader], timeout=2)
+        if self._reader.cancelled():  # so it has not seen the process out
+            await _kill(self._child)
 
     async def _deliver(self) -> None:
         try:

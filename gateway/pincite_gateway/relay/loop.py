@@ -3,7 +3,8 @@
 import asyncio
 import atexit
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -37,9 +38,39 @@ class Loop:
         finally:
             future.cancel()  # after Ctrl-C
 
+    def each(self, events: AsyncGenerator[Result]) -> Generator[Result]:
+        async def take() -> list[Result]:
+            async for event in events:
+                return [event]
+            return []
+
+        try:
+            while taken := self.run(take()):
+                yield taken[0]
+        finally:
+            closing = self._close_quietly(events)
+            if self._loop and not self._loop.is_closed():
+                asyncio.run_coroutine_threadsafe(
+                    closing, self._loop
+                )  # not awaited: this may be the loop's thread
+            else:
+                closing.close()
+
+    @staticmethod
+    async def _close_quietly(events: AsyncGenerator[Any]) -> None:
+        with suppress(RuntimeError):  # it is still being cancelled, which closes it too
+            await events.aclose()
+
+    async def _wind_down(self) -> None:
+        calls = asyncio.all_tasks() - {asyncio.current_task()}
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+        await self._clean_up()
+
     def close(self) -> None:
         if self._loop and self._thread:
-            self.run(self._clean_up())
+            self.run(self._wind_down())
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()

@@ -16,8 +16,8 @@ BATCH = 2_000
 
 def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list[Chunk]) -> None:
     connection.executemany(
-        """INSERT INTO chunks (document_id, modality, hash, page, place, line, headings, text, boxes, marks, picture)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO chunks (document_id, modality, hash, page, place, line, headings, context, text, boxes,
+                              marks, picture) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         ((document_id, *_row(chunk)) for chunk in chunks),
     )
 
@@ -25,12 +25,17 @@ def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list
 def _row(chunk: Chunk) -> tuple[object, ...]:
     content = (
         ("image" if chunk.picture else "text"),
-        hashlib.sha256(chunk.picture or (chunk.text or "").encode()).digest()[:16],
+        hashlib.sha256(chunk.picture or with_context(chunk.context, chunk.text or "").encode()).digest()[:16],
     )
     place = chunk.page, chunk.place, chunk.line, orjson.dumps(chunk.headings).decode()
     boxes = b"".join([_BOX.pack(*box) for box in chunk.boxes])
     marks = b"".join([_MARK.pack(start, end, *box) for start, end, box in chunk.marks])
-    return *content, *place, chunk.text, boxes, marks, chunk.picture
+    return *content, *place, chunk.context, chunk.text, boxes, marks, chunk.picture
+
+
+def with_context(context: str, text: str) -> str:
+    """What is embedded, indexed and reranked for a chunk."""
+    return f"{context}\n{text}" if context else text
 
 
 def as_json(ids: Sequence[int]) -> str:
@@ -50,25 +55,44 @@ class Chunks:
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         """In the order given. A chunk that has just been removed is left out."""
         rows = self._database.rows(
-            """SELECT chunks.id, document_id, documents.path, page, place, line, headings, modality, text, boxes
+            """SELECT chunks.id, document_id, documents.path, page, place, line, headings, modality, text, boxes,
+                      language, context
                FROM json_each(?) AS wanted CROSS JOIN chunks ON chunks.id = wanted.value
-               JOIN documents ON documents.id = document_id ORDER BY wanted.key""",
+               JOIN documents ON documents.id = document_id""",
             [as_json(ids)],
         )
-        return [
-            Passage(
-                chunk_id,
-                document_id,
-                path,
-                page,
-                place,
-                line,
-                orjson.loads(headings),
-                modality,
-                text,
-                _unpack(boxes),
+        found = {
+            row[0]: Passage._make(
+                (*row[:6], orjson.loads(row[6]), row[7], row[8], _unpack(row[9]), *row[10:])
             )
-            for chunk_id, document_id, path, page, place, line, headings, modality, text, boxes in rows
+            for row in rows
+        }
+        return [found[chunk_id] for chunk_id in ids if chunk_id in found]
+
+    def owners(self, ids: Sequence[int]) -> dict[int, int]:
+        """Each chunk's document."""
+        sql = "SELECT chunks.id, document_id FROM json_each(?) CROSS JOIN chunks ON chunks.id = value"
+        return dict(self._database.rows(sql, [as_json(ids)]))
+
+    def boxes_of(self, chunk_id: int, start: int, end: int) -> list[list[float]]:
+        """Where text[start:end] of a chunk is drawn. Within a sentence, the ends are found by counting letters."""
+        boxes = []
+        for first, last, x0, y0, x1, y1 in _MARK.iter_unpack(
+            self._database.value("SELECT marks FROM chunks WHERE id = ?", [chunk_id]) or b""
+        ):
+            if first < end and start < last:
+                letter = (x1 - x0) / (last - first)
+                left, right = x0 + letter * max(start - first - 1, 0), x1 - letter * max(last - end - 2, 0)
+                boxes.append([round(edge / GRID, 4) for edge in (left, y0, right, y1)])
+        return boxes
+
+    def containing(self, text: str, limit: int, documents: Sequence[int] | None) -> list[int]:
+        """By reading every chunk, so only for what no index holds: a query of punctuation alone."""
+        sql = """SELECT id FROM chunks WHERE instr(text, ?1)
+                 AND (?3 IS NULL OR document_id IN (SELECT value FROM json_each(?3))) LIMIT ?2"""
+        return [
+            chunk_id
+            for (chunk_id,) in self._database.rows(sql, [text, limit, documents and as_json(documents)])
         ]
 
     def picture(self, chunk_id: int) -> bytes | None:
@@ -89,9 +113,13 @@ class Chunks:
 
     def texts_between(self, after: int, upto: int) -> Iterator[tuple[int, int, str]]:
         """(ID, document, text) for the text chunks in a range of IDs."""
-        sql = "SELECT id, document_id, text FROM chunks WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id LIMIT ?"
+        sql = """SELECT id, document_id, context, text FROM chunks
+                 WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id LIMIT ?"""
         while rows := self._database.rows(sql, [after, upto, BATCH]):
-            yield from rows
+            yield from (
+                (chunk_id, document, with_context(context, text))
+                for chunk_id, document, context, text in rows
+            )
             after = rows[-1][0]
 
     def removed_between(self, after: int, upto: int) -> list[int]:

@@ -9,7 +9,7 @@ import orjson
 
 from pincite_indexer.catalog.chunks import insert_chunks
 from pincite_indexer.catalog.database import Database
-from pincite_indexer.types import Reading
+from pincite_indexer.types import Page, Reading, Source
 
 
 class Document(NamedTuple):
@@ -20,6 +20,17 @@ class Document(NamedTuple):
     digest: str | None
     recipe: str | None
     error: str | None
+    language: str
+    label: str
+
+    @property
+    def source(self) -> Source:
+        return Source(self.path, self.size or 0, self.modified_ns or 0)
+
+
+class Root(NamedTuple):
+    skipped: dict[str, int]  # by cause
+    inode: str
 
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
@@ -46,10 +57,19 @@ class Documents:
         source = reading.source
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
-                """INSERT INTO documents (path, size, modified_ns, digest, recipe) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT (path) DO UPDATE SET size = ?2, modified_ns = ?3, digest = ?4, recipe = ?5, error = NULL
+                """INSERT INTO documents (path, size, modified_ns, digest, recipe, language, label)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE
+                   SET size = ?2, modified_ns = ?3, digest = ?4, recipe = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
-                [source.path, source.size, source.modified_ns, reading.digest, recipe],
+                [
+                    source.path,
+                    source.size,
+                    source.modified_ns,
+                    reading.digest,
+                    recipe,
+                    reading.language,
+                    reading.label,
+                ],
             )
             connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
             connection.execute("DELETE FROM pages WHERE document_id = ?", [document_id])
@@ -80,6 +100,12 @@ class Documents:
             states.setdefault(document_id, {})[state] = count
         return states
 
+    def pages(self, document_id: int) -> dict[int, Page]:
+        rows = self._database.rows(
+            "SELECT page, state, hash, error FROM pages WHERE document_id = ?", [document_id]
+        )
+        return {number: Page(*rest) for number, *rest in rows}
+
     def page_errors(self) -> dict[int, dict[int, str]]:
         errors: dict[int, dict[int, str]] = {}
         for document_id, page, error in self._database.rows(
@@ -95,11 +121,20 @@ class Documents:
         )
         return {document_id for (document_id,) in rows}
 
-    def note_root(self, root: str, skipped: Counter[str]) -> None:
+    def count_unread(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM pages WHERE state = 'unread'"))
+
+    def chunk_counts(self) -> dict[int, int]:
+        return dict(self._database.rows("SELECT document_id, count(*) FROM chunks GROUP BY 1"))
+
+    def note_root(self, root: str, skipped: Counter[str], inode: str) -> None:
         self._database.rows(
-            "INSERT OR REPLACE INTO roots VALUES (?, ?)", [root, orjson.dumps(skipped).decode()]
+            "INSERT OR REPLACE INTO roots VALUES (?, ?, ?)", [root, orjson.dumps(skipped).decode(), inode]
         )
 
-    def roots(self) -> dict[str, dict[str, int]]:
-        """The files and folders that were indexed, with what was skipped in each."""
-        return {path: orjson.loads(skipped) for path, skipped in self._database.rows("SELECT * FROM roots")}
+    def roots(self) -> dict[str, Root]:
+        """The files and folders that were indexed."""
+        return {
+            path: Root(orjson.loads(skipped), inode)
+            for path, skipped, inode in self._database.rows("SELECT * FROM roots")
+        }

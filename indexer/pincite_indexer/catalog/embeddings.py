@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pincite_gateway.types import EmbeddingSpace, Matrix, Modality
-from pincite_indexer.catalog.chunks import BATCH
+from pincite_indexer.catalog.chunks import BATCH, as_json, with_context
 from pincite_indexer.catalog.database import Database
 
 _OWED = "modality = ?2 AND NOT EXISTS (SELECT 1 FROM embeddings WHERE chunk_id = chunks.id AND space_id = ?1)"
@@ -45,11 +45,11 @@ class Embeddings:
 
     def owed(self, lane: Lane, size: int) -> Iterator[dict[bytes, str | bytes]]:
         """Batches of content that has no vector, by hash. Content that stands in many places comes once."""
-        sql = f"""SELECT hash, coalesce(text, picture) FROM chunks WHERE {_OWED} AND hash > ?3
+        sql = f"""SELECT hash, context, text, picture FROM chunks WHERE {_OWED} AND hash > ?3
                   GROUP BY hash ORDER BY hash LIMIT ?4"""
         after = b""
         while rows := self._database.rows(sql, [lane.space_id, lane.modality, after, size]):
-            yield dict(rows)
+            yield {key: picture or with_context(context, text) for key, context, text, picture in rows}
             after = rows[-1][0]
 
     def store(self, lane: Lane, hashes: list[bytes], matrix: Matrix) -> int:
@@ -72,6 +72,11 @@ class Embeddings:
             counters, chunk_ids, blobs = zip(*rows, strict=True)
             yield chunk_ids, bytearray().join(blobs)
             after = counters[-1]
+
+    def among(self, space_id: str, chunk_ids: list[int], upto: int) -> list[int]:
+        sql = """SELECT chunk_id FROM json_each(?) CROSS JOIN embeddings ON chunk_id = value
+                 WHERE space_id = ? AND embeddings.id <= ?"""
+        return [chunk_id for (chunk_id,) in self._database.rows(sql, [as_json(chunk_ids), space_id, upto])]
 
     def drop_unused(self) -> None:
         self._database.rows("DELETE FROM vectors WHERE id NOT IN (SELECT vector_id FROM embeddings)")

@@ -5,7 +5,8 @@ CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 -- The files and folders that the user named.
 CREATE TABLE roots (
     path    TEXT PRIMARY KEY,
-    skipped TEXT NOT NULL  -- JSON: how many entries were passed over, by cause
+    skipped TEXT NOT NULL,  -- JSON: how many entries were passed over, by cause
+    inode   TEXT NOT NULL   -- tells a folder that was emptied from the bare mount point of an absent drive
 ) WITHOUT ROWID;
 
 CREATE TABLE documents (
@@ -15,6 +16,8 @@ CREATE TABLE documents (
     modified_ns INTEGER,
     digest      TEXT,
     recipe      TEXT,     -- how it was read; under another recipe it is read again
+    language    TEXT NOT NULL DEFAULT 'en',
+    label       TEXT NOT NULL DEFAULT '',  -- its title and running heads
     error       TEXT      -- why the latest try failed; the chunks of an earlier one stay
 );
 
@@ -26,6 +29,8 @@ CREATE TABLE pages (
     error       TEXT,
     PRIMARY KEY (document_id, page)
 ) WITHOUT ROWID;
+
+CREATE INDEX unread_pages ON pages (state) WHERE state = 'unread';
 
 -- What OCR made of a page, by the page's hash, so that an edit elsewhere in its file does not read it again.
 CREATE TABLE scans (
@@ -46,6 +51,7 @@ CREATE TABLE chunks (
     place       TEXT NOT NULL,
     line        INTEGER,
     headings    TEXT NOT NULL,  -- JSON
+    context     TEXT NOT NULL,  -- headings that are embedded and indexed before the text
     text        TEXT,
     boxes       BLOB NOT NULL,  -- rows of four uint16, in ten-thousandths of the page
     marks       BLOB NOT NULL,  -- rows of six: start and end in the text, then a box
@@ -81,4 +87,5 @@ CREATE TABLE embeddings (
     vector_id INTEGER NOT NULL REFERENCES vectors,
     UNIQUE (chunk_id, space_id)
 );
+CREATE INDEX embeddings_by_space ON embeddings (space_id);
 CREATE INDEX embeddings_by_vector ON embeddings (vector_id);

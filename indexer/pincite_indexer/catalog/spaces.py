@@ -7,6 +7,8 @@ import orjson
 from pincite_gateway.types import EmbeddingSpace, Probes
 from pincite_indexer.catalog.database import Database
 
+_FILLED = "EXISTS (SELECT 1 FROM embeddings WHERE space_id = {})"
+
 
 class StoredSpaces:
     def __init__(self, database: Database) -> None:
@@ -17,13 +19,22 @@ class StoredSpaces:
         return {space_id: _parse(descriptor) for space_id, descriptor in rows}
 
     def add(self, space: EmbeddingSpace) -> None:
-        """The first space that embeds text is the one that serves text queries."""
+        """The first space that embeds text serves text queries. One that has no vector yet binds nobody."""
         with self._database.transaction() as connection:
             connection.execute(
-                "INSERT OR IGNORE INTO spaces VALUES (?, ?)", [space.id, orjson.dumps(space).decode()]
+                f"""INSERT INTO spaces VALUES (?1, ?2) ON CONFLICT DO UPDATE SET descriptor = ?2
+                    WHERE NOT {_FILLED.format("?1")}""",
+                [space.id, orjson.dumps(space).decode()],
             )
             if "text" in space.lanes:
                 connection.execute("INSERT OR IGNORE INTO settings VALUES ('text_space', ?)", [space.id])
+
+    def filled(self) -> dict[str, EmbeddingSpace]:
+        rows = self._database.rows(f"SELECT id, descriptor FROM spaces WHERE {_FILLED.format('spaces.id')}")
+        return {space_id: _parse(descriptor) for space_id, descriptor in rows}
+
+    def serve_text(self, space_id: str) -> None:
+        self._database.rows("INSERT OR REPLACE INTO settings VALUES ('text_space', ?)", [space_id])
 
     def probes(self, space: EmbeddingSpace) -> Probes:
         wanted = {embedder.fingerprint for embedder in space.embedders}

@@ -40,6 +40,7 @@ def compose(sheets: list[Sheet]) -> Iterator[Part]:
             sheet.frame,
             sheet.picture,
             place,
+            margins=" ".join(strip.text for strip in sheet.strips if id(strip) in running),
         )
 
 
@@ -114,7 +115,11 @@ class _Page:
         if len(last.text) > 1 and last.text[-1] in _HYPHENS and last.text[-2].isalnum():
             head, tail = last.words[-1][4], strip.words[0][4]
             # "well-known" keeps its hyphen if it is spelled so elsewhere, or is plainly a compound.
-            compound = "-" in head[:-1] or (head + tail).lower().strip(".,;:()") in self._prose
+            compound = (
+                "-" in head[:-1]
+                or head.lower() in ("well-", "self-", "non-")
+                or (head + tail).lower().strip(".,;:()") in self._prose
+            )
             if head[-1] == "\u00ad" or (tail[0].islower() and head[-2:-1].isalpha() and not compound):
                 self.pieces[-1] = self.pieces[-1][:-1]
                 self._length -= 1

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pincite_indexer.layout.types import Sheet, Strip
 
 MARGIN = 0.12  # of the page's height
+MAX_OFFSET = 50  # between a printed page number and the page's place in its file
 _NUMBER = re.compile(r"(?<![\w.,/-])\d{1,5}(?![\w%-]|[.,]\d)")
 
 
@@ -48,4 +49,8 @@ def _keys(text: str, page: int) -> Iterator[object]:
     """Two rows match if they are the same but for a number that counts the pages."""
     yield text
     for number in _NUMBER.finditer(text):
-        yield text[: number.start()], int(number[0]) - page, text[number.end() :]
+        offset = int(number[0]) - page
+        if (
+            abs(offset) <= MAX_OFFSET or number[0] == text
+        ):  # "Invoice 4417", then "Invoice 4418", is no page number
+            yield text[: number.start()], offset, text[number.end() :]

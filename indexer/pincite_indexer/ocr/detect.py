@@ -31,7 +31,10 @@ class Region(NamedTuple):
 
 def find_lines(pixels: Pixels) -> list[Region]:
     area = pixels.shape[0] * pixels.shape[1]
-    scale = min(math.sqrt(AREA / area), 2)
+    pages = min(
+        max(max(pixels.shape[:2]) / min(pixels.shape[:2]) / 2, 1), 6
+    )  # a long picture is several pages' worth
+    scale = min(math.sqrt(pages * AREA / area), 2)
     regions, core = _find(pixels, scale)
     if regions and core < THIN and scale < 1:
         regions, _ = _find(pixels, min(1.6 * scale, 1))

@@ -31,4 +31,4 @@ class Draft:
 
 def row(cells: Iterable[str]) -> str:
     """A table's row on one line, so that a value stays beside its label."""
-    return " | ".join(" ".join(cell.split()) for cell in cells).strip(" |")
+    return " | ".join(" ".join(cell.split()) for cell in cells).rstrip(" |").lstrip()

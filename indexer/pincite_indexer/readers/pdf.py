@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -96,11 +97,11 @@ def _sheet(page: pymupdf.Page, outline: list[str], file: File) -> Sheet:
     if text_layer.is_usable(page, sheet):
         return sheet
     scanned = scanned_sheet(sheet.page, text_layer.page_hash(page), file, outline)
-    return (
-        sheet
-        if not scanned.strips and scanned.coverage.state != "unread" and text_layer.has_words(sheet)
-        else scanned
-    )
+    if scanned.strips or not text_layer.has_words(sheet):
+        return scanned
+    # Even a doubtful text layer serves until OCR has run, and afterwards if OCR read nothing.
+    state = scanned.coverage.state if scanned.coverage.state in ("unread", "failed") else "text"
+    return replace(sheet, coverage=replace(scanned.coverage, state=state))
 
 
 def render(file: File, number: int, longest_side: int) -> Image.Image:

@@ -12,14 +12,18 @@ def read(file: File) -> Iterator[Part]:
         if not (line := line.strip()):
             continue
         try:
-            record = json.loads(line, strict=False)  # unlike orjson, it takes the NaN that Python itself writes
+            record = json.loads(
+                line, strict=False
+            )  # unlike orjson, it takes the NaN that Python itself writes
         except json.JSONDecodeError as error:
             raise Unreadable(
-                f"line {number} is not JSON ({error.msg}); each line must be one whole record"
+                f"line {number} is not JSON ({error.msg.removesuffix(' at')}); each line must be one whole record"
             ) from None
         title = record.get("title") if isinstance(record, dict) else None
         headings = (
-            [Heading(0, 0, 1, " ".join(next(_fields(title, "")).split()))] if isinstance(title, str) and title.strip() else []
+            [Heading(0, 0, 1, " ".join(next(_fields(title, "")).split()))]
+            if isinstance(title, str) and title.strip()
+            else []
         )
         # One line of text, so that each of its chunks is placed at the record's line.
         yield Part(

@@ -1,5 +1,6 @@
 """PowerPoint decks: a part for each slide, with its tables, charts and speaker's notes."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,4 +37,7 @@ def _texts(shapes: Any) -> Iterator[str]:
         elif getattr(shape, "has_chart", False):  # its title, its labels and its numbers
             yield row(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
         else:
-            yield from shape.element.xpath(".//p:cNvPr/@descr")  # a picture's alternative text
+            described = shape.element.xpath(".//p:cNvPr/@descr")  # a picture's alternative text
+            yield from (
+                text for text in described if not re.fullmatch(r".*\.\w{3,4}", text)
+            )  # unless it is a file name

@@ -23,7 +23,9 @@ def read_workbook(file: File) -> Iterator[Part]:
     try:
         with calamine.load_workbook(file.path) as workbook:
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 yield _table((map(_shown, cells) for cells in rows), name)
     except calamine.PasswordError:
         raise Unreadable("it has a password; save a copy without one") from None
@@ -55,6 +57,8 @@ def _shown(value: object) -> str:
 
 def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
     lines = list(map(row, rows))
+    while any(lines) and all(line.startswith("|") for line in lines if line):  # an empty first column
+        lines = [line[1:].lstrip() for line in lines]
     # Every chunk is labelled with the columns' names: the first of the fullest rows near the top.
     header = max(lines[:20], key=lambda line: sum(map(bool, line.split(" | "))), default="")
     titles = [title for title in (sheet, header[:MAX_HEADER_CHARACTERS]) if title]

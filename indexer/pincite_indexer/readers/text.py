@@ -15,6 +15,7 @@ _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5"),
 ]
+_TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+\n)?[ \t]*\n\s*\S")  # a first line that stands alone
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
 
 
@@ -25,12 +26,14 @@ def load_text(path: Path) -> str:
         "encoding"
     ]
     if encoding is None:
-        raise Unreadable("it holds binary data, not text")
+        raise Unreadable("it holds binary data, or control codes such as a terminal's colours")
     return path.read_text(encoding, errors="replace")
 
 
 def read_plain(file: File) -> Iterator[Part]:
-    yield Part(load_text(file.path), first_line=1)
+    text = load_text(file.path)
+    title = _TITLE.match(text)
+    yield Part(text, headings=[Heading(*title.span(1), 1, title[1].strip())] if title else [], first_line=1)
 
 
 def read_code(file: File) -> Iterator[Part]:

@@ -8,7 +8,8 @@ import pymupdf
 from pincite_indexer.layout.margins import MARGIN
 from pincite_indexer.layout.types import Sheet
 
-STAMP_LETTERS = 20  # with fewer than this outside the margins, the text may be only a stamp on a scan
+STAMP_CHARACTERS = 200  # with no more than this outside the margins, the text may be only a stamp on a scan
+FEW_LETTERS = 20
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")  # what a font with no character map gives
 
 
@@ -17,13 +18,20 @@ def is_usable(page: pymupdf.Page, sheet: Sheet) -> bool:
         return False
     top, bottom = MARGIN * sheet.frame.height, (1 - MARGIN) * sheet.frame.height
     body = "".join(strip.text for strip in sheet.strips if strip.bottom > top and strip.top < bottom)
-    if len(body) > 200 or sum(map(str.isalpha, body)) >= STAMP_LETTERS:
+    if len(body) > STAMP_CHARACTERS:
         return True
-    drawn = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog() if "text" not in kind]
+    letters = sum(map(str.isalpha, body))
+    if letters >= FEW_LETTERS and not page.get_images():
+        return True
+    drawn = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog()]
     if not sheet.strips:
-        return not drawn  # a blank page is as read as it can be
-    pictured = sum(box.get_area() for kind, box in drawn if "path" not in kind) / page.rect.get_area()
-    return pictured < 0.25 and len(drawn) < 100  # many paths may be text drawn as curves
+        return all("text" in kind for kind, _ in drawn)  # a blank page is as read as it can be
+    pictured = sum(box.get_area() for kind, box in drawn if "im" in kind) / page.rect.get_area()
+    if letters >= FEW_LETTERS:  # text that is there but not drawn is an earlier OCR's
+        return pictured < 0.9 or any(kind == "ignore-text" for kind, _ in drawn)
+    return (
+        pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100
+    )  # they may be text drawn as curves
 
 
 def has_words(sheet: Sheet) -> bool:

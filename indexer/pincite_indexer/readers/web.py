@@ -11,11 +11,11 @@ from pincite_indexer.readers.text import load_text
 from pincite_indexer.types import File, Part, Unreadable
 
 _NOT_CONTENT = """
-    script, style, template, noscript, svg, iframe, select, button, nav, [hidden], [aria-hidden=true],
-    [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=complementary],
-    body > header, body > footer, body > aside, .navheader, .navfooter, .navbar, .breadcrumb, .breadcrumbs,
+    script, style, template, noscript, svg, iframe, select, nav, button:not(h1 *, h2 *, h3 *, h4 *, h5 *, h6 *, dt *),
+    [role=navigation], [role=banner]:not(:has(h1)), [role=contentinfo], [role=search], [role=complementary],
+    body > header:not(:has(h1)), body > footer, body > aside, .navheader, .navfooter, .navbar, .breadcrumb, .breadcrumbs,
     .headerlink, .dropdown-menu, .vector-dropdown, .navbox, .mw-editsection,
-    #nav, #navigation, #menu, #sidebar, #footer"""
+    #nav, #navigation, #sidebar, #footer"""
 _BLOCKS = frozenset(
     [*("p", "div", "section", "article", "aside", "header", "footer", "blockquote", "figure", "figcaption", "hr"),
      *("ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "details", "summary", "address")]
@@ -49,6 +49,8 @@ def _draft(markup: str | bytes) -> Draft:
     title = page.css_first("title")
     for clutter in page.css(_NOT_CONTENT):
         clutter.decompose(recursive=False)
+    for line_break in page.css("h1 br, h2 br, h3 br, h4 br, h5 br, h6 br"):
+        line_break.replace_with(" ")
     mains = page.css("main") or page.css("[role=main]")
     root = mains[0] if len(mains) == 1 else page.body
     if root is None:

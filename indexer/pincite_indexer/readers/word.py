@@ -34,7 +34,12 @@ def read(file: File) -> Iterator[Part]:
             if _text(notes).strip():
                 draft.add(kind.capitalize(), 0)
                 _add(notes, draft, {})
-    yield draft.part()
+    margins = (
+        link.target_part.element
+        for link in document.part.rels.values()
+        if link.reltype.endswith(("/header", "/footer"))
+    )
+    yield draft.part(margins=" ".join(map(_text, margins)))
 
 
 def _level(style: Any) -> int | None:

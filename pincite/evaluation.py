@@ -1,0 +1,34 @@
+"""Indexes a labelled set in a store of its own, and scores search on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pincite.settings import AnyPath, load_settings, store_folder
+from pincite.store import Store
+from pincite_gateway.spaces import DEFAULT_SPACE
+from pincite_gateway.types import fingerprint
+from pincite_indexer.progress import Progress, silent
+from pincite_retriever.evaluation import evaluate as scoring
+from pincite_retriever.evaluation import sets
+
+
+def evaluate(
+    folder: AnyPath,
+    recipes: Sequence[str] = ("hybrid",),
+    *,
+    space: str | None = None,
+    split: str = "test",
+    within_file: bool = True,
+    store: AnyPath | None = None,
+    config: AnyPath | None = None,
+    progress: Progress = silent,
+) -> scoring.Evaluation:
+    """The set's store is kept under `store`/eval, apart from the user's documents, so a second run embeds nothing."""
+    folder, space = Path(folder).resolve(), space or DEFAULT_SPACE
+    scratch = store_folder(store) / "eval" / fingerprint(folder=str(folder), space=space)
+    labelled = sets.load(folder, split, scratch)
+    with Store(scratch / "store", load_settings(config)) as own:
+        own.index(*labelled.documents, spaces=[space], progress=progress)
+        return scoring.evaluate(
+            own.retriever, labelled, recipes, progress, space=space, within_file=within_file
+        )

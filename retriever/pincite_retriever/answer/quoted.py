@@ -1,0 +1,114 @@
+"""An answer with no chat model: the few sentences that best answer the question, or none."""
+
+import re
+from typing import NamedTuple
+
+from pincite_gateway.gateway import Gateway
+from pincite_indexer.sentences import sentences
+from pincite_indexer.terms import UNSPACED, key_terms, terms
+from pincite_retriever.types import Hit
+
+MAX_WORDS = 80
+_WORDS, _CHARACTERS = re.compile(r"(?:\S+[^\S\n]*){1,40}"), re.compile(r".{1,80}")
+PASSAGES = 3
+MAX_CANDIDATES = 36
+SURE = 1.0  # the reranker's logit below which the documents are taken not to say
+SHARED = 0.5  # with no reranker for the language: the share of the question's terms that a sentence needs
+
+
+class Quote(NamedTuple):
+    hit: Hit
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return (self.hit.text or "")[self.start : self.end]
+
+
+def pieces(hit: Hit) -> list[Quote]:
+    """The passage's sentences, without their white space. One that is too long for an answer goes by line or word."""
+    text, found = hit.text or "", []
+    for start, end in sentences(text):
+        spans = [(start, end)]
+        if length(text[start:end], hit) > MAX_WORDS:
+            spans = [
+                cut.span()
+                for cut in (_CHARACTERS if hit.language == UNSPACED else _WORDS).finditer(text, start, end)
+            ]
+        for first, last in spans:
+            if stripped := text[first:last].strip():
+                first = text.index(stripped, first)
+                found.append(Quote(hit, first, first + len(stripped)))
+    return found
+
+
+def length(text: str, hit: Hit) -> int:
+    return len(text) // 2 if hit.language == UNSPACED else len(text.split())
+
+
+def overlap(question: str, quote: Quote) -> float:
+    wanted = set(key_terms(question, quote.hit.language))
+    return len(wanted.intersection(terms(quote.text, quote.hit.language))) / len(wanted) if wanted else 0
+
+
+def best_quote(question: str, hits: list[Hit], gateway: Gateway | None) -> Quote | None:
+    """With no `gateway`, sentences are judged by the words that they share with the question."""
+    logits = {
+        hit.chunk_id: hit.explanation["rerank"].score
+        for hit in hits
+        if gateway and "rerank" in hit.explanation
+    }
+    hits = sorted(hits, key=lambda hit: -logits.get(hit.chunk_id, -99))[:PASSAGES]
+    hits = [hit for hit in hits if not logits or logits.get(hit.chunk_id, -99) > max(logits.values()) - 4]
+    candidates = sorted(
+        (piece for hit in hits for piece in pieces(hit)), key=lambda piece: -overlap(question, piece)
+    )[:MAX_CANDIDATES]
+    if not candidates:
+        return None
+    if gateway is None:
+        scores = {piece[1:] + (piece.hit.chunk_id,): overlap(question, piece) for piece in candidates}
+        best = candidates[0]
+        return _widened(best, scores) if overlap(question, best) >= SHARED else None
+    found = gateway.rerank(question, [piece.text for piece in candidates]).scores
+    scores = {
+        piece[1:] + (piece.hit.chunk_id,): score for piece, score in zip(candidates, found, strict=True)
+    }
+    best, score = max(
+        zip(candidates, found, strict=True), key=lambda pair: pair[1] + logits[pair[0].hit.chunk_id]
+    )
+    DEBUG.append((score, logits[best.hit.chunk_id], best))
+    return _widened(best, scores) if max(score, logits[best.hit.chunk_id]) >= SURE else None
+
+
+DEBUG: list = []
+
+
+def _widened(best: Quote, scores: dict[tuple[int, ...], float]) -> Quote:
+    """The answer is often in the next sentence, or needs the one before. Add the better neighbour while there is room."""
+    around = pieces(best.hit)
+    first = last = [piece.start for piece in around].index(best.start)
+
+    def quote(first: int, last: int) -> Quote:
+        return Quote(best.hit, around[first].start, around[last].end)
+
+    while True:
+        wider = [
+            (a, b, new)
+            for a, b, new in ((first, last + 1, last + 1), (first - 1, last, first - 1))
+            if 0 <= new < len(around)
+        ]
+        wider = [
+            each
+            for each in wider
+            if length(quote(*each[:2]).text, best.hit) <= MAX_WORDS and not _is_heading(around[each[2]])
+        ]
+        if not wider:
+            return quote(first, last)
+        first, last, _ = max(
+            wider, key=lambda each: scores.get((*around[each[2]][1:], best.hit.chunk_id), -99)
+        )
+
+
+def _is_heading(piece: Quote) -> bool:
+    return piece.text.lstrip("# ") in piece.hit.headings

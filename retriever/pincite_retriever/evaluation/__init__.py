@@ -1,0 +1,1 @@
+"""Evaluation: how often search finds what a labelled set says it should."""

@@ -1,0 +1,40 @@
+"""Draws a test set from a store's own documents, for someone who has no labels.
+
+Each question is some of the words of one sentence: what a person half remembers. That favours keyword
+search, so such a set can catch a regression, and cannot say which model is better.
+"""
+
+import random
+from collections.abc import Iterator
+from itertools import islice
+
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.sentences import sentences
+from pincite_indexer.terms import UNSPACED
+
+WORDS = 7
+
+
+def draw(catalog: Catalog, count: int) -> list[dict[str, object]]:
+    return list(islice(_questions(catalog, random.Random(0)), count))
+
+
+def _questions(catalog: Catalog, chance: random.Random) -> Iterator[dict[str, object]]:
+    chunk_ids = catalog.chunks.ids_in([document.id for document in catalog.documents.all()])
+    chance.shuffle(chunk_ids)
+    for chunk_id in chunk_ids:
+        [passage] = catalog.chunks.passages([chunk_id])
+        text, unspaced = passage.text or "", passage.language == UNSPACED
+        choices = []
+        for start, end in sentences(text):
+            sentence = text[start:end]
+            words = (
+                [sentence[at : at + 2] for at in range(0, len(sentence), 2)] if unspaced else sentence.split()
+            )
+            if len(words := [word for word in words if word.isalpha() and len(word) > 2 - unspaced]) > WORDS:
+                choices.append(words)
+        if choices:
+            words = chance.choice(choices)
+            kept = [words[at] for at in sorted(chance.sample(range(len(words)), WORDS))]
+            pages = {"pages": [passage.page]} if passage.page else {}
+            yield {"question": " ".join(kept), "file": passage.path, **pages, "generated": True}

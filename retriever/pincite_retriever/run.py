@@ -1,0 +1,39 @@
+"""One search as it goes. Every stage leaves its ranking here, which is where explanations come from."""
+
+from dataclasses import dataclass, field
+
+from pincite_gateway.types import EmbedResult
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.types import Passage, Ranking, Scope
+from pincite_retriever.types import SearchRequest, Standing
+
+
+@dataclass
+class Run:
+    catalog: Catalog
+    request: SearchRequest
+    scope: Scope | None
+    stages: dict[str, Ranking] = field(default_factory=dict)
+    embedded: dict[str, EmbedResult] = field(default_factory=dict)  # by space
+    notes: list[str] = field(default_factory=list)
+    coverage: float = 1.0
+    reranker_trust: float = 0  # 1 if it ran, and knows the language
+    _passages: dict[int, Passage] = field(default_factory=dict)
+
+    @property
+    def query(self) -> str:
+        return self.request.query or ""
+
+    def passages(self, chunk_ids: list[int]) -> list[Passage]:
+        """Each is fetched once, however many stages look at it."""
+        if missing := [chunk_id for chunk_id in chunk_ids if chunk_id not in self._passages]:
+            self._passages |= {passage.chunk_id: passage for passage in self.catalog.chunks.passages(missing)}
+        return [self._passages[chunk_id] for chunk_id in chunk_ids if chunk_id in self._passages]
+
+    def explanations(self, chunk_ids: list[int]) -> dict[int, dict[str, Standing]]:
+        found: dict[int, dict[str, Standing]] = {chunk_id: {} for chunk_id in chunk_ids}
+        for stage, ranking in self.stages.items():
+            order = list(ranking)
+            for chunk_id in found.keys() & ranking.keys():
+                found[chunk_id][stage] = Standing(order.index(chunk_id) + 1, ranking[chunk_id])
+        return found

@@ -1,0 +1,124 @@
+"""Why a passage ranks where it does, or did not come back at all."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from pincite_gateway.errors import InvalidRequest
+from pincite_indexer.catalog.documents import Document
+from pincite_indexer.readers import can_read
+from pincite_retriever.scope import conditions, path_matcher
+from pincite_retriever.search import CANDIDATES, Retriever
+from pincite_retriever.types import MAX_HITS, Hit, SearchRequest
+
+Verdict = Literal["found", "not_indexed", "not_read", "in_backlog", "filtered_out", "outranked"]
+
+
+@dataclass(frozen=True)
+class Why:
+    verdict: Verdict
+    reason: str
+    stage: str | None = None  # where it was lost
+    hit: Hit | None = None  # the best passage of that file or page, with its standing at each stage
+    notes: list[str] = field(default_factory=list)
+
+
+def why(retriever: Retriever, request: SearchRequest, file: str, page: int | None) -> Why:
+    request.check()
+    catalog, document = retriever.indexes.catalog, _document(retriever, file)
+    if document is None:
+        if Path(file).is_file() and not can_read(Path(file)):
+            return Why("not_indexed", f"Pincite does not read files like {Path(file).name}.")
+        return Why(
+            "not_indexed",
+            f"No indexed file matches {file!r}. Run `pincite index` on it, and see what is skipped.",
+        )
+    if document.digest is None:
+        return Why("not_read", f"The file could not be read: {document.error}.")
+    notes = [f"Its latest version could not be read ({document.error}), so an older one is searched."] * bool(
+        document.error
+    )
+    if not document.source.is_current() and not document.error:
+        notes.append("The file has changed since it was indexed. Run `pincite index` again.")
+    passages = [
+        each
+        for each in catalog.chunks.passages(catalog.chunks.ids_in([document.id]))
+        if page in (None, each.page)
+    ]
+    if not any(each.text for each in passages):
+        return replace(_without_text(retriever, document, page), notes=notes)
+    if failed := [name for name, test in conditions(request).items() if not test(document)]:
+        return Why(
+            "filtered_out", f"The search's `{failed[0]}` filter leaves this file out.", "filter", notes=notes
+        )
+
+    run = retriever.run(replace(request, k=MAX_HITS, offset=0))
+    ours = {each.chunk_id for each in passages}
+    hit = next((each for each in retriever.result(run).hits if each.chunk_id in ours), None)
+    notes += run.notes
+    if hit and hit.explanation["final"].rank <= request.k:
+        return Why("found", f"It is hit {hit.explanation['final'].rank}.", None, hit, notes)
+    space = request.space or catalog.spaces.serving_text()
+    if request.mode != "keyword" and space:
+        texts = [each.chunk_id for each in passages if each.text]
+        if len(catalog.embeddings.among(space, texts, catalog.database.reach().embeddings)) < len(texts):
+            reason = (
+                f"It has no vector in {space} yet, so only its keywords count. Run `pincite index` again."
+            )
+            return Why("in_backlog", reason, "vector", hit, notes)
+    stage, reason = _where_lost(hit, request.k)
+    return Why("outranked", reason, stage, hit, notes)
+
+
+def _document(retriever: Retriever, file: str) -> Document | None:
+    documents, exact, matches = (
+        retriever.indexes.catalog.documents.all(),
+        str(Path(file).resolve()),
+        path_matcher(file),
+    )
+    found = [each for each in documents if each.path == exact] or [
+        each for each in documents if matches(each.path)
+    ]
+    if len(found) > 1:
+        raise InvalidRequest(
+            f"{len(found)} files match {file!r}, such as {found[0].path} and {found[1].path}. Name one."
+        )
+    return found[0] if found else None
+
+
+def _without_text(retriever: Retriever, document: Document, page: int | None) -> Why:
+    pages = retriever.indexes.catalog.documents.pages(document.id)
+    if page is not None and page not in pages:
+        raise InvalidRequest(
+            f"{document.path} has no page {page}. It has {len(pages.keys() - {0})}.", param="page"
+        )
+    states = {each.state: each for number, each in pages.items() if page in (None, number)}
+    if "unread" in states:
+        return Why("in_backlog", "It is a scan that OCR has not read yet. Run `pincite index` again.", "ocr")
+    if "failed" in states:
+        return Why("not_read", f"It could not be read: {states['failed'].error}.")
+    if "image" in states:
+        return Why(
+            "not_read", "No text was read from it, so it is kept as a picture. Try `pincite search --image`."
+        )
+    return Why("not_read", "It has no text.")
+
+
+def _where_lost(hit: Hit | None, k: int) -> tuple[str, str]:
+    if hit is None:
+        return (
+            "retrieval",
+            f"It is not among the best {MAX_HITS:,}: it shares few words with the query, or none.",
+        )
+    ranks = {stage: standing.rank for stage, standing in hit.explanation.items()}
+    first = {stage: ranks[stage] for stage in ("keyword", "vector") if stage in ranks}
+    told = " and ".join(f"{rank} by {stage}" for stage, rank in first.items()) or "nowhere at first"
+    end = f"It ends at {ranks['final']}, and {k} are shown."
+    if min(first.values(), default=MAX_HITS) > CANDIDATES:
+        return "retrieval", f"It ranks {told}, and only the best {CANDIDATES} of each go on. {end}"
+    if "duplicate" in ranks:
+        return "duplicate", f"It says what a better hit has already said, and was moved down. {end}"
+    if ranks.get("fusion", min(first.values())) <= k:
+        stage = "rerank" if "rerank" in ranks else "literal"
+        return stage, f"It was in the top {k} until the {stage} stage put others ahead. {end}"
+    return ("fusion" if "fusion" in ranks else "retrieval"), f"It ranks {told}. {end}"
