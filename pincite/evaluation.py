@@ -25,10 +25,14 @@ def evaluate(
 ) -> scoring.Evaluation:
     """The set's store is kept under `store`/eval, apart from the user's documents, so a second run embeds nothing."""
     folder, space = Path(folder).resolve(), space or DEFAULT_SPACE
-    scratch = store_folder(store) / "eval" / fingerprint(folder=str(folder), space=space)
+    scratch = scratch_for(folder, space, store)
     labelled = sets.load(folder, split, scratch)
     with Store(scratch / "store", load_settings(config)) as own:
         own.index(*labelled.documents, spaces=[space], progress=progress)
         return scoring.evaluate(
             own.retriever, labelled, recipes, progress, space=space, within_file=within_file
         )
+
+
+def scratch_for(folder: Path, space: str, store: AnyPath | None) -> Path:
+    return store_folder(store) / "eval" / fingerprint(folder=str(folder), space=space)

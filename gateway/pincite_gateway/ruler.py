@@ -48,7 +48,7 @@ class Ruler:
     @property
     def room(self) -> int:
         """The tokens left for text, after the prefix and the model's start and end marks."""
-        return self.window - self.count(self.prefix) - 2
+        return self.window - (self.count(self.prefix) if self.prefix else 0) - 2
 
     def cut(self, text: str, room: int, start: int = 0) -> Iterator[tuple[int, int, int]]:
         """Cover `text` with pieces of about equal size that fit `room`: (start, end, tokens) for each."""

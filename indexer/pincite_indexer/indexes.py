@@ -34,14 +34,15 @@ class Indexes:
 
     def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
         """How many chunks of a modality have a vector in the space, and how many there are."""
-        if len(space.lanes) == 1 and modality == "text":
-            return len(self.vectors(space)), len(self.keywords)  # the usual case, which needs no counting
         reach = self.catalog.database.reach()
         known = self._coverage.get((space.id, modality))
         if known is None or known[0] != reach:
-            total = self.catalog.chunks.count(modality)
-            owed = self.catalog.embeddings.count_owed(Lane(space.id, modality, ""))
-            known = self._coverage[space.id, modality] = reach, (total - owed, total)
+            if space.lanes == ["text"]:  # the usual case, which the indexes can answer without counting
+                done, total = len(self.vectors(space)), len(self.keywords)
+            else:
+                total = self.catalog.chunks.count(modality)
+                done = total - self.catalog.embeddings.count_owed(Lane(space.id, modality, ""))
+            known = self._coverage[space.id, modality] = reach, (done, total)
         return known[1]
 
     def close(self) -> None:

@@ -24,9 +24,7 @@ SCHEMA = (
     .add_text_field("identifiers", tokenizer_name="identifiers", index_option="freq")
     .build()
 )
-_JOINTS = re.compile(
-    r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)|(?<=\d)(?=[^\W\d_]{2})"
-)  # in AcmeReport2021
+_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")  # in AcmeReport2021
 
 
 def configured(index: tantivy.Index) -> tantivy.Index:
@@ -36,13 +34,16 @@ def configured(index: tantivy.Index) -> tantivy.Index:
     return index
 
 
-def entries(document: Document, texts: dict[int, str]) -> Iterator[tantivy.Document]:
-    """One for the whole document, which goes when its first chunk does, and then one for each chunk."""
+def name_of(document: Document) -> str:
+    """Its file's name and folder, and its label."""
     path = Path(document.path)
     file_name = f"{path.parent.name} {path.stem}"
-    name = spaced(
-        " ".join(dict.fromkeys(f"{file_name} {_JOINTS.sub(' ', file_name)} {document.label}".split()))
-    )
+    return " ".join(dict.fromkeys(f"{file_name} {_JOINTS.sub(' ', file_name)} {document.label}".split()))
+
+
+def entries(document: Document, texts: dict[int, str]) -> Iterator[tantivy.Document]:
+    """One for the whole document, which goes when its first chunk does, and then one for each chunk."""
+    name = spaced(name_of(document))
     stemmer = analyzer(document.language) if document.language in LANGUAGES.keys() - {"en"} else None
 
     def entry(chunk_id: int, text: str) -> tantivy.Document:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import orjson
 import tantivy
@@ -32,9 +32,12 @@ class Snapshot(NamedTuple):
     def search(self, query: str, k: int, scope: Scope | None) -> Ranking:
         return _best(self.chunks, keyword_entries.words_query(query, self.languages), k, scope, "chunk")
 
-    def search_documents(self, query: str, k: int, scope: Scope | None) -> Ranking:
-        """Scores by document ID."""
-        return _best(self.documents, keyword_entries.words_query(query, self.languages), k, scope, "document")
+    def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
+        """The best chunks, and the best whole documents by their IDs."""
+        words = keyword_entries.words_query(query, self.languages)
+        return _best(self.chunks, words, k, scope, "chunk"), _best(
+            self.documents, words, k, scope, "document"
+        )
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
         """The chunks that may hold `literal` word for word."""
@@ -48,7 +51,7 @@ def _best(searcher: tantivy.Searcher, query: Query, k: int, scope: Scope | None,
         )
     hits = searcher.search(query, k, count=False).hits
     ids = searcher.fast_field_values(key, [address for _, address in hits])
-    return {int(found or 0): score for found, (score, _) in zip(ids, hits, strict=True)}
+    return dict(zip(cast("list[int]", ids), map(itemgetter(0), hits), strict=True))
 
 
 class _Opened(NamedTuple):

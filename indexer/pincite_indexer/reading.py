@@ -59,14 +59,13 @@ def read_file(job: ReadJob) -> Reading:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
         chunks = list(chunk(parts(), job.ruler))
         texts = [each.text for each in chunks if each.text]
-        heads = (
-            [word for word in margins if not (word.isdigit() and int(word[:9]) <= len(pages))]
-            if margins
-            else []
-        )
+        heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][
+            :LABEL_WORDS
+        ]
+        titles = [each.headings[0] for each in chunks if each.headings]
         label = " ".join(
-            [*next((each.headings[:1] for each in chunks if each.headings), ()), *heads[:LABEL_WORDS]]
-        )
+            titles[: len(set(titles)) > 1] + heads
+        )  # a title over every chunk is in their context already
         return Reading(source, digest, chunks, pages, language_of(texts), label)
     except Exception as error:
         return Reading(source, error=_reason(error))

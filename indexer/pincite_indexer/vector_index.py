@@ -52,13 +52,21 @@ class VectorIndex:
                 barred = images
             else:
                 allowed -= set(images)
-        listed = faiss.IDSelectorBatch(np.fromiter(barred if allowed is None else allowed, np.int64))
-        selector = listed if allowed is not None else faiss.IDSelectorNot(listed)
-        options = faiss.SearchParameters(sel=selector) if barred or allowed is not None else None
+        options = None
+        if barred or allowed is not None:
+            listed = faiss.IDSelectorBatch(np.fromiter(barred if allowed is None else allowed, np.int64))
+            options = faiss.SearchParameters(
+                sel=listed if allowed is not None else faiss.IDSelectorNot(listed)
+            )
+        faiss.omp_set_num_threads(
+            1
+        )  # for this thread. One query gains nothing from more, and stalls on a busy core.
         with self._lock:
             self._catch_up()
             scores, ids = self._index.search(
-                self._prepared(vectors.mean(axis=0, keepdims=True)), k, params=options
+                self._prepared(vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True)),
+                k,
+                params=options,
             )
         if self.space.metric == "l2":
             scores = -np.sqrt(scores.clip(0))  # higher is better in every metric

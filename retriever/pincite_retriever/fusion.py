@@ -7,7 +7,7 @@ from pincite_indexer.types import Ranking
 
 
 def best_first(scores: Ranking) -> Ranking:
-    return dict(sorted(sorted(scores.items()), key=itemgetter(1), reverse=True))  # ties go by ID
+    return dict(sorted(scores.items(), key=itemgetter(1), reverse=True))
 
 
 def stretched(ranking: Ranking, floor: float | None = None) -> Ranking:
@@ -16,11 +16,12 @@ def stretched(ranking: Ranking, floor: float | None = None) -> Ranking:
     floor = min(ranking.values(), default=0) if floor is None else floor
     if best <= floor:
         return dict.fromkeys(ranking, 1.0)
-    return {key: max(score - floor, 0) / (best - floor) for key, score in ranking.items()}
+    span = best - floor
+    return {key: (score - floor) / span if score > floor else 0.0 for key, score in ranking.items()}
 
 
 def fuse(weighted: Iterable[tuple[float, Ranking]]) -> Ranking:
-    """A weighted mean of stretched scores.
+    """A weighted mean of stretched scores, in no order.
 
     Unlike fusion by rank, this keeps the gaps: a passage that is far ahead in one list stays ahead.
     """
@@ -31,7 +32,7 @@ def fuse(weighted: Iterable[tuple[float, Ranking]]) -> Ranking:
         share = weight / total
         for chunk_id, score in ranking.items():
             fused[chunk_id] = fused.get(chunk_id, 0.0) + share * score
-    return best_first(fused)
+    return fused
 
 
 def followed_by(head: Ranking, tail: Ranking) -> Ranking:

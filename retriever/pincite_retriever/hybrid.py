@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from heapq import nlargest
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from pincite_indexer.indexes import Indexes
 from pincite_indexer.types import Ranking
 from pincite_retriever.fusion import best_first, fuse, stretched
 from pincite_retriever.run import Run
@@ -13,9 +15,22 @@ if TYPE_CHECKING:
     from pincite_indexer.vector_index import VectorIndex
 
 # One set of weights for all data. docs/benchmarks.md says what they were chosen on.
-KEYWORD, DOCUMENT, VECTOR = 0.3, 0.2, 0.5
-FEEDBACK, FEEDBACK_PASSAGES = 0.5, 3
+DOCUMENT_SHARE = (0.2, 0.8)  # of the words' half of the score, at least and at most
+FEEDBACK, FEEDBACK_PASSAGES = 0.75, 3
 FOREIGN = 0.15  # what is left of a model's weight in a language that it does not know
+
+
+class WordEvidence(NamedTuple):
+    chunks: Ranking  # stretched
+    documents: Ranking  # stretched, by document ID
+
+
+def word_evidence(run: Run, indexes: Indexes, depth: int) -> WordEvidence:
+    chunks, documents = indexes.keywords.catch_up(wait=False).search_both(run.query, depth, run.scope)
+    run.stages["keyword"] = chunks
+    run.passages(list(islice(chunks, 10)))  # most of these will be wanted, and there is time to spare
+    # A list that is shorter than was asked for holds every match, so the next score down is 0.
+    return WordEvidence(*(stretched(each, 0 if len(each) < depth else None) for each in (chunks, documents)))
 
 
 def trust(run: Run, languages: tuple[str, ...], ranking: Ranking) -> float:
@@ -24,42 +39,39 @@ def trust(run: Run, languages: tuple[str, ...], ranking: Ranking) -> float:
     return FOREIGN if languages and found and found[0] not in languages else 1.0
 
 
-def hybrid(
-    run: Run, keywords: Ranking, documents: Ranking, nearest: Ranking, index: VectorIndex | None, depth: int
-) -> Ranking:
-    candidates = list(keywords | nearest)
-    of_document = stretched(documents, _floor(documents, depth))
-    owners = run.catalog.chunks.owners(candidates)
-    run.stages["document"] = best_first(
-        {chunk_id: documents[owner] for chunk_id, owner in owners.items() if owner in documents}
-    )
-    lexical = [
-        (KEYWORD, stretched(keywords, _floor(keywords, depth))),
-        (
-            DOCUMENT,
-            {chunk_id: of_document[owner] for chunk_id, owner in owners.items() if owner in documents},
-        ),
-    ]
+def hybrid(run: Run, words: WordEvidence, nearest: Ranking, index: VectorIndex | None, depth: int) -> Ranking:
+    owners = run.catalog.chunks.owners(list(words.chunks | nearest))
+    of_document = {chunk_id: words.documents.get(owner, 0.0) for chunk_id, owner in owners.items()}
+    run.stages["document"] = best_first(of_document)
+    # An abstract's score says much about each of its two chunks, and a manual's little about one of hundreds.
+    share = max(DOCUMENT_SHARE[0], DOCUMENT_SHARE[1] * len(set(owners.values())) / (len(owners) or 1))
+    lexical = fuse([(1 - share, words.chunks), (share, of_document)]) if words.chunks else {}
     if not nearest or index is None:
-        return fuse(lexical)
-    embedded = run.embedded[index.space.id]
-    weight = VECTOR * trust(run, embedded.embedder.languages, keywords)
-    first = fuse([*lexical, (weight, stretched(nearest))])
+        return best_first(lexical)
+    weight = trust(run, run.embedded[index.space.id].embedder.languages, words.chunks)
+    fused = fuse([(1, lexical), (weight, stretched(nearest))])
+    if (
+        index.space.metric == "cosine"
+    ):  # in the other metrics a vector's length means something, and must not be moved
+        closest = run.stages["feedback"] = _fed_back(run, fused, index)
+        fused = fuse(
+            [(1, lexical), (weight, stretched(closest, min(islice(closest.values(), depth), default=0)))]
+        )
+    return best_first(fused)
 
-    # The best passages say what the query is about in the documents' own words. Move its vector toward them.
+
+def _fed_back(run: Run, fused: Ranking, index: VectorIndex) -> Ranking:
+    """The best passages say what is meant in the documents' own words. Move the query's vector toward them."""
     import numpy as np
 
-    held, vectors = index.vectors_of(list(first))
-    vectors /= np.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
-    query = np.array(embedded.vectors[0].values, np.float32)
-    moved = query / np.sqrt(query @ query) + FEEDBACK * vectors[:FEEDBACK_PASSAGES].mean(axis=0)
-    scores = vectors @ moved if index.space.metric == "cosine" else None
-    if scores is None:  # lengths mean something in this space, so its own scores stand
-        return first
-    run.stages["feedback"] = closest = best_first(dict(zip(held, scores.tolist(), strict=True)))
-    return fuse([*lexical, (weight, stretched(closest, sorted(closest.values())[-min(depth, len(closest))]))])
-
-
-def _floor(ranking: Ranking, depth: int) -> float | None:
-    """A list that is shorter than was asked for holds every match, so the next score down is 0."""
-    return 0 if len(ranking) < depth else None
+    best = nlargest(FEEDBACK_PASSAGES, fused, key=fused.__getitem__)
+    held, vectors = index.vectors_of([*dict.fromkeys([*best, *fused])])  # each of length 1
+    if not held:
+        return {}
+    query = np.array(run.embedded[index.space.id].vectors[0].values, np.float32)
+    # In a small store the third best is not a good one, so each counts by its score.
+    weights = np.array([fused[chunk_id] for chunk_id in held[:FEEDBACK_PASSAGES]], np.float32) + 1e-6
+    moved = (
+        query / np.sqrt(query @ query) + FEEDBACK * (weights / weights.sum()) @ vectors[:FEEDBACK_PASSAGES]
+    )
+    return best_first(dict(zip(held, (vectors @ moved).tolist(), strict=True)))

@@ -1,21 +1,23 @@
 """Has the cross-encoder read the best passages, and blends its opinion with the ranking's."""
 
+import math
 from itertools import islice
 
 from pincite_gateway.gateway import Gateway
 from pincite_indexer.catalog.chunks import with_context
 from pincite_indexer.types import Ranking
-from pincite_retriever.fusion import best_first, followed_by, fuse, stretched
+from pincite_retriever.fusion import best_first, stretched
 from pincite_retriever.hybrid import trust
 from pincite_retriever.run import Run
 
-DEPTH = 30
-WEIGHT = 0.5  # against the ranking's 1. Left to decide alone, it does worse than no reranking on some data.
+DEPTH = 20
+WEIGHT = (
+    0.3  # on top of a score from 0 to 1. Left to decide alone, it does worse than no reranking on some data.
+)
 
 
 def reranked(run: Run, gateway: Gateway, ranking: Ranking) -> Ranking:
-    head = dict(islice(ranking.items(), DEPTH))
-    passages = [passage for passage in run.passages(list(head)) if passage.text]
+    passages = [passage for passage in run.passages(list(islice(ranking, DEPTH))) if passage.text]
     if not passages:
         return ranking
     relevance = gateway.rerank(
@@ -25,6 +27,10 @@ def reranked(run: Run, gateway: Gateway, ranking: Ranking) -> Ranking:
         dict(zip((passage.chunk_id for passage in passages), relevance.scores, strict=True))
     )
     run.reranker_trust = trust(run, relevance.languages, ranking)
-    before = stretched(head)
-    opinion = before | stretched(logits)  # a picture keeps its place
-    return followed_by(fuse([(1, before), (WEIGHT * run.reranker_trust**2, opinion)]), stretched(ranking))
+    # It adds the chance that the passage answers. Where it is sure of none, the order barely changes.
+    weight = WEIGHT * run.reranker_trust**2
+    scores = ranking if "fusion" in run.stages else stretched(ranking)
+    return best_first(
+        scores
+        | {key: scores[key] + weight / (1 + math.exp(-max(logit, -50))) for key, logit in logits.items()}
+    )

@@ -7,6 +7,19 @@ from pincite_indexer.catalog import Catalog
 from pincite_indexer.types import Passage, Ranking, Scope
 from pincite_retriever.types import SearchRequest, Standing
 
+STAGES = [
+    "keyword",
+    "vector",
+    "document",
+    "feedback",
+    "fusion",
+    "rerank",
+    "named",
+    "literal",
+    "duplicate",
+    "final",
+]
+
 
 @dataclass
 class Run:
@@ -32,8 +45,10 @@ class Run:
 
     def explanations(self, chunk_ids: list[int]) -> dict[int, dict[str, Standing]]:
         found: dict[int, dict[str, Standing]] = {chunk_id: {} for chunk_id in chunk_ids}
-        for stage, ranking in self.stages.items():
-            order = list(ranking)
-            for chunk_id in found.keys() & ranking.keys():
-                found[chunk_id][stage] = Standing(order.index(chunk_id) + 1, ranking[chunk_id])
+        for stage in sorted(self.stages, key=lambda stage: STAGES.index(stage) if stage in STAGES else 1):
+            ranking = self.stages[stage]
+            scores = list(ranking.values())
+            for chunk_id in found.keys() & ranking.keys():  # chunks that tie share a rank, but for the last
+                rank = list(ranking).index(chunk_id) if stage == "final" else scores.index(ranking[chunk_id])
+                found[chunk_id][stage] = Standing(rank + 1, ranking[chunk_id])
         return found

@@ -1,6 +1,7 @@
 """A search from end to end: rank by keywords and by vectors, fuse, refine, and fetch the passages."""
 
 from itertools import islice
+from typing import Any
 
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
@@ -8,16 +9,18 @@ from pincite_gateway.types import EmbeddingSpace, EmbedRequest, Modality, modali
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import counted
 from pincite_indexer.types import Ranking
+from pincite_retriever.beside import Beside
 from pincite_retriever.duplicates import duplicates_last
-from pincite_retriever.fusion import followed_by, fuse, stretched, with_pictures
-from pincite_retriever.hybrid import hybrid
+from pincite_retriever.fusion import best_first, followed_by, fuse, stretched, with_pictures
+from pincite_retriever.hybrid import hybrid, word_evidence
 from pincite_retriever.literals import literals_first
+from pincite_retriever.naming import named_first
 from pincite_retriever.rerank import reranked
 from pincite_retriever.run import Run
 from pincite_retriever.scope import scope_of
 from pincite_retriever.types import MAX_HITS, Hit, SearchRequest, SearchResult, SearchSettings
 
-CANDIDATES = 50  # from each ranking that is fused
+CANDIDATES = 40  # from each ranking that is fused
 
 
 class Retriever:
@@ -46,6 +49,7 @@ class Retriever:
             except (Unavailable, InvalidRequest) as error:
                 run.notes.append(f"Not reranked. {error}")
         if request.query and request.mode != "vector":
+            ranking = named_first(run, ranking)
             ranking = literals_first(run, self.indexes.keywords.catch_up(wait=False), ranking)
         if request.query and (request.mode == "hybrid" or request.rerank):
             ranking = duplicates_last(run, ranking)
@@ -77,21 +81,19 @@ class Retriever:
 
     def _by_words(self, run: Run, spaces: list[EmbeddingSpace], depth: int) -> Ranking:
         request, stages = run.request, run.stages
-        if request.mode != "vector":
-            keywords = self.indexes.keywords.catch_up(wait=False)
-            stages["keyword"] = keywords.search(run.query, depth, run.scope)
-            if request.mode == "keyword":
-                return stages["keyword"]
+        if request.mode == "keyword":
+            stages["keyword"] = self.indexes.keywords.catch_up(wait=False).search(run.query, depth, run.scope)
+            return stages["keyword"]
+        words = Beside(lambda: word_evidence(run, self.indexes, depth)) if request.mode == "hybrid" else None
         serving = request.space or self._catalog.spaces.serving_text()
         space = next((space for space in spaces if space.id == serving and "text" in space.lanes), None)
-        ranking = self._nearest(run, space, "text", depth) if space else {}
+        ranking = self._nearest(run, space, "text", depth, words) if space else {}
         pictures = [self._nearest(run, each, "image", depth) for each in spaces if "image" in each.lanes]
         if request.space and not space:  # pictures were asked for by name
             return pictures[0]
-        if request.mode == "hybrid":
-            documents = keywords.search_documents(run.query, depth, run.scope)
+        if words:
             index = self.indexes.vectors(space) if space and ranking else None
-            ranking = stages["fusion"] = hybrid(run, stages["keyword"], documents, ranking, index, depth)
+            ranking = stages["fusion"] = hybrid(run, words.result(), ranking, index, depth)
         threshold = self._settings.picture_threshold
         if any(score >= threshold for each in pictures for score in each.values()):
             ranking = stages["fusion"] = with_pictures(
@@ -112,10 +114,12 @@ class Retriever:
         ]
         if len(rankings) == 1:
             return rankings[0]
-        run.stages["fusion"] = fuse((1, stretched(ranking)) for ranking in rankings)
+        run.stages["fusion"] = best_first(fuse((1, stretched(ranking)) for ranking in rankings))
         return run.stages["fusion"]
 
-    def _nearest(self, run: Run, space: EmbeddingSpace, lane: Modality, depth: int) -> Ranking:
+    def _nearest(
+        self, run: Run, space: EmbeddingSpace, lane: Modality, depth: int, beside: Beside[Any] | None = None
+    ) -> Ranking:
         """The nearest chunks of one modality in one space. Another space never stands in for it."""
         request = run.request
         done, total = self.indexes.coverage(space, lane)
@@ -128,8 +132,12 @@ class Retriever:
             return {}
         try:
             if space.id not in run.embedded:
-                query = EmbedRequest("", space.id, request.content)
-                run.embedded[space.id] = self.gateway.embed(query, self._catalog.spaces.probes(space))
+                probes = self._catalog.spaces.probes(space)
+                if beside:
+                    beside.start()
+                run.embedded[space.id] = self.gateway.embed(
+                    EmbedRequest("", space.id, request.content), probes
+                )
         except Unavailable as error:
             if request.space or (lane == "text" and request.mode == "vector"):
                 raise

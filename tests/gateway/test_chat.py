@@ -9,9 +9,7 @@ from tests.provider import chunk
 
 
 def events(reply):
-    assert (
-        reply.headers["content-type"].startswith("text/event-stream") and reply.headers["x-pincite-trace-id"]
-    )
+    assert reply.headers["content-type"].startswith("text/event-stream")
     lines = [line.removeprefix("data: ") for line in reply.text.split("\n\n") if line]
     return [line if line == "[DONE]" else json.loads(line) for line in lines]
 

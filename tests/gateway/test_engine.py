@@ -11,7 +11,7 @@ import pytest
 
 import pincite
 from pincite_gateway.local import files
-from pincite_gateway.local.card import BUILT_IN, read_card
+from pincite_gateway.local.card import BUILT_IN, CROSS_ENCODER, read_card
 from tests.helpers import MINILM, NOTES, ROOT, cli, cli_json, cosine, peer_python, write
 
 TEXTS = [
@@ -160,3 +160,21 @@ def test_without_its_model_a_folder_is_searchable_by_keyword_and_completed_later
     assert cli_json("index", notes)["embedded"] == 3
     assert "keyword only" in cli("search", "comet", **offline).stderr
     assert "Cannot fetch" in cli("search", "comet", "--mode", "vector", status=1, **offline).stderr
+
+
+def test_the_reranker_matches_the_reference_and_reads_all_of_a_long_passage(store):
+    assert read_card(CROSS_ENCODER.model, CROSS_ENCODER.revision) == CROSS_ENCODER
+    script = (
+        "import json, sys; from sentence_transformers import CrossEncoder;"
+        f"print(CrossEncoder({CROSS_ENCODER.model!r}).predict(json.load(sys.stdin)).tolist())"
+    )
+    query, passages = "how long does a refund take?", list(NOTES.values())
+    pairs = json.dumps([[query, passage] for passage in passages])
+    reference = json.loads(
+        subprocess.check_output([peer_python("reference"), "-c", script], input=pairs, text=True)
+    )
+    assert store.gateway.rerank(query, passages).scores == pytest.approx(reference, abs=0.4)
+    buried, absent = store.gateway.rerank(
+        query, [passages[1] * 60 + passages[0] * 9, passages[1] * 60]
+    ).scores
+    assert buried > absent + 2

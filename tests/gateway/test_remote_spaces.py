@@ -2,13 +2,16 @@
 
 import itertools
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pincite
-from tests.helpers import NOTES, SAMPLE, cli, cli_json, names, server, write
+from tests.helpers import NOTES, SAMPLE, cli, cli_json, eventually, names, server, write
 from tests.provider import embeddings
 
 MANY = {f"{number}.txt": f"Note number {number}." for number in range(150)}
@@ -145,9 +148,10 @@ def test_past_the_deadline_the_rest_stays_in_the_backlog_and_nothing_is_lost(pro
     assert index(notes).embedded == 1
 
 
-def test_one_refused_chunk_holds_back_no_other(provider):
+@pytest.mark.parametrize("status", [400, 500])
+def test_one_refused_chunk_holds_back_no_other(provider, status):
     provider.scripts["a"] = lambda body: (
-        (400, "not that") if any("number 7." in text for text in body["input"]) else embeddings(body)
+        (status, "not that") if any("number 7." in text for text in body["input"]) else embeddings(body)
     )
     configure(provider)
     report = index(write(Path("docs"), MANY))
@@ -167,6 +171,10 @@ def test_a_gateway_in_another_process_gives_the_same_results(sample_store, provi
             assert [(hit["text"], hit["score"]) for hit in far] == [
                 (hit.text, pytest.approx(hit.score)) for hit in near
             ]
+        assert (
+            cli_json("ask", "how long does a refund take?", **bare)["answer"]
+            == sample_store.ask("how long does a refund take?").answer
+        )
         with server(tmp_path, "serve", "--only", "retriever", **bare) as retriever:
             assert (
                 retriever.post("/v1/search", json={"query": "refund", "space": "far"}).json()["space"]
@@ -176,3 +184,24 @@ def test_a_gateway_in_another_process_gives_the_same_results(sample_store, provi
         provider.scripts["a"] = lambda body: embeddings(body, weights=1)
         assert "has changed" in cli("search", "refund", "--space", "far", status=1, **bare).stderr
     assert "cannot be reached" in json.dumps(cli_json("search", "refund", **bare)["notes"])
+
+
+def test_a_first_run_that_failed_does_not_bind_the_store(provider, notes):
+    provider.scripts["a"] = lambda body: embeddings(body) if body["model"] == "real-model" else (404, {})
+    configure(provider, model="typo")
+    assert not index(notes).complete
+    configure(provider)
+    assert index(notes).complete and names(search())[0] == "comets.txt"
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_provider(provider, notes):
+    provider.scripts["a"] = lambda body: (
+        provider.wait_for_hang_up() if len(body["input"]) > 3 else embeddings(body)
+    )
+    configure(provider)
+    with subprocess.Popen(
+        [sys.executable, "-m", "pincite", "index", notes, "--space", "far"], stderr=subprocess.PIPE
+    ) as run:
+        eventually(lambda: len(provider.calls["a"]) > 1)
+        run.send_signal(signal.SIGINT)
+        assert b"Traceback" not in run.communicate(timeout=10)[1] and provider.hung_up.wait(5)

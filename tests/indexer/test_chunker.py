@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pincite_gateway.ruler import Ruler, load_tokenizer
+from pincite_indexer.catalog.chunks import with_context
 from pincite_indexer.chunker import chunk
 from pincite_indexer.readers.text import read_markdown
 from pincite_indexer.sentences import sentences
@@ -40,7 +41,10 @@ def test_chunks_lose_nothing_and_fit_the_real_window(ruler, text):
     chunks = list(chunk([Part(text, first_line=1)], ruler))
     assert "".join("".join(each.text.split()) for each in chunks) == "".join(text.split())
     for each in chunks:
-        assert len(load_tokenizer(ruler.tokenizer).encode(ruler.prefix + each.text)) <= ruler.window
+        assert (
+            len(load_tokenizer(ruler.tokenizer).encode(ruler.prefix + with_context(each.context, each.text)))
+            <= ruler.window
+        )
         assert each.text.split("\n")[0] in text.split("\n")[each.line - 1]
 
 

@@ -146,3 +146,16 @@ def test_a_bad_archive_gets_its_true_reason(suffix, monkeypatch):
         (b"", "empty"),
     ]:
         assert reason in reading(name, content).error
+
+
+def test_html_keeps_a_title_in_a_header_and_a_folded_answer():
+    page = (
+        "<header><h1>Refund<br>policy</h1></header><h2><button>How?</button></h2><div hidden>By post.</div>"
+    )
+    assert found("a.html", page) == [("under “How?”", "Refund policy\n\nHow?\n\nBy post.")]
+
+
+def test_an_empty_cell_keeps_its_column():
+    assert (
+        found("a.csv", "name,debit,credit\n,,900\n,700,\n")[0][1] == "name | debit | credit\n|  | 900\n| 700"
+    )

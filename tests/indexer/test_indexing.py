@@ -120,3 +120,32 @@ def test_a_crash_or_a_hang_costs_only_its_own_job():
         jobs.act, ["a", "crash", "b", "hang", "c"], lambda job, how: f"{job} {how}", patience=2
     )
     assert sorted(results) == ["a", "b", "c", "crash crashed", "hang made no progress for 2 seconds"]
+
+
+def test_a_bare_mount_point_is_an_error_and_an_emptied_folder_is_not(store, notes):
+    store.index(notes)
+    drive = notes.rename("drive")
+    notes.mkdir()
+    with pytest.raises(pincite.PinciteError, match="drive mounted"):
+        store.index(notes)
+    notes.rmdir()
+    for file in drive.rename(notes).iterdir():
+        file.unlink()
+    assert store.index(notes).removed == 3
+
+
+def test_a_hidden_folder_that_was_named_outlives_a_run_on_its_parent(store, notes):
+    store.index(notes, write(notes / ".diary", {"a.txt": "Walrus."}))
+    assert store.index(notes).removed == 0 and names(store.search("walrus", mode="keyword")) == ["a.txt"]
+
+
+def test_a_file_that_is_caught_empty_keeps_its_text(store, notes):
+    store.index(notes)
+    assert (
+        store.index(write(notes, {"comets.txt": ""})).failed
+        and names(store.search("comet"))[0] == "comets.txt"
+    )
+
+
+def test_a_named_file_that_cannot_be_read_is_a_failure(store):
+    assert "unsupported type" in str(store.index(write(Path(), {"a.exe": "x"}) / "a.exe").failed)

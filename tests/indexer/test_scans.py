@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import pincite
-from tests.helpers import NOTES, cli, cli_json, ink_under, names, pdf, photo, rendered, scan_of, write
+from tests.helpers import NOTES, cli, cli_json, ink_under, names, pdf, photo, rendered, saved, scan_of, write
 from tests.indexer.test_pdf import LEFT, RIGHT, column
 
 COMETS, BREAD, REFUNDS = NOTES["comets.txt"], NOTES["bread.txt"], NOTES["refunds.txt"]
@@ -158,3 +158,16 @@ def test_a_locked_pdf_is_read_once_its_password_is_given():
     with pincite.open() as store:
         assert names(store.search("comet")) == ["a.pdf"] and store.index("docs").complete
     assert not any(b"sesame" in file.read_bytes() for file in Path(".pincite").glob("*.*"))
+
+
+def test_a_scan_with_a_stamp_across_it_is_still_read(store):
+    stamped = pymupdf.open("pdf", scan_of(pdf(REFUNDS)))
+    stamped[0].insert_text((150, 400), "CONFIDENTIAL - DO NOT DISTRIBUTE")
+    assert index(store, stamped.tobytes())[0].pages == {"ocr": 1} and REFUNDS in texts(store)[0][1]
+
+
+def test_a_long_screenshot_is_read(store):
+    page, tall = Image.fromarray(rendered(pdf(COMETS), dpi=110)), Image.new("L", (910, 9000), 255)
+    tall.paste(page, (0, 6000))
+    index(store, saved(tall), "tall.png")
+    assert (None, COMETS) in texts(store)

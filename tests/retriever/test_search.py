@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pincite
-from pincite_retriever.fusion import fuse
+from pincite_retriever.fusion import best_first, fuse, stretched
 from pincite_retriever.scope import path_matcher
 from tests.gateway.test_spaces import space_of
 from tests.helpers import NOTES, cli_json, names, write
@@ -97,7 +97,7 @@ def test_no_query_is_syntax(sample_store, query):
 
 @given(st.lists(st.dictionaries(st.integers(0, 20), st.floats(-50, 50)), max_size=3))
 def test_fusion_keeps_every_candidate_in_order(rankings):
-    fused = fuse(rankings)
+    fused = best_first(fuse((1, stretched(ranking)) for ranking in rankings))
     assert fused.keys() == {chunk for ranking in rankings for chunk in ranking}
     assert list(fused.values()) == sorted(fused.values(), reverse=True)
 

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 import orjson
@@ -46,6 +47,7 @@ def as_json(ids: Sequence[int]) -> str:
 class Chunks:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._runs: tuple[int, list[int], list[int]] = 0, [], [0]
 
     def count(self, modality: str | None = None) -> int:
         return int(
@@ -70,9 +72,24 @@ class Chunks:
         return [found[chunk_id] for chunk_id in ids if chunk_id in found]
 
     def owners(self, ids: Sequence[int]) -> dict[int, int]:
-        """Each chunk's document."""
-        sql = "SELECT chunks.id, document_id FROM json_each(?) CROSS JOIN chunks ON chunks.id = value"
-        return dict(self._database.rows(sql, [as_json(ids)]))
+        """Each chunk's document. A document's chunks have consecutive IDs, so only its first is looked up, once."""
+        highest, firsts, documents = self._runs
+        if max(ids, default=0) > highest:
+            highest = self._database.reach().chunks
+            sql = "SELECT (SELECT min(id) FROM chunks WHERE document_id = documents.id) AS first, id FROM documents"
+            rows = self._database.rows(f"{sql} WHERE first NOT NULL ORDER BY first")
+            firsts, documents = [first for first, _ in rows], [0, *(document for _, document in rows)]
+            self._runs = highest, firsts, documents
+        return {chunk_id: documents[bisect_right(firsts, chunk_id)] for chunk_id in ids}
+
+    @property
+    def version(self) -> int:
+        """It changes when `owners` meets a chunk that is newer than any it knew."""
+        return self._runs[0]
+
+    def title(self, document_id: int) -> str:
+        sql = "SELECT headings ->> 0 FROM chunks WHERE document_id = ? ORDER BY id LIMIT 1"
+        return self._database.value(sql, [document_id]) or ""
 
     def boxes_of(self, chunk_id: int, start: int, end: int) -> list[list[float]]:
         """Where text[start:end] of a chunk is drawn. Within a sentence, the ends are found by counting letters."""

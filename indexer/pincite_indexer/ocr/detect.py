@@ -30,11 +30,23 @@ class Region(NamedTuple):
 
 
 def find_lines(pixels: Pixels) -> list[Region]:
-    area = pixels.shape[0] * pixels.shape[1]
-    pages = min(
-        max(max(pixels.shape[:2]) / min(pixels.shape[:2]) / 2, 1), 6
-    )  # a long picture is several pages' worth
-    scale = min(math.sqrt(pages * AREA / area), 2)
+    """A tall picture is searched a page's length at a time, with an overlap so that no line is cut in two."""
+    height, width = pixels.shape[:2]
+    step = max(width * 3 // 2, 1000)
+    if height < 2 * step:
+        return _find_on_page(pixels)
+    regions = []
+    for top in range(0, height, step):
+        start = max(top - step // 10, 0)
+        found = (
+            each._replace(y=each.y + start) for each in _find_on_page(pixels[start : top + step + step // 10])
+        )
+        regions += [region for region in found if top <= region.y < top + step]
+    return regions
+
+
+def _find_on_page(pixels: Pixels) -> list[Region]:
+    scale = min(math.sqrt(AREA / (pixels.shape[0] * pixels.shape[1])), 2)
     regions, core = _find(pixels, scale)
     if regions and core < THIN and scale < 1:
         regions, _ = _find(pixels, min(1.6 * scale, 1))

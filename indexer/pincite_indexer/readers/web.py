@@ -11,11 +11,11 @@ from pincite_indexer.readers.text import load_text
 from pincite_indexer.types import File, Part, Unreadable
 
 _NOT_CONTENT = """
-    script, style, template, noscript, svg, iframe, select, nav, button:not(h1 *, h2 *, h3 *, h4 *, h5 *, h6 *, dt *),
-    [role=navigation], [role=banner]:not(:has(h1)), [role=contentinfo], [role=search], [role=complementary],
-    body > header:not(:has(h1)), body > footer, body > aside, .navheader, .navfooter, .navbar, .breadcrumb, .breadcrumbs,
-    .headerlink, .dropdown-menu, .vector-dropdown, .navbox, .mw-editsection,
-    #nav, #navigation, #sidebar, #footer"""
+    script, style, template, noscript, svg, iframe, select, button:not(h1 *, h2 *, h3 *, h4 *, h5 *, h6 *, dt *),
+    nav, [role=navigation], [role=contentinfo], [role=search], [role=complementary], [role=banner]:not(:has(h1)),
+    body > header:not(:has(h1)), body > footer, body > aside, #nav, #navigation, #sidebar, #footer,
+    .navheader, .navfooter, .navbar, .navbox, .breadcrumb, .breadcrumbs, .headerlink, .dropdown-menu,
+    .vector-dropdown, .mw-editsection"""
 _BLOCKS = frozenset(
     [*("p", "div", "section", "article", "aside", "header", "footer", "blockquote", "figure", "figcaption", "hr"),
      *("ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "details", "summary", "address")]

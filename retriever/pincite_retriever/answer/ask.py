@@ -9,12 +9,13 @@ from pincite_gateway.errors import Unavailable
 from pincite_gateway.query import check_query
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
-from pincite_retriever.answer.quoted import SURE, Quote, best_quote
+from pincite_retriever.answer.quoted import Quote, best_quote
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Filters, Hit, SearchRequest
 
 PASSAGES = 8
+STANDS_ALONE = 2.0  # a follow-up that finds a passage this good has no need of the question before
 HOPELESS = -8.0  # if the reranker gives no passage more, the chat model is not even asked
 
 
@@ -68,7 +69,7 @@ class Asker:
             for hit in pair
             if hit and hit.text
         }
-        alone = max(runs[0].stages.get("rerank", {}).values(), default=0) >= SURE
+        alone = max(runs[0].stages.get("rerank", {}).values(), default=0) >= STANDS_ALONE
         if not self._settings.model:
             found = {hit.chunk_id: hit for hit in results[0 if alone else -1].hits if hit.text}
         return (

@@ -1,5 +1,6 @@
 """An answer with no chat model: the few sentences that best answer the question, or none."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ MAX_WORDS = 80
 _WORDS, _CHARACTERS = re.compile(r"(?:\S+[^\S\n]*){1,40}"), re.compile(r".{1,80}")
 PASSAGES = 3
 MAX_CANDIDATES = 36
-SURE = 1.0  # the reranker's logit below which the documents are taken not to say
+SURE = -2.5  # the reranker's logit below which the documents are taken not to say
 SHARED = 0.5  # with no reranker for the language: the share of the question's terms that a sentence needs
 
 
@@ -59,55 +60,46 @@ def best_quote(question: str, hits: list[Hit], gateway: Gateway | None) -> Quote
         for hit in hits
         if gateway and "rerank" in hit.explanation
     }
-    hits = sorted(hits, key=lambda hit: -logits.get(hit.chunk_id, -99))[:PASSAGES]
-    hits = [hit for hit in hits if not logits or logits.get(hit.chunk_id, -99) > max(logits.values()) - 4]
-    candidates = sorted(
-        (piece for hit in hits for piece in pieces(hit)), key=lambda piece: -overlap(question, piece)
-    )[:MAX_CANDIDATES]
+    if logits:  # only the passages that are near the best
+        near = [hit for hit in hits if logits.get(hit.chunk_id, -math.inf) > max(logits.values()) - 4]
+        hits = sorted(near, key=lambda hit: -logits[hit.chunk_id])
+    candidates = [piece for hit in hits[:PASSAGES] for piece in pieces(hit)]
+    candidates = sorted(candidates, key=lambda piece: -overlap(question, piece))[:MAX_CANDIDATES]
     if not candidates:
         return None
-    if gateway is None:
-        scores = {piece[1:] + (piece.hit.chunk_id,): overlap(question, piece) for piece in candidates}
-        best = candidates[0]
-        return _widened(best, scores) if overlap(question, best) >= SHARED else None
-    found = gateway.rerank(question, [piece.text for piece in candidates]).scores
-    scores = {
-        piece[1:] + (piece.hit.chunk_id,): score for piece, score in zip(candidates, found, strict=True)
-    }
-    best, score = max(
-        zip(candidates, found, strict=True), key=lambda pair: pair[1] + logits[pair[0].hit.chunk_id]
-    )
-    DEBUG.append((score, logits[best.hit.chunk_id], best))
-    return _widened(best, scores) if max(score, logits[best.hit.chunk_id]) >= SURE else None
-
-
-DEBUG: list = []
-
-
-def _widened(best: Quote, scores: dict[tuple[int, ...], float]) -> Quote:
-    """The answer is often in the next sentence, or needs the one before. Add the better neighbour while there is room."""
-    around = pieces(best.hit)
-    first = last = [piece.start for piece in around].index(best.start)
-
-    def quote(first: int, last: int) -> Quote:
-        return Quote(best.hit, around[first].start, around[last].end)
-
-    while True:
-        wider = [
-            (a, b, new)
-            for a, b, new in ((first, last + 1, last + 1), (first - 1, last, first - 1))
-            if 0 <= new < len(around)
-        ]
-        wider = [
-            each
-            for each in wider
-            if length(quote(*each[:2]).text, best.hit) <= MAX_WORDS and not _is_heading(around[each[2]])
-        ]
-        if not wider:
-            return quote(first, last)
-        first, last, _ = max(
-            wider, key=lambda each: scores.get((*around[each[2]][1:], best.hit.chunk_id), -99)
+    if gateway and logits:
+        found = gateway.rerank(question, [piece.text for piece in candidates]).scores
+        best, score = max(
+            zip(candidates, found, strict=True), key=lambda pair: pair[1] + logits[pair[0].hit.chunk_id]
         )
+        answers = max(score, logits[best.hit.chunk_id]) >= SURE
+    else:
+        found = [overlap(question, piece) for piece in candidates]
+        best, answers = candidates[0], found[0] >= SHARED
+    scores = {
+        piece.start: score for piece, score in zip(candidates, found, strict=True) if piece.hit is best.hit
+    }
+    return _widened(best, scores) if answers else None
+
+
+def _widened(best: Quote, scores: dict[int, float]) -> Quote:
+    """The answer is often in the next sentence, or needs the one before. Add the better while there is room."""
+    around = pieces(best.hit)
+    first = last = around.index(best)
+
+    def quote(*numbers: int) -> Quote:
+        return Quote(best.hit, around[min(numbers)].start, around[max(numbers)].end)
+
+    while fitting := [
+        new
+        for new in (last + 1, first - 1)
+        if 0 <= new < len(around)
+        and not _is_heading(around[new])
+        and length(quote(first, last, new).text, best.hit) <= MAX_WORDS
+    ]:
+        new = max(fitting, key=lambda new: scores.get(around[new].start, -math.inf))
+        first, last = min(first, new), max(last, new)
+    return quote(first, last)
 
 
 def _is_heading(piece: Quote) -> bool:

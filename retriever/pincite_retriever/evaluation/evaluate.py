@@ -55,7 +55,7 @@ def evaluate(
         for question in labelled.questions:
             path = question.file if within_file and not labelled.generated else None
             request = SearchRequest(
-                query=question.text, k=4 * CUTOFF, path=path, space=space, **RECIPES[recipe]
+                query=question.text, k=3 * CUTOFF, path=path, space=space, **RECIPES[recipe]
             )
             started = time.perf_counter()
             result = retriever.search(request)

@@ -1,0 +1,46 @@
+"""Among look-alike documents, the one that the query names comes first.
+
+Scores alone cannot do this: the report for 2016 speaks of 2015 as often as the report for 2015 does.
+"""
+
+from functools import lru_cache
+from itertools import islice
+
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.keyword_entries import name_of
+from pincite_indexer.terms import key_terms, terms
+from pincite_indexer.types import Ranking
+from pincite_retriever.fusion import best_first
+from pincite_retriever.run import Run
+
+LOOKED_AT = 40
+ALIKE = 0.5  # the share of their terms that two passages have in common
+
+
+def named_first(run: Run, ranking: Ranking) -> Ranking:
+    """If a passage like the best one is in a document whose name has more of the query's words, that one leads."""
+    owners = run.catalog.chunks.owners(list(islice(ranking, LOOKED_AT)))
+    if len(documents := set(owners.values())) < 2:
+        return ranking
+    asked, version = set(key_terms(run.query)), run.catalog.chunks.version
+    named = {document: asked & _name(run.catalog, document, version) for document in documents}
+    best = next(iter(owners))
+    rivals = [chunk_id for chunk_id, owner in owners.items() if named[owner] > named[owners[best]]]
+    if not rivals:
+        return ranking
+    rivals.sort(key=lambda chunk_id: -len(named[owners[chunk_id]]))
+    words = {
+        passage.chunk_id: set(terms(passage.text or "")) for passage in run.passages([best, *rivals[:5]])
+    }
+    ours = words.pop(best, set())
+    for chunk_id, theirs in words.items():
+        if len(ours & theirs) > ALIKE * max(len(ours), len(theirs)):
+            run.stages["named"] = {chunk_id: ranking[best] + 0.001}
+            return best_first(ranking | run.stages["named"])
+    return ranking
+
+
+@lru_cache(maxsize=4096)
+def _name(catalog: Catalog, document_id: int, version: int) -> frozenset[str]:
+    document = catalog.documents.get(document_id)
+    return frozenset(terms(f"{name_of(document)} {catalog.chunks.title(document_id)}") if document else ())
