@@ -17,9 +17,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def install(extras: str) -> None:
-    wanted = hashlib.sha256(
-        b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    )
+    wanted = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")))
     stamp = VENV / f"installed{extras}-{wanted.hexdigest()[:12]}"
     if not stamp.exists():
         print(f"Installing into {VENV}. This happens once.", file=sys.stderr)

@@ -43,10 +43,7 @@ def main() -> None:
         with pincite.open(Path(scratch, "store")) as store:
             answers = [(gold, store.ask(question).answer) for question, gold in xquad(options.data, store)]
         rows = []
-        for name, part in [
-            ("XQuAD en, second half", answers[len(answers) // 2 :]),
-            ("XQuAD en, all", answers),
-        ]:
+        for name, part in [("XQuAD en, second half", answers[len(answers) // 2 :]), ("XQuAD en, all", answers)]:
             right = [
                 bool(said and len(said.split()) <= 80 and any(each in said for each in gold))
                 for gold, said in part

@@ -30,17 +30,12 @@ def pincite_server(scratch: Path, settings: str = "") -> Server:
     (scratch / "pincite.toml").write_text(settings)
     places = ["--store", scratch / "store", "--config", scratch / "pincite.toml"]
     return serving(
-        [*PINCITE, "serve", "--only", "gateway", "--port", "{port}", *places],
-        "/healthz",
-        PINCITE_SERVER_API_KEY=KEY,
+        [*PINCITE, "serve", "--only", "gateway", "--port", "{port}", *places], "/healthz", PINCITE_SERVER_API_KEY=KEY
     )
 
 
 def litellm_server(scratch: Path, stub: str, workers: int) -> Server:
-    model = {
-        "model_name": "m",
-        "litellm_params": {"model": "openai/stub", "api_base": stub, "api_key": "none"},
-    }
+    model = {"model_name": "m", "litellm_params": {"model": "openai/stub", "api_base": stub, "api_key": "none"}}
     (scratch / "litellm.yaml").write_bytes(
         orjson.dumps({"model_list": [model], "general_settings": {"master_key": KEY}})
     )
@@ -56,14 +51,7 @@ def litellm_server(scratch: Path, stub: str, workers: int) -> Server:
 
 
 def infinity_server(model: str, *options: str) -> Server:
-    command = [
-        peer_python("infinity").with_name("infinity_emb"),
-        "v2",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        "{port}",
-    ]
+    command = [peer_python("infinity").with_name("infinity_emb"), "v2", "--host", "127.0.0.1", "--port", "{port}"]
     common = ["--model-id", model, "--served-model-name", "minilm", "--url-prefix", "/v1", "--device", "cpu"]
     return serving(
         [*command, *common, "--batch-size", "8", "--no-model-warmup", "--log-level", "warning", *options],
@@ -75,16 +63,12 @@ def infinity_server(model: str, *options: str) -> Server:
 def onnx_folder(scratch: Path, name: str) -> str:
     """One of the model's published ONNX files, alone in a folder, where Infinity can find it."""
     folder = scratch / name
-    snapshot_download(
-        "Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", f"onnx/{name}.onnx"], local_dir=folder
-    )
+    snapshot_download("Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", f"onnx/{name}.onnx"], local_dir=folder)
     (folder / "onnx" / f"{name}.onnx").rename(folder / "model.onnx")
     return str(folder)
 
 
-async def rate(
-    url: str, bodies: Sequence[dict[str, object]], connections: int, seconds: float | None
-) -> float:
+async def rate(url: str, bodies: Sequence[dict[str, object]], connections: int, seconds: float | None) -> float:
     """Requests a second: sending the bodies over and over for `seconds`, or else each once."""
     encoded = list(map(orjson.dumps, bodies))
     pending = itertools.cycle(encoded) if seconds else iter(encoded)
@@ -121,10 +105,7 @@ def proxy(scratch: Path, seconds: float) -> None:
             with start() as (url, _):
                 for batch, encoding in [cases[0], *cases]:  # the first is a warm-up
                     texts = [
-                        [
-                            f"{n + i} A sentence of a dozen words or so, as a caller might send."
-                            for i in range(batch)
-                        ]
+                        [f"{n + i} A sentence of a dozen words or so, as a caller might send." for i in range(batch)]
                         for n in range(500)
                     ]
                     bodies = [{"model": "m", "input": each, "encoding_format": encoding} for each in texts]
@@ -144,10 +125,7 @@ def engine(scratch: Path, folder: Path) -> None:
     with pincite.open(scratch / "chunks") as store:
         store.index(folder)
         texts = [
-            text
-            for (text,) in store.indexes.catalog.database.rows(
-                "SELECT text FROM chunks ORDER BY hash LIMIT 704"
-            )
+            text for (text,) in store.indexes.catalog.database.rows("SELECT text FROM chunks ORDER BY hash LIMIT 704")
         ]
     bodies = [
         {"model": "minilm", "input": texts[at : at + 32], "encoding_format": "base64"}
@@ -157,9 +135,7 @@ def engine(scratch: Path, folder: Path) -> None:
         "Pincite": lambda: pincite_server(scratch),
         "Infinity, PyTorch": lambda: infinity_server(MINILM, "--engine", "torch", "--no-bettertransformer"),
         "Infinity, ONNX": lambda: infinity_server(onnx_folder(scratch, "model"), "--engine", "optimum"),
-        "Infinity, ONNX int8": lambda: infinity_server(
-            onnx_folder(scratch, "model_quantized"), "--engine", "optimum"
-        ),
+        "Infinity, ONNX int8": lambda: infinity_server(onnx_folder(scratch, "model_quantized"), "--engine", "optimum"),
     }
     rates = {}
     for name, start in servers.items():

@@ -53,9 +53,7 @@ def measure(command: Command) -> Run:
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(
-                peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
-            )
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
         time.sleep(0.05)
     if process.returncode not in (0, 3):
         sys.exit(f"This failed with status {process.returncode}: {' '.join(map(str, command))}")

@@ -39,9 +39,7 @@ def seconds_until_keywords(folder: Path, store: Path) -> float:
     search: Command = [*PINCITE, "search", "the of 1", "--mode", "keyword", "--json", "--store", store]
     started = time.perf_counter()
     with subprocess.Popen(
-        [*PINCITE, "index", folder, "--store", store, *TEXT_ONLY],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        [*PINCITE, "index", folder, "--store", store, *TEXT_ONLY], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as indexing:
         answers = []
         stamp, seen = store / "keywords" / "reach.json", ""
@@ -85,15 +83,12 @@ def main() -> None:
                 store, script = Path(scratch, name), [python, PEERS / f"with_{name}.py"]
                 own: Command = [*PINCITE, "index", options.folder, "--store", store, *TEXT_ONLY]
                 run = measure(own if name == "pincite" else [*script, "index", options.folder, store])
-                results[name].append(
-                    (run.seconds, run.peak_mb, float(output([*script, "search", store], queries)))
-                )
+                results[name].append((run.seconds, run.peak_mb, float(output([*script, "search", store], queries))))
             keywords.append(seconds_until_keywords(options.folder, Path(scratch, "again")))
             share = share_embedded(texts, Path(scratch, "pincite"))
 
     medians = {
-        name: [statistics.median(column) for column in zip(*runs, strict=True)]
-        for name, runs in results.items()
+        name: [statistics.median(column) for column in zip(*runs, strict=True)] for name, runs in results.items()
     }
     rows = [
         [
@@ -107,9 +102,7 @@ def main() -> None:
     ]
     table(["Stack", "Index, s", "Peak memory, MB", "Warm search, ms"], rows)
     ready, fastest = statistics.median(keywords), min(medians[peer][0] for peer in options.peers)
-    print(
-        f"\nKeyword search works after {ready:.2f} s: 1/{fastest / ready:.0f} of the fastest peer's indexing time."
-    )
+    print(f"\nKeyword search works after {ready:.2f} s: 1/{fastest / ready:.0f} of the fastest peer's indexing time.")
     print(f"{share:.1%} of the letters on {len(texts):,} pages are embedded.")
 
 

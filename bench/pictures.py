@@ -32,10 +32,7 @@ def linn(data: Path, store: pincite.Store) -> None:
     rows = store.indexes.catalog.database.rows(sql)
     table(
         ["Scan", "Page", "Words found"],
-        [
-            [Path(path).name, page, f"{(words(text) & truth).total() / truth.total():.1%}"]
-            for path, page, text in rows
-        ],
+        [[Path(path).name, page, f"{(words(text) & truth).total() / truth.total():.1%}"] for path, page, text in rows],
     )
 
 
@@ -46,9 +43,7 @@ def ocr(data: Path, every: int) -> None:
         read_file(ReadJob(Source(str(file), file.stat().st_size, file.stat().st_mtime_ns), Ruler(256)))
         for file in files
     ]
-    jobs = [ScanJob(reading.source, page, "", True) for reading in readings for page in reading.unread][
-        ::every
-    ]
+    jobs = [ScanJob(reading.source, page, "", True) for reading in readings for page in reading.unread][::every]
     started = time.perf_counter()
     scans = [scan for _, scan in run_in_workers(scan_page, jobs, lambda job, how: (job, how))]
     ours = [word[4] for scan in scans if not isinstance(scan, str) for line in scan.lines for word in line]
@@ -81,8 +76,7 @@ def dinov2(data: Path, store: pincite.Store) -> None:
     folder = data / "photos-clothing"
     files = sorted((folder / "images").iterdir())
     label = {
-        each["file"]: each["labels"][0]
-        for each in map(json.loads, (folder / "labels.jsonl").read_text().splitlines())
+        each["file"]: each["labels"][0] for each in map(json.loads, (folder / "labels.jsonl").read_text().splitlines())
     }
     classes = np.array([label[file.name] for file in files])
     store.gateway.embed_documents("dinov2-small", [files[0].read_bytes()])
@@ -90,9 +84,7 @@ def dinov2(data: Path, store: pincite.Store) -> None:
     ours = store.gateway.embed_documents("dinov2-small", [file.read_bytes() for file in files]).matrix
     our_seconds = time.perf_counter() - started
     their_seconds = float(
-        output(
-            [peer_python("reference"), PEERS / "with_dinov2.py", folder / "images", store.folder / "out.npy"]
-        )
+        output([peer_python("reference"), PEERS / "with_dinov2.py", folder / "images", store.folder / "out.npy"])
     )
     theirs = unit(np.load(store.folder / "out.npy"))
     rows = []
@@ -100,12 +92,7 @@ def dinov2(data: Path, store: pincite.Store) -> None:
         nearest = (vectors @ vectors.T - 2 * np.eye(len(files))).argmax(axis=1)
         cosine, same = (vectors * theirs).sum(axis=1).mean(), (classes[nearest] == classes).mean()
         rows.append(
-            [
-                name,
-                f"{len(files) / seconds:.1f} ({seconds / our_seconds:.2f}x)",
-                f"{cosine:.4f}",
-                f"{same:.1%}",
-            ]
+            [name, f"{len(files) / seconds:.1f} ({seconds / our_seconds:.2f}x)", f"{cosine:.4f}", f"{same:.1%}"]
         )
     table(["DINOv2-small", "Photos a second", "Cosine to transformers", "Nearest is of the same class"], rows)
     store.index(folder / "images", spaces=["dinov2-small"], ocr=False)

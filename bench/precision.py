@@ -20,12 +20,7 @@ def embed(model: LocalModel, texts: list[str]) -> Matrix:
     """Cut at the window, as sentence-transformers and the published scores are."""
     window = model.card.window
     return unit(
-        model.embed(
-            [
-                ids if len(ids) <= window else ids[: window - 1] + ids[-1:]
-                for ids in map(model.tokenize, texts)
-            ]
-        )
+        model.embed([ids if len(ids) <= window else ids[: window - 1] + ids[-1:] for ids in map(model.tokenize, texts)])
     )
 
 
@@ -77,9 +72,7 @@ def main() -> None:
             vectors = embed(LocalModel(card.model, None, precision), texts)
             cosines = (vectors[sample] * reference).sum(axis=1)
             scores = vectors[len(corpus) :] @ vectors[: len(corpus)].T
-            score = ndcg(
-                scores, [each["_id"] for each in corpus], [relevant[each["_id"]] for each in questions]
-            )
+            score = ndcg(scores, [each["_id"] for each in corpus], [relevant[each["_id"]] for each in questions])
             rows.append([space, precision, f"{cosines.mean():.5f}", f"{cosines.min():.5f}", f"{score:.4f}"])
     table(["Model", "Precision", "Mean cosine", "Least cosine", "nDCG@10"], rows)
 

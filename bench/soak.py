@@ -36,9 +36,7 @@ async def soak(url: str, server: psutil.Process, requests: int) -> Counter[objec
         for number in numbers:
             try:
                 outcomes[
-                    await asyncio.wait_for(
-                        call(session), chance.random() / 100 if chance.random() < 0.1 else 30
-                    )
+                    await asyncio.wait_for(call(session), chance.random() / 100 if chance.random() < 0.1 else 30)
                 ] += 1
             except TimeoutError:
                 outcomes["hung up"] += 1

@@ -35,9 +35,7 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
         yield Check("settings", False, str(error))
         return
     file, folder = settings_file(config), store_folder(store)
-    yield Check(
-        "settings", True, str(file) if file.exists() else "the defaults; `pincite init` writes a file"
-    )
+    yield Check("settings", True, str(file) if file.exists() else "the defaults; `pincite init` writes a file")
     yield (store_check := _tried("store", partial(_store, folder)))
     catalog = Catalog(folder) if store_check.ok and (folder / FILE_NAME).exists() else None
     for alias, replicas in settings.models.items():
@@ -48,13 +46,7 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
         for space_id in [*(records | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
             yield _tried(
                 f"space {space_id}",
-                partial(
-                    _space,
-                    gateway,
-                    space_id,
-                    (catalog.spaces.filled() if catalog else {}).get(space_id),
-                    catalog,
-                ),
+                partial(_space, gateway, space_id, (catalog.spaces.filled() if catalog else {}).get(space_id), catalog),
             )
 
 
@@ -87,18 +79,12 @@ def _replica(settings: Settings, replica: Replica) -> str:
         try:
             relay.loop.run(relay.embeddings({"model": "it", "input": "hello"}, trace))
         except PinciteError as error:
-            body = {
-                "model": "it",
-                "messages": [{"role": "user", "content": "Hi"}],
-                replica.max_tokens_field: 16,
-            }
+            body = {"model": "it", "messages": [{"role": "user", "content": "Hi"}], replica.max_tokens_field: 16}
             try:
                 relay.loop.run(relay.chat(body, Trace("doctor")))
             except PinciteError as chat_error:
                 both = replica.protocol != "local" and str(chat_error) != str(error)
-                raise PinciteError(
-                    f"For embeddings: {error} For chat: {chat_error}" if both else str(error)
-                ) from None
+                raise PinciteError(f"For embeddings: {error} For chat: {chat_error}" if both else str(error)) from None
             return f"chats, and does not embed ({error.code})"
     return f"embeds in {trace.summary['dimensions']} dimensions"
 

@@ -29,9 +29,7 @@ def evaluate(
     labelled = sets.load(folder, split, scratch)
     with Store(scratch / "store", load_settings(config)) as own:
         own.index(*labelled.documents, spaces=[space], progress=progress)
-        return scoring.evaluate(
-            own.retriever, labelled, recipes, progress, space=space, within_file=within_file
-        )
+        return scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
 
 
 def scratch_for(folder: Path, space: str, store: AnyPath | None) -> Path:

@@ -32,12 +32,7 @@ DRAIN_SECONDS = 30
 
 
 def create_app(
-    gateway: Gateway,
-    store: Store | None,
-    policy: Policy,
-    *,
-    gateway_routes: bool = True,
-    examples: Sequence[str] = (),
+    gateway: Gateway, store: Store | None, policy: Policy, *, gateway_routes: bool = True, examples: Sequence[str] = ()
 ) -> Guard:
     """With no `store` it is a gateway alone, and with no `gateway_routes` a retriever alone."""
     own = gateway if isinstance(gateway, InProcessGateway) else None

@@ -74,8 +74,7 @@ def _parse(content: bytes, file: Path) -> Settings:
     except ValueError as error:
         raise SettingsError(f"{file} is not TOML in UTF-8: {error}.") from None
     models = {
-        alias: tuple(_placed(each, file.parent) for each in replicas)
-        for alias, replicas in settings.models.items()
+        alias: tuple(_placed(each, file.parent) for each in replicas) for alias, replicas in settings.models.items()
     }
     return replace(settings, models=models, folder=file.parent)
 

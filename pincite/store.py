@@ -39,9 +39,7 @@ class Store:
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds a copy of the documents' text
         except OSError as error:
-            raise StoreError(
-                f"Cannot make the store folder {folder}: {error.strerror}. Choose another."
-            ) from None
+            raise StoreError(f"Cannot make the store folder {folder}: {error.strerror}. Choose another.") from None
         self.folder = folder
         self.settings = settings
         self.gateway = connect(settings, folder)
@@ -85,18 +83,9 @@ class Store:
             try:
                 image = Path(image).read_bytes()
             except OSError as error:
-                raise InvalidRequest(
-                    f"Cannot open the picture {image!s}: {error.strerror}.", param="image"
-                ) from None
+                raise InvalidRequest(f"Cannot open the picture {image!s}: {error.strerror}.", param="image") from None
         request = SearchRequest(
-            query=query,
-            image=image,
-            k=k,
-            offset=offset,
-            mode=mode,
-            space=space,
-            rerank=rerank,
-            **_parsed(filters),
+            query=query, image=image, k=k, offset=offset, mode=mode, space=space, rerank=rerank, **_parsed(filters)
         )
         return self.retriever.search(request)
 

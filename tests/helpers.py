@@ -80,9 +80,7 @@ def saved(image, format="PNG", **options):
 def photo(seed, size=(640, 480)):
     """Soft shapes of many colours, with no text."""
     chance = np.random.default_rng(seed)
-    image = Image.fromarray(chance.integers(0, 256, (3, 3, 3), np.uint8)).resize(
-        size, Image.Resampling.BICUBIC
-    )
+    image = Image.fromarray(chance.integers(0, 256, (3, 3, 3), np.uint8)).resize(size, Image.Resampling.BICUBIC)
     for _ in range(4):
         corners = (chance.random((3 + seed % 3, 2)) * size).ravel().tolist()
         ImageDraw.Draw(image).polygon(corners, tuple(chance.integers(0, 256, 3).tolist()))
@@ -114,9 +112,7 @@ def names(result):
 
 def cli(*arguments, status=0, **environment):
     command = [sys.executable, "-m", "pincite", *map(str, arguments)]
-    done = subprocess.run(
-        command, capture_output=True, encoding="utf-8", env=os.environ | environment, timeout=300
-    )
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment, timeout=300)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -141,9 +137,7 @@ def server(folder, *arguments, **environment):
     command = [sys.executable, "-m", "pincite", *map(str, arguments or ["serve"]), "--port", "0"]
     with (
         log.open("wb") as output,
-        subprocess.Popen(
-            command, cwd=folder, stdout=output, stderr=output, env=os.environ | environment
-        ) as process,
+        subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, env=os.environ | environment) as process,
     ):
         try:
             found = eventually(

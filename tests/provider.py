@@ -14,11 +14,7 @@ KEY = "provider-secret-123"
 
 
 def vector_for(item, width=8, weights=0):
-    return (
-        np.random.default_rng([zlib.crc32(json.dumps(item).encode()), weights])
-        .normal(size=width)
-        .astype("<f4")
-    )
+    return np.random.default_rng([zlib.crc32(json.dumps(item).encode()), weights]).normal(size=width).astype("<f4")
 
 
 def embeddings(body, **model):
@@ -78,9 +74,7 @@ class Provider(ThreadingHTTPServer):
 
     def table(self, alias, name, **more):
         fields = {"protocol": "openai", "base_url": self.url(name), "model": "real-model"} | more
-        return f"[[models.{alias}]]\n" + "".join(
-            f"{key} = {json.dumps(value)}\n" for key, value in fields.items()
-        )
+        return f"[[models.{alias}]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items())
 
     def wait_for_hang_up(self):
         """For a script: holds its connection until the gateway drops it."""
@@ -105,9 +99,7 @@ class Handler(BaseHTTPRequestHandler):
             elif hasattr(reply, "__next__"):
                 self.start(200, {"Content-Type": "text/event-stream"})
                 for event in reply:
-                    self.wfile.write(
-                        f"data: {event if isinstance(event, str) else json.dumps(event)}\r\n\r\n".encode()
-                    )
+                    self.wfile.write(f"data: {event if isinstance(event, str) else json.dumps(event)}\r\n\r\n".encode())
             else:
                 status, value, *headers = reply if isinstance(reply, tuple) else (200, reply)
                 content = json.dumps(value).encode()

@@ -12,11 +12,7 @@ from tests.helpers import NOTES, cli, cli_json, server, write
 def test_index_search_and_status(notes):
     write(notes, {"broken.pdf": b""})
     run = cli("index", notes, status=3)
-    assert (
-        "broken.pdf: it is empty" in run.stderr
-        and "Embedding 3 chunks" in run.stderr
-        and "3 added" in run.stdout
-    )
+    assert "broken.pdf: it is empty" in run.stderr and "Embedding 3 chunks" in run.stderr and "3 added" in run.stdout
     assert "1. notes/comets.txt, line 1" in cli("search", "comet", "tail").stdout.replace("\\", "/")
     assert "broken.pdf" in cli("status").stdout
     status = cli_json("status")
@@ -39,11 +35,7 @@ def test_bad_usage_exits_with_2(arguments):
 
 
 def test_a_document_cannot_drive_the_terminal_in_any_locale():
-    cli(
-        "index",
-        write(Path("docs"), {"é.txt": "café \x1b]0;owned\x07 [red]comet[/red] and other words"}),
-        LC_ALL="C",
-    )
+    cli("index", write(Path("docs"), {"é.txt": "café \x1b]0;owned\x07 [red]comet[/red] and other words"}), LC_ALL="C")
     shown = cli("search", "comet", LC_ALL="C").stdout
     assert "\x1b" not in shown and "café" in shown and "[red]comet" in shown
 
@@ -66,14 +58,7 @@ def test_a_mistake_in_the_settings_is_explained(settings, message):
 def test_the_demo_answers_its_own_examples(tmp_path):
     with server(tmp_path, "demo", "--no-browser") as client:
         assert EXAMPLES[1] in client.get("/").text
-        expected = [
-            "working days",
-            "toe-in",
-            "ready for bread",
-            "Hybrid search",
-            "Thermal camera",
-            "green cupboard",
-        ]
+        expected = ["working days", "toe-in", "ready for bread", "Hybrid search", "Thermal camera", "green cupboard"]
         for query, words in zip(EXAMPLES, expected, strict=True):
             assert words in client.post("/v1/search", json={"query": query}).json()["hits"][0]["text"]
     assert not Path(".pincite").exists()
@@ -96,6 +81,4 @@ def test_help_imports_nothing_heavy():
 
 def test_the_public_names():
     assert dir(pincite) == sorted(pincite.__all__) and all(hasattr(pincite, name) for name in pincite.__all__)
-    assert {"open", "embed", "EmbedRequest", "EmbedResult", "EmbeddingSpace", "EmbedderConfig"} <= set(
-        pincite.__all__
-    )
+    assert {"open", "embed", "EmbedRequest", "EmbedResult", "EmbeddingSpace", "EmbedderConfig"} <= set(pincite.__all__)

@@ -16,14 +16,9 @@ def test_init_explains_every_key_and_never_overwrites():
     assert settings.load_settings(None).policy == settings.Settings().policy
     assert "File exists" in cli("init", status=1).stderr
     write(Path(), {"pincite.toml": re.sub(r"(?m)^# (?=\[|\w+ = )", "", text)})
-    assert (
-        settings.load_settings(None).policy == settings.Settings().policy
-        and settings.load_settings(None).spaces
-    )
+    assert settings.load_settings(None).policy == settings.Settings().policy and settings.load_settings(None).spaces
     sections = [
-        each
-        for each in gateway_settings.Section.__subclasses__()
-        if each is not gateway_settings.GatewaySettings
+        each for each in gateway_settings.Section.__subclasses__() if each is not gateway_settings.GatewaySettings
     ]
     assert [
         field.name
@@ -35,16 +30,10 @@ def test_init_explains_every_key_and_never_overwrites():
 
 def test_doctor_tries_each_replica(provider):
     assert "ok    space minilm" in cli("doctor").stdout and not Path(".pincite").exists()
-    provider.scripts.update(
-        b=lambda body: (401, {}), c=lambda body: chat(body) if "messages" in body else (404, {})
-    )
+    provider.scripts.update(b=lambda body: (401, {}), c=lambda body: chat(body) if "messages" in body else (404, {}))
     write(
         Path(),
-        {
-            "pincite.toml": provider.table("embed", "a")
-            + provider.table("embed", "b")
-            + provider.table("talk", "c")
-        },
+        {"pincite.toml": provider.table("embed", "a") + provider.table("embed", "b") + provider.table("talk", "c")},
     )
     checks = {check["name"]: check["detail"] for check in cli_json("doctor", status=1)["checks"]}
     assert checks["model embed, replica 0"] == "embeds in 8 dimensions"

@@ -25,9 +25,7 @@ def typeset(name: str, footer: str, columns: list[tuple[float, float]]) -> pymup
         device = writer.begin_page(A4)
         for left, right in columns:
             if more:
-                more, _ = story.place(
-                    pymupdf.Rect(left, 56, right, A4.height - (72 if len(columns) > 1 else 135))
-                )
+                more, _ = story.place(pymupdf.Rect(left, 56, right, A4.height - (72 if len(columns) > 1 else 135)))
                 story.draw(device)
         writer.end_page()
     writer.close()
@@ -41,9 +39,7 @@ def typeset(name: str, footer: str, columns: list[tuple[float, float]]) -> pymup
 def scan(document: pymupdf.Document) -> Image.Image:
     """The first page as a cheap scanner would see it: grey, a little crooked, and with no text layer."""
     pixmap = document[0].get_pixmap(dpi=130, colorspace="gray")
-    page = Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples).point(
-        lambda value: 40 + value * 0.8
-    )
+    page = Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples).point(lambda value: 40 + value * 0.8)
     return page.rotate(1.2, Image.Resampling.BICUBIC, fillcolor=236)
 
 
@@ -55,9 +51,7 @@ def main() -> None:
     for drawing in SOURCES.glob("*.svg"):
         pymupdf.open(drawing)[0].get_pixmap(dpi=144).save(SAMPLE / "pictures" / f"{drawing.stem}.png")
     typeset("handbook", "Members' Handbook", [(60, 535)]).ez_save(SAMPLE / "handbook.pdf")
-    typeset("bicycle-repair", "Bicycle Repair", [(40, 296), (299, 555)]).ez_save(
-        SAMPLE / "bicycle-repair.pdf"
-    )
+    typeset("bicycle-repair", "Bicycle Repair", [(40, 296), (299, 555)]).ez_save(SAMPLE / "bicycle-repair.pdf")
 
 
 if __name__ == "__main__":

@@ -16,9 +16,7 @@ def model_folder() -> Path:
     """The model's published float32 ONNX export, laid out as fastembed expects."""
     folder = Path(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface")) / "assets/bench-minilm"
     if not (folder / "model.onnx").exists():
-        snapshot_download(
-            "Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", "onnx/model.onnx"], local_dir=folder
-        )
+        snapshot_download("Xenova/all-MiniLM-L6-v2", allow_patterns=["*.json", "onnx/model.onnx"], local_dir=folder)
         (folder / "onnx/model.onnx").rename(folder / "model.onnx")
     return folder
 
@@ -29,9 +27,7 @@ def load_model() -> TextEmbedding:
 
 def collection(store: Path) -> chromadb.Collection:
     client = chromadb.PersistentClient(str(store), chromadb.Settings(anonymized_telemetry=False))
-    return client.get_or_create_collection(
-        "chunks", embedding_function=None, metadata={"hnsw:space": "cosine"}
-    )
+    return client.get_or_create_collection("chunks", embedding_function=None, metadata={"hnsw:space": "cosine"})
 
 
 def index(folder: Path, store: Path) -> None:
@@ -39,9 +35,7 @@ def index(folder: Path, store: Path) -> None:
     tokenizer = Tokenizer.from_file(model_folder() / "tokenizer.json").compile()
 
     def count(lines: list[str]) -> list[int]:
-        return list(
-            map(len, tokenizer.encode_batch(lines, add_special_tokens=False, padding=None, truncation=None))
-        )
+        return list(map(len, tokenizer.encode_batch(lines, add_special_tokens=False, padding=None, truncation=None)))
 
     found = list(chunks(folder, count))
     # The fastest of the settings tried: batches of 1, 8 and 32, each with threads and with processes.

@@ -17,9 +17,7 @@ Settings.embed_model = HuggingFaceEmbedding(MODEL, embed_batch_size=32)
 def index(folder: Path, store: Path) -> None:
     tokenize = AutoTokenizer.from_pretrained(MODEL).tokenize
     splitter = SentenceSplitter(chunk_size=ROOM, chunk_overlap=0, tokenizer=tokenize)
-    documents = [
-        Document(text=text, id_=f"{path}#{page}") for path, page, text in pages(folder) if text.strip()
-    ]
+    documents = [Document(text=text, id_=f"{path}#{page}") for path, page, text in pages(folder) if text.strip()]
     storage = StorageContext.from_defaults(vector_store=FaissVectorStore(faiss.IndexFlatIP(384)))
     VectorStoreIndex.from_documents(documents, storage, transformations=[splitter])
     storage.persist(str(store))

@@ -17,13 +17,10 @@ class Aliases:
     def __init__(self, settings: GatewaySettings) -> None:
         self.folder = settings.folder
         built_in = {
-            alias: (Replica("local", card.model, precision=_precision(card)),)
-            for alias, card in BUILT_IN.items()
+            alias: (Replica("local", card.model, precision=_precision(card)),) for alias, card in BUILT_IN.items()
         }
         built_in[RERANKER] = (Replica("local", CROSS_ENCODER.model),)
-        self._replicas = built_in | {
-            alias: replicas for alias, replicas in settings.models.items() if replicas
-        }
+        self._replicas = built_in | {alias: replicas for alias, replicas in settings.models.items() if replicas}
         self._local = {
             replica: LocalModel(replica.model, replica.revision, replica.precision)
             for replicas in self._replicas.values()
@@ -48,8 +45,7 @@ class Aliases:
         """Falling back to another chat model gives another answer. To another embedding model, a wrong one."""
         replicas = self.replicas(alias)
         kinds = {
-            (r.protocol, r.model, frozenset(r.embedding_response_models), r.revision, r.precision)
-            for r in replicas
+            (r.protocol, r.model, frozenset(r.embedding_response_models), r.revision, r.precision) for r in replicas
         }
         if len(kinds) > 1:
             raise InvalidRequest(

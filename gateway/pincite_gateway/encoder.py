@@ -23,12 +23,7 @@ class Encoder:
         self._spaces, self._tracer, self._relay = spaces, tracer, relay
 
     def encode(
-        self,
-        space: EmbeddingSpace,
-        embedder: EmbedderConfig,
-        role: Role,
-        inputs: Sequence[Any],
-        probes: Probes,
+        self, space: EmbeddingSpace, embedder: EmbedderConfig, role: Role, inputs: Sequence[Any], probes: Probes
     ) -> Matrix:
         """A text that is longer than the window is embedded in pieces, and each piece counts by its length."""
         modality = modality_of(inputs[0])
@@ -53,9 +48,7 @@ class Encoder:
             [self._run(space, embedder, "probe", kind, batch, None) for kind, batch in batches.items()]
         )
         if known and len(known) == vectors.nbytes:
-            for vector, expected in zip(
-                vectors, np.frombuffer(known, "<f4").reshape(vectors.shape), strict=True
-            ):
+            for vector, expected in zip(vectors, np.frombuffer(known, "<f4").reshape(vectors.shape), strict=True):
                 Probe(embedder, "", expected).check(vector)
         return known or vectors.astype("<f4").tobytes()
 

@@ -4,14 +4,7 @@ from collections.abc import Generator, Sequence
 from typing import Protocol
 
 from pincite_gateway.ruler import Ruler
-from pincite_gateway.types import (
-    DocumentVectors,
-    EmbeddingSpace,
-    EmbedRequest,
-    EmbedResult,
-    Probes,
-    Relevance,
-)
+from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Probes, Relevance
 
 
 class Gateway(Protocol):

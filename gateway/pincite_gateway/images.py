@@ -48,9 +48,7 @@ def as_seen(image: Image.Image, at_least: int | None = None) -> Image.Image:
             scale = 255 / next((full for full in (1, 255, 65_535) if peak <= full), peak)  # type: ignore[operator]
             image = wide.point(lambda value: value * scale + 0.5).convert("L")
         if image.has_transparency_data:
-            return Image.alpha_composite(
-                Image.new("RGBA", image.size, "white"), image.convert("RGBA")
-            ).convert("RGB")
+            return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
         return image.convert("RGB")
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise BadImage(f"it is damaged or cut short ({str(error).strip()})") from None

@@ -76,9 +76,7 @@ class InProcessGateway:
     def probe(self, space_id: str, known: Probes) -> Probes:
         space = self.spaces[space_id]
         remote = {
-            each.fingerprint: each
-            for each in space.embedders
-            if self.spaces.source(space, each)[1].protocol != "local"
+            each.fingerprint: each for each in space.embedders if self.spaces.source(space, each)[1].protocol != "local"
         }
         return {key: self._encoder.probe(space, embedder, known.get(key)) for key, embedder in remote.items()}
 
@@ -90,9 +88,7 @@ class InProcessGateway:
     ) -> DocumentVectors:
         space = self.spaces[space_id]
         embedder = space.embedder("document", modality_of(inputs[0]))
-        return DocumentVectors(
-            space, embedder, self._encoder.encode(space, embedder, "document", inputs, probes or {})
-        )
+        return DocumentVectors(space, embedder, self._encoder.encode(space, embedder, "document", inputs, probes or {}))
 
     def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
         with self.tracer.record(Trace("rerank", RERANKER, summary={"count": len(passages)})):

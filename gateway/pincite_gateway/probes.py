@@ -17,11 +17,7 @@ from pincite_gateway.types import EmbedderConfig, Matrix, Modality
 
 # The distance allowed, for vectors of length 1. It is a cosine of 0.99; other hardware moves them far less.
 TOLERANCE = 0.14
-_TEXTS = [
-    "The river froze early that winter.",
-    "Invoice 4417 is due in 30 days.",
-    "Où est la gare? 車站在哪裡?",
-]
+_TEXTS = ["The river froze early that winter.", "Invoice 4417 is due in 30 days.", "Où est la gare? 車站在哪裡?"]
 
 
 @dataclass(frozen=True)
@@ -33,9 +29,7 @@ class Probe:
     def check(self, vector: Matrix) -> None:
         name = f"The model behind {self.embedder.id!r} ({self.embedder.model})"
         if vector.shape != self.expected.shape:
-            problem = (
-                f"now makes vectors of {len(vector)} dimensions, and the index holds {len(self.expected)}"
-            )
+            problem = f"now makes vectors of {len(vector)} dimensions, and the index holds {len(self.expected)}"
         elif (moved := np.linalg.norm(vector - self.expected) / np.linalg.norm(self.expected)) > TOLERANCE:
             problem = f"has changed: its vector for a fixed probe has moved by {moved:.2f}, where {TOLERANCE} is noise"
         else:
@@ -58,9 +52,7 @@ def any_probe(embedder: EmbedderConfig, modality: Modality, known: bytes, dimens
 def probe_inputs(embedder: EmbedderConfig) -> list[tuple[Modality, str]]:
     """Stores keep vectors for exactly these, in this order. They can never change."""
     return [
-        (kind, each)
-        for kind in sorted(embedder.modalities)
-        for each in (_TEXTS if kind == "text" else [_picture()])
+        (kind, each) for kind in sorted(embedder.modalities) for each in (_TEXTS if kind == "text" else [_picture()])
     ]
 
 

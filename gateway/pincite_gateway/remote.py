@@ -10,14 +10,7 @@ import httpx
 import orjson
 
 from pincite_gateway.answering import SUMMARY_HEADER, answer_request, text_of
-from pincite_gateway.errors import (
-    InvalidRequest,
-    PinciteError,
-    ProviderDown,
-    ProviderFault,
-    SpaceMismatch,
-    Unavailable,
-)
+from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault, SpaceMismatch, Unavailable
 from pincite_gateway.local import files
 from pincite_gateway.query import check_query
 from pincite_gateway.ruler import Ruler
@@ -75,10 +68,7 @@ class RemoteGateway:
         import numpy as np
 
         reply = self._call(
-            "/v1/spaces/documents",
-            space_id=space_id,
-            inputs=list(map(_item, inputs)),
-            probes=_encoded(probes),
+            "/v1/spaces/documents", space_id=space_id, inputs=list(map(_item, inputs)), probes=_encoded(probes)
         )
         matrix = np.frombuffer(base64.b64decode(reply["vectors"]), "<f4").reshape(len(inputs), -1)
         return DocumentVectors(*_descriptors(reply), matrix)
@@ -88,9 +78,7 @@ class RemoteGateway:
         return Relevance(reply["scores"], tuple(reply["languages"]))
 
     def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
-        with closing(
-            self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)
-        ) as response:
+        with closing(self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)) as response:
             with suppress(httpx.HTTPError):
                 pending = b""
                 for piece in response.iter_bytes():
@@ -121,10 +109,7 @@ class RemoteGateway:
                 )
                 response = self._client.send(request, stream=stream)
                 if response.status_code == 200:
-                    self._urls = [
-                        url,
-                        *(other for other in self._urls if other != url),
-                    ]  # stay with one that works
+                    self._urls = [url, *(other for other in self._urls if other != url)]  # stay with one that works
                     return response
                 response.read()
                 failure = _error(response)
@@ -148,16 +133,12 @@ def _error(response: httpx.Response) -> PinciteError:
     except (ValueError, KeyError, TypeError):
         message, details = f"The gateway answered {status}, and not as Pincite does. Check gateway.url.", {}
     if status in (401, 403):
-        return ProviderFault(
-            "The gateway refused our key. Set the variable that gateway.api_key_env names to its key."
-        )
+        return ProviderFault("The gateway refused our key. Set the variable that gateway.api_key_env names to its key.")
     if status == 429 or (status >= 502 and "x-should-retry" not in response.headers):
         return ProviderDown(
             message,
             status=status,
-            retry_after=float(wait)
-            if (wait := response.headers.get("retry-after", "")).isdecimal()
-            else None,
+            retry_after=float(wait) if (wait := response.headers.get("retry-after", "")).isdecimal() else None,
             **details,
         )
     kinds = {

@@ -21,9 +21,7 @@ def rerank(aliases: Aliases, query: str, passages: Sequence[str]) -> Relevance:
         raise InvalidRequest("The query is too long to rerank.", code="query_too_long", param="query")
     room = ruler.room - max(tokens for _, _, tokens in asked)
     pieces = [[passage[start:end] for start, end, _ in ruler.cut(passage, room)] for passage in passages]
-    pairs = [
-        (query[start:end], piece) for its_pieces in pieces for start, end, _ in asked for piece in its_pieces
-    ]
+    pairs = [(query[start:end], piece) for its_pieces in pieces for start, end, _ in asked for piece in its_pieces]
     logits = iter(model.score(pairs).tolist() if pairs else [])
     scores = [sum(max(next(logits) for _ in its_pieces) for _ in asked) / len(asked) for its_pieces in pieces]
     return Relevance(scores, model.card.languages)

@@ -22,9 +22,7 @@ def load_tokenizer(file: Path) -> CompiledTokenizer:
     try:
         tokenizer = Tokenizer.from_file(file)
     except Exception as error:  # the library raises nothing narrower
-        raise Unavailable(
-            f"Cannot load the model's tokenizer: {error}. Fetch or save the model again."
-        ) from error
+        raise Unavailable(f"Cannot load the model's tokenizer: {error}. Fetch or save the model again.") from error
     # A tokenizer.json often asks to be cut at 128 tokens, whatever the model's real window is.
     tokenizer.truncation = None
     tokenizer.padding = None

@@ -43,9 +43,7 @@ class Spaces:
     def ruler(self, space: EmbeddingSpace, embedder: EmbedderConfig, role: Role) -> Ruler:
         _, replica = self.source(space, embedder)
         tokenizer = self.aliases.local_model(replica).tokenizer_file if replica.protocol == "local" else None
-        ruler = Ruler(
-            embedder.preprocessing["max_tokens"], tokenizer, embedder.preprocessing[f"{role}_prefix"]
-        )
+        ruler = Ruler(embedder.preprocessing["max_tokens"], tokenizer, embedder.preprocessing[f"{role}_prefix"])
         if ruler.prefix and ruler.room < 8:
             raise SettingsError(
                 f"The {role} prefix of {embedder.id!r} leaves no room for text. Shorten it, or raise max_tokens."
@@ -96,9 +94,7 @@ class Spaces:
                     f"{card.dimension}. Correct `dimension`, or give the model a space ID of its own."
                 )
             if declared.revision and declared.revision not in (replica.revision, card.revision):
-                raise SettingsError(
-                    f"A local model's `revision` is set in its [[models.{declared.alias}]] table."
-                )
+                raise SettingsError(f"A local model's `revision` is set in its [[models.{declared.alias}]] table.")
             name, revision = Path(name).name if Path(name).is_absolute() else name, card.revision
             window, prefixes = (
                 min(declared.max_tokens or card.window, card.window),
@@ -109,9 +105,7 @@ class Spaces:
                     f"{name} takes no {missing.pop()} input. Correct the modalities of {declared.id!r}."
                 )
             languages = card.languages
-            identity = {
-                key: value for each in declared.modalities for key, value in model.identity(each).items()
-            }
+            identity = {key: value for each in declared.modalities for key, value in model.identity(each).items()}
         else:
             window, prefixes = declared.max_tokens or REMOTE_WINDOW, ("", "")
             languages = ()

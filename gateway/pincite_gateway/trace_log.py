@@ -61,12 +61,8 @@ class TraceLog:
                     # One statement for many rows: each statement has to win the interpreter's lock back.
                     for start in range(0, len(traces), 300):
                         rows = traces[start : start + 300]
-                        values = [
-                            value for each in rows for value in (each.id, each.started, orjson.dumps(each))
-                        ]
-                        connection.execute(
-                            f"INSERT INTO traces VALUES {','.join(['(?,?,?)'] * len(rows))}", values
-                        )
+                        values = [value for each in rows for value in (each.id, each.started, orjson.dumps(each))]
+                        connection.execute(f"INSERT INTO traces VALUES {','.join(['(?,?,?)'] * len(rows))}", values)
             except (OSError, sqlite3.Error, TypeError) as error:
                 if not self._warned:
                     log.warning("Cannot write traces to %s: %s. Calls go on without them.", self._file, error)
@@ -74,8 +70,7 @@ class TraceLog:
 
     def recent(self, limit: int) -> list[dict[str, Any]]:
         return [
-            orjson.loads(row[0])
-            for row in self._run("SELECT trace FROM traces ORDER BY started DESC LIMIT ?", limit)
+            orjson.loads(row[0]) for row in self._run("SELECT trace FROM traces ORDER BY started DESC LIMIT ?", limit)
         ]
 
     def get(self, trace_id: str) -> dict[str, Any]:
@@ -111,9 +106,7 @@ class TraceLog:
                 with connection:
                     return connection.execute(sql, values).fetchall()
         except (OSError, sqlite3.Error) as error:
-            raise StoreError(
-                f"Cannot use {self._file}: {error}. It holds only traces, and can be deleted."
-            ) from error
+            raise StoreError(f"Cannot use {self._file}: {error}. It holds only traces, and can be deleted.") from error
 
     def _expire(self, connection: sqlite3.Connection) -> None:
         connection.execute("DELETE FROM traces WHERE started < ?", [time.time() - self._retention])
@@ -121,15 +114,11 @@ class TraceLog:
     def _connect(self) -> sqlite3.Connection:
         if not self._file.exists():
             self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            os.close(
-                os.open(self._file, os.O_CREAT | os.O_WRONLY, 0o600)
-            )  # SQLite's side files copy this mode
+            os.close(os.open(self._file, os.O_CREAT | os.O_WRONLY, 0o600))  # SQLite's side files copy this mode
         connection = sqlite3.connect(self._file, 30, check_same_thread=False)
         [(version,)] = connection.execute("PRAGMA user_version")
         if version > FORMAT:
             connection.close()
             raise sqlite3.DatabaseError(f"its format, {version}, is newer than this Pincite")
-        connection.executescript(
-            f"{'' if version else _SCHEMA} PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
-        )
+        connection.executescript(f"{'' if version else _SCHEMA} PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         return connection

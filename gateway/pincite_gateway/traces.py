@@ -32,11 +32,7 @@ class Step:
             self.usage = usage
             read = usage.get("prompt_tokens", usage.get("total_tokens"))
             pairs = (replica.input_price, read), (replica.output_price, usage.get("completion_tokens"))
-            costs = [
-                price * tokens / 1e6
-                for price, tokens in pairs
-                if price is not None and isinstance(tokens, int)
-            ]
+            costs = [price * tokens / 1e6 for price, tokens in pairs if price is not None and isinstance(tokens, int)]
             self.cost = sum(costs) if costs else None
 
 
@@ -93,9 +89,7 @@ def _timed(record: Step | Trace) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        record.outcome = (
-            getattr(error, "code", "internal_error") if isinstance(error, Exception) else "cancelled"
-        )
+        record.outcome = getattr(error, "code", "internal_error") if isinstance(error, Exception) else "cancelled"
         raise
     finally:
         record.latency_ms = round(1000 * (time.perf_counter() - started), 2)

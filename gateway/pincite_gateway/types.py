@@ -86,9 +86,7 @@ class EmbeddingSpace:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> EmbeddingSpace:
         embedders = tuple(map(EmbedderConfig.from_json, data["embedders"]))
-        return cls(
-            data["id"], data["version"], data["dimension"], data["metric"], data["normalization"], embedders
-        )
+        return cls(data["id"], data["version"], data["dimension"], data["metric"], data["normalization"], embedders)
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,7 @@ class Backlog:
         if not (owed := embeddings.count_owed(lane)):
             return
         advance = self._progress(
-            f"Embedding {counted(owed, 'chunk' if lane.modality == 'text' else 'picture')} with {lane.space_id}",
-            owed,
+            f"Embedding {counted(owed, 'chunk' if lane.modality == 'text' else 'picture')} with {lane.space_id}", owed
         )
         patience = Patience(self._retry_seconds)
         if not (probes := self._catalog.spaces.probes(record)):
@@ -76,9 +75,7 @@ class Backlog:
                 elif len(batch) == 1:
                     refusals.append(error)
                 else:  # one input that the model cannot take must not hold back the others
-                    halves = takewhile(
-                        going, ({key: batch[key] for key in hashes[side::2]} for side in (0, 1))
-                    )
+                    halves = takewhile(going, ({key: batch[key] for key in hashes[side::2]} for side in (0, 1)))
                     patient = isinstance(error, InvalidRequest)
                     return [result for half in halves for result in embed(half, patient=patient)]
                 return []

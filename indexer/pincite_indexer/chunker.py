@@ -40,12 +40,8 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
                 if line is not None:
                     counted, line = first, line + part.text.count("\n", counted, first)
                 text = part.text[first:last]
-                boxes, marks = locate(
-                    part, [first, *(span.start for span in group if first < span.start < last), last]
-                )
-                unsaid = "\n".join(
-                    title for title in context.split("\n") if title not in text[: len(context) + 20]
-                )
+                boxes, marks = locate(part, [first, *(span.start for span in group if first < span.start < last), last])
+                unsaid = "\n".join(title for title in context.split("\n") if title not in text[: len(context) + 20])
                 place = _place(part, text, line, titles)
                 yield Chunk(text, part.page or None, place, line, titles, boxes, marks, context=unsaid)
 

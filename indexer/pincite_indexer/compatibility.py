@@ -34,8 +34,6 @@ def _describe(embedder: EmbedderConfig, other: EmbedderConfig) -> str:
     details = [embedder.model]
     if embedder.model == other.model:
         details += [
-            f"{key}={value!r}"
-            for key, value in embedder.preprocessing.items()
-            if value != other.preprocessing.get(key)
+            f"{key}={value!r}" for key, value in embedder.preprocessing.items() if value != other.preprocessing.get(key)
         ]
     return f"{embedder.fingerprint} ({', '.join(details)})"

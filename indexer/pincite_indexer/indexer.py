@@ -75,9 +75,7 @@ def index(
 
         records = catalog.spaces.all().values()
         for lane in (lane for record in records for lane in Lane.all_of(record)):
-            catalog.embeddings.reuse(
-                lane
-            )  # in the spaces that this run left out too, before their vectors are dropped
+            catalog.embeddings.reuse(lane)  # in the spaces that this run left out too, before their vectors are dropped
         catalog.embeddings.drop_unused()
         catalog.scans.drop_unused()
         for record in records:
@@ -89,9 +87,7 @@ def index(
         chunks=catalog.chunks.count(),
         pages=dict(sum(map(Counter, catalog.documents.page_states().values()), Counter())),
         embedded=backlog.embedded,
-        without_vector=sum(
-            map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})
-        ),
+        without_vector=sum(map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})),
         waiting=backlog.waiting,
         seconds=round(time.perf_counter() - started, 2),
     )

@@ -18,9 +18,7 @@ SCHEMA = (
     .add_integer_field("chunk", indexed=True, fast=True)
     .add_integer_field("document", indexed=True, fast=True)
     .add_text_field("text", tokenizer_name="words")
-    .add_text_field(
-        "name", tokenizer_name="words", index_option="freq"
-    )  # here only, so a rename embeds nothing
+    .add_text_field("name", tokenizer_name="words", index_option="freq")  # here only, so a rename embeds nothing
     .add_text_field("identifiers", tokenizer_name="identifiers", index_option="freq")
     .build()
 )
@@ -68,17 +66,14 @@ def words_query(query: str, languages: list[str]) -> Query:
     """A query is too short to show its language, so it is stemmed as each that the store has."""
     words = dict.fromkeys(word for language in languages for word in key_terms(query, language))
     clauses = [Query.term_query(SCHEMA, field, word, "freq") for field in ("text", "name") for word in words]
-    codes = [
-        code for code in identifier_analyzer().analyze(plain(query)) if not code.replace("-", "").isalpha()
-    ]
+    codes = [code for code in identifier_analyzer().analyze(plain(query)) if not code.replace("-", "").isalpha()]
     clauses += [Query.term_query(SCHEMA, "identifiers", code, "freq") for code in dict.fromkeys(codes)]
     return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
 
 
 def literal_query(literal: str, languages: list[str]) -> Query:
     clauses = [
-        Query.term_query(SCHEMA, "identifiers", code, "freq")
-        for code in identifier_analyzer().analyze(plain(literal))
+        Query.term_query(SCHEMA, "identifiers", code, "freq") for code in identifier_analyzer().analyze(plain(literal))
     ]
     for words in dict.fromkeys(tuple(terms(literal, language)) for language in languages):
         if len(words) > 1:

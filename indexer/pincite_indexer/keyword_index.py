@@ -35,9 +35,7 @@ class Snapshot(NamedTuple):
     def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
         """The best chunks, and the best whole documents by their IDs."""
         words = keyword_entries.words_query(query, self.languages)
-        return _best(self.chunks, words, k, scope, "chunk"), _best(
-            self.documents, words, k, scope, "document"
-        )
+        return _best(self.chunks, words, k, scope, "chunk"), _best(self.documents, words, k, scope, "document")
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
         """The chunks that may hold `literal` word for word."""
@@ -82,9 +80,7 @@ class KeywordIndex:
                     from filelock import FileLock, Timeout
 
                     try:
-                        with FileLock(
-                            self._catalog.folder / "keywords.lock", -1 if wait or opened is None else 0
-                        ):
+                        with FileLock(self._catalog.folder / "keywords.lock", -1 if wait or opened is None else 0):
                             opened = self._update()
                     except Timeout:
                         assert opened is not None
@@ -102,8 +98,7 @@ class KeywordIndex:
             reach = Reach(*stamp["reach"])
             if stamp["belongs_to"] == self._belongs_to and not reach.is_ahead_of(self._goal()):
                 indexes = [
-                    keyword_entries.configured(tantivy.Index.open(str(self._folder / level)))
-                    for level in LEVELS
+                    keyword_entries.configured(tantivy.Index.open(str(self._folder / level))) for level in LEVELS
                 ]
                 return _Opened(indexes, reach, stamp["languages"])
         except (OSError, ValueError, KeyError, TypeError):
@@ -115,10 +110,7 @@ class KeywordIndex:
         for level in LEVELS:
             (self._folder / level).mkdir(parents=True)
         return _Opened(
-            [
-                keyword_entries.configured(tantivy.Index(SCHEMA, str(self._folder / level)))
-                for level in LEVELS
-            ],
+            [keyword_entries.configured(tantivy.Index(SCHEMA, str(self._folder / level))) for level in LEVELS],
             Reach(),
             [],
         )
@@ -133,9 +125,7 @@ class KeywordIndex:
             )
             draft.replace(self._stamp)
         except (OSError, ValueError) as error:
-            raise StoreError(
-                f"Cannot write the keyword index {self._folder}: {error}. Check the disk."
-            ) from error
+            raise StoreError(f"Cannot write the keyword index {self._folder}: {error}. Check the disk.") from error
         for index in old.indexes:
             index.reload()
         return _Opened(old.indexes, new, languages)
@@ -146,20 +136,14 @@ class KeywordIndex:
         removed = self._catalog.chunks.removed_between(old.removals, new.removals)
         for writer in writers:
             # A crash between the commit and the stamp leaves entries past the stamp. They must not be added twice.
-            writer.delete_documents_by_query(
-                Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1)
-            )
+            writer.delete_documents_by_query(Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1))
             if removed:
                 writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", removed))
         languages = set()
-        for document_id, rows in groupby(
-            self._catalog.chunks.texts_between(old.chunks, new.chunks), itemgetter(1)
-        ):
+        for document_id, rows in groupby(self._catalog.chunks.texts_between(old.chunks, new.chunks), itemgetter(1)):
             if document := self._catalog.documents.get(document_id):
                 languages.add(document.language)
-                whole, *parts = keyword_entries.entries(
-                    document, {chunk_id: text for chunk_id, _, text in rows}
-                )
+                whole, *parts = keyword_entries.entries(document, {chunk_id: text for chunk_id, _, text in rows})
                 documents.add_document(whole)
                 for part in parts:
                     chunks.add_document(part)

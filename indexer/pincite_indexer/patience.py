@@ -28,15 +28,11 @@ class Patience:
                 return work()
             except ProviderDown as error:
                 deadline = deadline or time.monotonic() + self._seconds
-                wait = error.retry_after or pause * random.uniform(
-                    0.5, 1
-                )  # jitter keeps the batches out of step
+                wait = error.retry_after or pause * random.uniform(0.5, 1)  # jitter keeps the batches out of step
                 if time.monotonic() + wait > deadline:
                     raise
                 if not self._warned:
-                    log.warning(
-                        "%s Trying again for up to %g seconds (policy.retry_seconds).", error, self._seconds
-                    )
+                    log.warning("%s Trying again for up to %g seconds (policy.retry_seconds).", error, self._seconds)
                 self._warned = True
                 if self._over.wait(wait):
                     raise

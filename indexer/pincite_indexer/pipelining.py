@@ -9,9 +9,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def in_flight(
-    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], limit: int
-) -> Iterator[Result]:
+def in_flight(executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], limit: int) -> Iterator[Result]:
     """Results in the order they finish. No more than `limit` jobs are ever running or waiting to be taken."""
     jobs = iter(jobs)
     running: set[Future[Result]] = set()

@@ -42,9 +42,7 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
 
 def image_spaces(catalog: Catalog, gateway: Gateway) -> list[EmbeddingSpace]:
     """The default spaces for pictures. A store gains them when it meets its first, unless it has one already."""
-    if not catalog.chunks.has_images() or any(
-        "image" in space.lanes for space in catalog.spaces.all().values()
-    ):
+    if not catalog.chunks.has_images() or any("image" in space.lanes for space in catalog.spaces.all().values()):
         return []
     spaces = []
     for space_id in DEFAULT_IMAGE_SPACES:

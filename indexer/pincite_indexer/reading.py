@@ -59,13 +59,9 @@ def read_file(job: ReadJob) -> Reading:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
         chunks = list(chunk(parts(), job.ruler))
         texts = [each.text for each in chunks if each.text]
-        heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][
-            :LABEL_WORDS
-        ]
+        heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]
         titles = [each.headings[0] for each in chunks if each.headings]
-        label = " ".join(
-            titles[: len(set(titles)) > 1] + heads
-        )  # a title over every chunk is in their context already
+        label = " ".join(titles[: len(set(titles)) > 1] + heads)  # a title over every chunk is in their context already
         return Reading(source, digest, chunks, pages, language_of(texts), label)
     except Exception as error:
         return Reading(source, error=_reason(error))
@@ -82,9 +78,7 @@ def scan_page(job: ScanJob) -> tuple[ScanJob, Scan | str]:
         image = readers.render(File(path, job.passwords), job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
         if job.ocr and max(image.size) == OCR_SIDE and (aspect := max(image.size) / min(image.size)) > 2:
             # A long screenshot or a till roll: keep its width, or its print would shrink to nothing.
-            image = readers.render(
-                File(path, job.passwords), job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE)
-            )
+            image = readers.render(File(path, job.passwords), job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE))
         if not job.source.is_current():  # these pixels may not be the ones that the hash stands for
             return job, "its file changed while it was being read"
         darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()
@@ -95,13 +89,7 @@ def scan_page(job: ScanJob) -> tuple[ScanJob, Scan | str]:
 
             frame, lines = read_page(image)
             if (
-                sum(
-                    letter.isalnum()
-                    for line in lines
-                    for word in line
-                    if len(word[4]) > 1
-                    for letter in word[4]
-                )
+                sum(letter.isalnum() for line in lines for word in line if len(word[4]) > 1 for letter in word[4])
                 >= MIN_OCR_LETTERS
             ):
                 return job, Scan(frame, lines)

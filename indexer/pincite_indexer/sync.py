@@ -50,18 +50,14 @@ class Method:
 
     def accepts(self, recipe: str | None) -> bool:
         version, *shortcuts = (recipe or "").split(",")
-        return version == RECIPE and all(
-            {"guessed": self.guessed, "no ocr": not self.ocr}[each] for each in shortcuts
-        )
+        return version == RECIPE and all({"guessed": self.guessed, "no ocr": not self.ocr}[each] for each in shortcuts)
 
 
 class Sync:
     def __init__(self, indexes: Indexes, method: Method, progress: Progress) -> None:
         self._indexes, self._catalog = indexes, indexes.catalog
         self._method, self._progress = method, progress
-        self._owed: list[
-            tuple[Source, dict[int, str]]
-        ] = []  # files with unread pages, and those pages' hashes
+        self._owed: list[tuple[Source, dict[int, str]]] = []  # files with unread pages, and those pages' hashes
         self.changes = Changes()
 
     def read_files(self, walks: list[Found]) -> None:
@@ -74,9 +70,7 @@ class Sync:
         stale = [
             source
             for source in present.values()
-            if (old := known.get(source.path)) is None
-            or old.id in unfinished
-            or not self._is_current(old, source)
+            if (old := known.get(source.path)) is None or old.id in unfinished or not self._is_current(old, source)
         ]
         changes.unchanged = len(present) - len(stale)
         for path, reason in problems.items():
@@ -84,13 +78,9 @@ class Sync:
 
         stale.sort(key=lambda source: -source.size)  # so that no core is left with a big file at the end
         advance = (
-            self._progress(f"Reading {counted(len(stale), 'file')}", sum(s.size + 1 for s in stale))
-            if stale
-            else int
+            self._progress(f"Reading {counted(len(stale), 'file')}", sum(s.size + 1 for s in stale)) if stale else int
         )
-        for reading in self._read(
-            [ReadJob(source, self._method.ruler, self._method.passwords) for source in stale]
-        ):
+        for reading in self._read([ReadJob(source, self._method.ruler, self._method.passwords) for source in stale]):
             source, old = reading.source, known.get(reading.source.path)
             advance(source.size + 1)
             if old and old.size and not source.size:
@@ -133,9 +123,7 @@ class Sync:
         if total and method.ocr:
             log.info("OCR reads %s.", ocr.LANGUAGES)
         advance = (
-            self._progress(f"{'OCR of' if method.ocr else 'Drawing'} {counted(total, 'page')}", total)
-            if total
-            else int
+            self._progress(f"{'OCR of' if method.ocr else 'Drawing'} {counted(total, 'page')}", total) if total else int
         )
         errors: dict[str, Scan | str] = {}
         for files, jobs in waves:
@@ -172,9 +160,7 @@ class Sync:
         """Not seen is not always gone: its folder may be unreadable, or hidden and indexed by its own name."""
         unlisted = tuple(path + os.sep for found in walks for path in found.problems)
         inner = (
-            root
-            for root in self._catalog.documents.roots()
-            if any(found.root in Path(root).parents for found in walks)
+            root for root in self._catalog.documents.roots() if any(found.root in Path(root).parents for found in walks)
         )
         named = tuple(root + os.sep for root in inner)
         return [
@@ -186,9 +172,7 @@ class Sync:
 
     def _read(self, jobs: Iterator[ReadJob] | list[ReadJob]) -> Iterator[Reading]:
         due = time.monotonic() + KEYWORD_INTERVAL_SECONDS
-        for reading in run_in_workers(
-            read_file, jobs, lambda job, how: Reading(job.source, error=f"its reader {how}")
-        ):
+        for reading in run_in_workers(read_file, jobs, lambda job, how: Reading(job.source, error=f"its reader {how}")):
             yield reading
             if time.monotonic() > due:
                 self._indexes.keywords.catch_up()

@@ -57,18 +57,14 @@ def spaced(text: str) -> str:
 
     def pieces(run: re.Match[str]) -> str:
         return (
-            "".join(
-                f" {run[0][at]} {run[0][at : at + 2] if at + 1 < len(run[0]) else ''}"
-                for at in range(len(run[0]))
-            )
+            "".join(f" {run[0][at]} {run[0][at : at + 2] if at + 1 < len(run[0]) else ''}" for at in range(len(run[0])))
             + " "
         )
 
     if text.isascii():
         return text
-    text = _GREEK.sub(
-        lambda letter: unicodedata.normalize("NFD", letter[0])[0], plain(text)
-    )  # Tantivy folds only Latin
+    # Tantivy folds only Latin.
+    text = _GREEK.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], plain(text))
     return _UNSPACED_RUN.sub(pieces, text)
 
 

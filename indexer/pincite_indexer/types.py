@@ -140,9 +140,7 @@ class File:
 
     path: Path
     passwords: Sequence[str] = ()
-    scans: Mapping[str, Scan | str] = field(
-        default_factory=dict
-    )  # by page hash; a text says why there is none
+    scans: Mapping[str, Scan | str] = field(default_factory=dict)  # by page hash; a text says why there is none
 
 
 @dataclass(frozen=True)
@@ -160,9 +158,7 @@ class Reading:
     @property
     def unread(self) -> dict[int, str]:
         """The hash of each page whose pixels have yet to be looked at."""
-        return {
-            number: page.hash for number, page in self.pages.items() if page.hash and page.state == "unread"
-        }
+        return {number: page.hash for number, page in self.pages.items() if page.hash and page.state == "unread"}
 
 
 class Passage(NamedTuple):

@@ -29,9 +29,7 @@ class VectorIndex:
             self._catch_up()
             return int(self._index.ntotal)
 
-    def search(
-        self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None
-    ) -> Ranking:
+    def search(self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None) -> Ranking:
         check(self.space, query.space, query.embedder, "query")
         vectors = np.array([vector.values for vector in query.vectors], np.float32)
         if vectors.shape[1] != self.space.dimension:
@@ -42,9 +40,7 @@ class VectorIndex:
         # The filter goes inside the search. Applied afterwards, it could leave none of the top k.
         allowed = set(scope.chunks) if scope else None
         barred: list[int] = []
-        if (
-            len(self.space.lanes) > 1
-        ):  # a space's texts and pictures score in different ranges: rank each alone
+        if len(self.space.lanes) > 1:  # a space's texts and pictures score in different ranges: rank each alone
             images = self._catalog.chunks.image_ids()
             if lane == "image":
                 allowed = set(images) if allowed is None else allowed.intersection(images)
@@ -55,18 +51,12 @@ class VectorIndex:
         options = None
         if barred or allowed is not None:
             listed = faiss.IDSelectorBatch(np.fromiter(barred if allowed is None else allowed, np.int64))
-            options = faiss.SearchParameters(
-                sel=listed if allowed is not None else faiss.IDSelectorNot(listed)
-            )
-        faiss.omp_set_num_threads(
-            1
-        )  # for this thread. One query gains nothing from more, and stalls on a busy core.
+            options = faiss.SearchParameters(sel=listed if allowed is not None else faiss.IDSelectorNot(listed))
+        faiss.omp_set_num_threads(1)  # for this thread. One query gains nothing from more, and stalls on a busy core.
         with self._lock:
             self._catch_up()
             scores, ids = self._index.search(
-                self._prepared(vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True)),
-                k,
-                params=options,
+                self._prepared(vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True)), k, params=options
             )
         if self.space.metric == "l2":
             scores = -np.sqrt(scores.clip(0))  # higher is better in every metric
@@ -87,11 +77,7 @@ class VectorIndex:
         with self._lock:
             self._catch_up()
             data = faiss.serialize_index(self._index)
-            header = {
-                "belongs_to": self._belongs_to,
-                "reach": list(self._reach),
-                "checksum": zlib.crc32(data),
-            }
+            header = {"belongs_to": self._belongs_to, "reach": list(self._reach), "checksum": zlib.crc32(data)}
         self._file.parent.mkdir(exist_ok=True)
         draft = self._file.with_suffix(".draft")
         with draft.open("wb") as file:
@@ -103,13 +89,9 @@ class VectorIndex:
         old, new = self._reach, self._catalog.database.reach()
         if new == old:
             return
-        if self._index.ntotal and (
-            removed := self._catalog.chunks.removed_between(old.removals, new.removals)
-        ):
+        if self._index.ntotal and (removed := self._catalog.chunks.removed_between(old.removals, new.removals)):
             self._index.remove_ids(np.array(removed))
-        for chunk_ids, packed in self._catalog.embeddings.between(
-            self.space.id, old.embeddings, new.embeddings
-        ):
+        for chunk_ids, packed in self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings):
             vectors = np.frombuffer(packed, "<f4").reshape(len(chunk_ids), -1)
             self._index.add_with_ids(self._prepared(vectors), np.array(chunk_ids))
         self._reach = new

@@ -77,10 +77,7 @@ def run_in_workers(
 def _start(patience: float) -> subprocess.Popen[bytes]:
     # -P keeps the current folder off the path: a user's own `random.py` must not shadow Python's.
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({patience})"]
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, sys.path[1:])),
-        "OPENBLAS_NUM_THREADS": "1",
-    }
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path[1:])), "OPENBLAS_NUM_THREADS": "1"}
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
 

@@ -29,9 +29,7 @@ def store_options(command: Command) -> Command:
         ("--config", "FILE", "The settings.  [default: $PINCITE_CONFIG or ./pincite.toml]"),
         ("--store", "DIR", "The store's folder.  [default: $PINCITE_STORE or ./.pincite]"),
     ]:
-        command = click.option(name, metavar=metavar, help=text, callback=remember, expose_value=False)(
-            command
-        )
+        command = click.option(name, metavar=metavar, help=text, callback=remember, expose_value=False)(command)
     return command
 
 

@@ -29,9 +29,7 @@ _PAGE_STATES = {
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--space", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
 @click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
-@click.option(
-    "--password", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. May be repeated."
-)
+@click.option("--password", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. May be repeated.")
 @store_options
 @json_option
 def index(
@@ -48,15 +46,8 @@ def index(
 
 
 def print_report(report: IndexReport) -> None:
-    files = {
-        "added": report.added,
-        "updated": report.updated,
-        "unchanged": report.unchanged,
-        "removed": report.removed,
-    }
-    say(
-        f"Files: {listed(files | {'could not be read': len(report.failed)}) or 'none that Pincite can read'}."
-    )
+    files = {"added": report.added, "updated": report.updated, "unchanged": report.unchanged, "removed": report.removed}
+    say(f"Files: {listed(files | {'could not be read': len(report.failed)}) or 'none that Pincite can read'}.")
     if report.skipped:
         say(f"Skipped: {listed(report.skipped)}.")
     if report.pages:
@@ -70,9 +61,7 @@ def print_report(report: IndexReport) -> None:
 
 
 @click.command()
-@click.option(
-    "--files", "every_file", is_flag=True, help="List every file, not only those with more than text."
-)
+@click.option("--files", "every_file", is_flag=True, help="List every file, not only those with more than text.")
 @store_options
 @json_option
 def status(every_file: bool, json: bool) -> None:
@@ -87,9 +76,7 @@ def status(every_file: bool, json: bool) -> None:
         say(f"Pages    {_pages(report.pages)}")
     for space in report.spaces:
         role = ", serves text" if space.serving else ""
-        say(
-            f"Space    {space.id}: {counted(space.vectors, 'vector')}, {space.backlog:,} in the backlog{role}"
-        )
+        say(f"Space    {space.id}: {counted(space.vectors, 'vector')}, {space.backlog:,} in the backlog{role}")
     if report.skipped:
         say(f"Skipped  {listed(report.skipped)}")
     if report.pages.keys() - {"text", "blank"}:
@@ -100,15 +87,11 @@ def status(every_file: bool, json: bool) -> None:
         if not file.error and (every_file or not file.chunks or file.pages.keys() - {"text", "blank"})
     ]
     for file in notable if every_file else notable[:MOST_FILES]:
-        say(
-            f"File     {short(file.path)}: {_pages(file.pages) or ('read' if file.chunks else 'no text found')}"
-        )
+        say(f"File     {short(file.path)}: {_pages(file.pages) or ('read' if file.chunks else 'no text found')}")
     if not every_file and len(notable) > MOST_FILES:
         say(f"         and {len(notable) - MOST_FILES:,} more; --files lists them all")
     for file in report.files:
-        for reason in filter(
-            None, [file.error, *(f"page {page}: {why}" for page, why in file.failed_pages.items())]
-        ):
+        for reason in filter(None, [file.error, *(f"page {page}: {why}" for page, why in file.failed_pages.items())]):
             say(f"Failed   {short(file.path)}: {reason}", "yellow")
     return None
 

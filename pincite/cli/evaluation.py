@@ -16,23 +16,14 @@ RECIPES = ["hybrid", "keyword", "vector", "rerank"]
 @click.command("eval")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option(
-    "--recipe",
-    "recipes",
-    type=click.Choice(RECIPES),
-    multiple=True,
-    help="May be repeated.  [default: all but rerank]",
+    "--recipe", "recipes", type=click.Choice(RECIPES), multiple=True, help="May be repeated.  [default: all but rerank]"
 )
 @click.option("--space", metavar="ID", help="The text space.  [default: minilm]")
 @click.option("--split", default="test", help="Which of a BEIR set's qrels to use.  [default: test]")
 @click.option("--all-files", is_flag=True, help="Search every file, not only the one that a question names.")
+@click.option("--fail-under", metavar="[MEASURE=]X", help="Exit with 1 if the first recipe scores less; by ndcg@10.")
 @click.option(
-    "--fail-under", metavar="[MEASURE=]X", help="Exit with 1 if the first recipe scores less; by ndcg@10."
-)
-@click.option(
-    "--generate",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Write DIR/questions.jsonl from the store, and stop.",
+    "--generate", type=click.IntRange(1), metavar="N", help="Write DIR/questions.jsonl from the store, and stop."
 )
 @store_options
 @json_option
@@ -85,8 +76,7 @@ def evaluate(
                 ]
             )
         gains = (
-            each.ndcg_gain
-            and f"{each.ndcg_gain.mean:+.3f} ({each.ndcg_gain.low:+.3f} to {each.ndcg_gain.high:+.3f})"
+            each.ndcg_gain and f"{each.ndcg_gain.mean:+.3f} ({each.ndcg_gain.low:+.3f} to {each.ndcg_gain.high:+.3f})"
             for each in found.recipes
         )
         print_table(

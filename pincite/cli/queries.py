@@ -72,9 +72,7 @@ def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) ->
         if explain:
             say(
                 "   "
-                + ", ".join(
-                    f"{stage} #{each.rank} ({each.score:.2f})" for stage, each in hit.explanation.items()
-                ),
+                + ", ".join(f"{stage} #{each.rank} ({each.score:.2f})" for stage, each in hit.explanation.items()),
                 "cyan",
             )
         say("")

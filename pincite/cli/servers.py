@@ -23,23 +23,15 @@ EXAMPLES = [
 ]
 
 port_option = click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8787,
-    metavar="N",
-    help="0 takes any free port.  [default: 8787]",
+    "--port", type=click.IntRange(0, 65535), default=8787, metavar="N", help="0 takes any free port.  [default: 8787]"
 )
 
 
 @click.command()
-@click.option(
-    "--host", default=LOOPBACK, metavar="H", help="Beyond loopback, PINCITE_SERVER_API_KEY must be set."
-)
+@click.option("--host", default=LOOPBACK, metavar="H", help="Beyond loopback, PINCITE_SERVER_API_KEY must be set.")
 @port_option
 @click.option("--local", is_flag=True, help="Refuse to bind to anything but loopback.")
-@click.option(
-    "--only", type=click.Choice(["gateway", "retriever"]), help="One stage alone. The retriever has the UI."
-)
+@click.option("--only", type=click.Choice(["gateway", "retriever"]), help="One stage alone. The retriever has the UI.")
 @store_options
 def serve(host: str, port: int, local: bool, only: str | None) -> None:
     """Serve the gateway, the search API and the web UI."""
@@ -71,10 +63,7 @@ def demo(port: int, browser: bool) -> None:
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    with (
-        tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder,
-        Store(Path(folder), Settings()) as store,
-    ):
+    with tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder, Store(Path(folder), Settings()) as store:
         with progress_bars() as progress:
             report = store.index(SAMPLE, spaces=DEMO_SPACES, progress=progress)
         print_report(report)

@@ -22,9 +22,7 @@ def init() -> None:
         with file.open("xb") as new:
             new.write((Path(__file__).parent.parent / "template.toml").read_bytes())
     except OSError as error:
-        raise PinciteError(
-            f"Cannot write {file}: {error.strerror}. Name another file with --config."
-        ) from None
+        raise PinciteError(f"Cannot write {file}: {error.strerror}. Name another file with --config.") from None
     say(f"Wrote {file}. Edit it, then run `pincite doctor`.")
 
 
@@ -49,11 +47,7 @@ def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
             if everything
             else aliases or [DEFAULT_SPACE, RERANKER, *load_settings(given("config")).models]
         )
-        local = {
-            alias: first
-            for alias in wanted
-            if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"
-        }
+        local = {alias: first for alias in wanted if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"}
         for replica in local.values():
             model = gateway.aliases.local_model(replica)
             for modality in model.modalities:
@@ -79,7 +73,5 @@ def doctor(json: bool) -> None:
         print_json({"ok": healthy, "checks": checks})
     else:
         for check in checks:
-            say(
-                f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}", None if check.ok else "red"
-            )
+            say(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}", None if check.ok else "red")
     sys.exit(not healthy)

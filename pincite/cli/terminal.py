@@ -13,15 +13,9 @@ import click
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def say(
-    text: str, color: str | None = None, *, bold: bool = False, stderr: bool = False, end: str = "\n"
-) -> None:
+def say(text: str, color: str | None = None, *, bold: bool = False, stderr: bool = False, end: str = "\n") -> None:
     stream = sys.stderr if stderr else sys.stdout
-    text = (
-        _CONTROL.sub("\ufffd", text)
-        .encode(stream.encoding or "utf-8", "replace")
-        .decode(stream.encoding or "utf-8")
-    )
+    text = _CONTROL.sub("\ufffd", text).encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
     click.secho(text + end, stream, nl=False, fg=color, bold=bold)
 
 

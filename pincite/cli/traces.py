@@ -15,12 +15,7 @@ from pincite_indexer.progress import counted
 @click.command()
 @click.argument("trace_id", metavar="[ID]", required=False)
 @click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(1, 10**6),
-    default=20,
-    metavar="N",
-    help="How many to list.  [default: 20]",
+    "-n", "--limit", type=click.IntRange(1, 10**6), default=20, metavar="N", help="How many to list.  [default: 20]"
 )
 @click.option("--clear", is_flag=True, help="Delete them all.")
 @store_options
@@ -48,9 +43,7 @@ def traces(trace_id: str | None, limit: int, clear: bool, json: bool) -> None:
 @click.command()
 @click.argument("trace_id", metavar="ID")
 @click.option("--model", metavar="A", help="Send it to this alias instead.")
-@click.option(
-    "--compare", metavar="A,B", help="Send it to each of these aliases, and show them side by side."
-)
+@click.option("--compare", metavar="A,B", help="Send it to each of these aliases, and show them side by side.")
 @store_options
 @json_option
 def replay(trace_id: str, model: str | None, compare: str | None, json: bool) -> None:
@@ -95,9 +88,6 @@ def _show(trace: dict[str, Any]) -> None:
         columns = ["replica", "protocol", "outcome", "latency_ms"]
         say("")
         print_table(
-            [
-                ["attempt", *columns],
-                *([n, *map(step.get, columns)] for n, step in enumerate(trace["steps"], 1)),
-            ]
+            [["attempt", *columns], *([n, *map(step.get, columns)] for n, step in enumerate(trace["steps"], 1))]
         )
     say("\nThe request is kept: --json shows it." if trace["request"] else "\nOnly this summary is kept.")

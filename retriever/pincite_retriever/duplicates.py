@@ -8,9 +8,7 @@ from pincite_retriever.run import Run
 
 SHARED_WORDS = 0.9  # of all that the two passages have
 KEPT = 0.5  # of a duplicate's score
-LOOKED_AT = (
-    10  # distinct passages at the top; a fixed number, so that each page of results sees the same order
-)
+LOOKED_AT = 10  # distinct passages at the top; a fixed number, so that each page of results sees the same order
 MOST_LOOKED_AT = 100
 
 
@@ -25,9 +23,7 @@ def duplicates_last(run: Run, ranking: Ranking) -> Ranking:
             # Comparing sets of words is slow, so first look for a few short stretches of it.
             if any(_alike(text, other) for other in distinct if any(map(other.__contains__, probes))):
                 score = ranking[passage.chunk_id]
-                floor = 1.001 * run.stages.get("literal", {}).get(
-                    passage.chunk_id, 0
-                )  # it stays among the literals
+                floor = 1.001 * run.stages.get("literal", {}).get(passage.chunk_id, 0)  # it stays among the literals
                 demoted[passage.chunk_id] = score - (1 - KEPT) * abs(score - floor)
             else:
                 distinct.append(text)

@@ -38,9 +38,7 @@ def fuse(weighted: Iterable[tuple[float, Ranking]]) -> Ranking:
 def followed_by(head: Ranking, tail: Ranking) -> Ranking:
     """`head` as it is, and then the rest of `tail` below it, so that looking deeper never reorders the top."""
     lowest = min(head.values(), default=1.0)
-    return head | {
-        chunk_id: lowest - 1.001 + score for chunk_id, score in tail.items() if chunk_id not in head
-    }
+    return head | {chunk_id: lowest - 1.001 + score for chunk_id, score in tail.items() if chunk_id not in head}
 
 
 def with_pictures(texts: Ranking, pictures: Sequence[Ranking], threshold: float) -> Ranking:

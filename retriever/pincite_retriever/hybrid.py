@@ -50,13 +50,9 @@ def hybrid(run: Run, words: WordEvidence, nearest: Ranking, index: VectorIndex |
         return best_first(lexical)
     weight = trust(run, run.embedded[index.space.id].embedder.languages, words.chunks)
     fused = fuse([(1, lexical), (weight, stretched(nearest))])
-    if (
-        index.space.metric == "cosine"
-    ):  # in the other metrics a vector's length means something, and must not be moved
+    if index.space.metric == "cosine":  # in the other metrics a vector's length means something, and must not be moved
         closest = run.stages["feedback"] = _fed_back(run, fused, index)
-        fused = fuse(
-            [(1, lexical), (weight, stretched(closest, min(islice(closest.values(), depth), default=0)))]
-        )
+        fused = fuse([(1, lexical), (weight, stretched(closest, min(islice(closest.values(), depth), default=0)))])
     return best_first(fused)
 
 
@@ -71,7 +67,5 @@ def _fed_back(run: Run, fused: Ranking, index: VectorIndex) -> Ranking:
     query = np.array(run.embedded[index.space.id].vectors[0].values, np.float32)
     # In a small store the third best is not a good one, so each counts by its score.
     weights = np.array([fused[chunk_id] for chunk_id in held[:FEEDBACK_PASSAGES]], np.float32) + 1e-6
-    moved = (
-        query / np.sqrt(query @ query) + FEEDBACK * (weights / weights.sum()) @ vectors[:FEEDBACK_PASSAGES]
-    )
+    moved = query / np.sqrt(query @ query) + FEEDBACK * (weights / weights.sum()) @ vectors[:FEEDBACK_PASSAGES]
     return best_first(dict(zip(held, (vectors @ moved).tolist(), strict=True)))

@@ -34,9 +34,7 @@ def literals_first(run: Run, keywords: Snapshot, ranking: Ranking) -> Ranking:
         if terms(literal):
             candidates = list(keywords.search_literal(literal, CANDIDATES, run.scope))
         else:
-            candidates = run.catalog.chunks.containing(
-                literal, CANDIDATES, run.scope.documents if run.scope else None
-            )
+            candidates = run.catalog.chunks.containing(literal, CANDIDATES, run.scope.documents if run.scope else None)
         pattern = _pattern(literal)
         for passage in run.passages([*dict.fromkeys([*candidates, *islice(ranking, 20)])]):
             if pattern.search(_unaccented(passage.text or "")):
@@ -46,8 +44,7 @@ def literals_first(run: Run, keywords: Snapshot, ranking: Ranking) -> Ranking:
     run.stages["literal"] = best_first(counts)
     top = max([*ranking.values(), 1.0])
     return best_first(
-        ranking
-        | {chunk_id: ranking.get(chunk_id, 0) + 1.001 * top * count for chunk_id, count in counts.items()}
+        ranking | {chunk_id: ranking.get(chunk_id, 0) + 1.001 * top * count for chunk_id, count in counts.items()}
     )
 
 
@@ -56,12 +53,8 @@ def _pattern(literal: str) -> re.Pattern[str]:
     starts, ends = (letter.isascii() and letter.isalnum() for letter in (words[0], words[-1]))
     # "3.11" is not in "3.11.4", nor "C" in "C++".
     whole = r"(?<![A-Za-z0-9])(?<!\d\.)" * starts + words + r"(?![A-Za-z0-9+#]|\.\d)" * ends
-    return re.compile(
-        whole, 0 if literal.isalpha() and literal.isupper() else re.IGNORECASE
-    )  # NOT is not "not"
+    return re.compile(whole, 0 if literal.isalpha() and literal.isupper() else re.IGNORECASE)  # NOT is not "not"
 
 
 def _unaccented(text: str) -> str:
-    return (
-        text if text.isascii() else re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", plain(text)))
-    )
+    return text if text.isascii() else re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", plain(text)))

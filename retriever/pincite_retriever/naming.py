@@ -29,9 +29,7 @@ def named_first(run: Run, ranking: Ranking) -> Ranking:
     if not rivals:
         return ranking
     rivals.sort(key=lambda chunk_id: -len(named[owners[chunk_id]]))
-    words = {
-        passage.chunk_id: set(terms(passage.text or "")) for passage in run.passages([best, *rivals[:5]])
-    }
+    words = {passage.chunk_id: set(terms(passage.text or "")) for passage in run.passages([best, *rivals[:5]])}
     ours = words.pop(best, set())
     for chunk_id, theirs in words.items():
         if len(ours & theirs) > ALIKE * max(len(ours), len(theirs)):

@@ -11,18 +11,14 @@ from pincite_retriever.hybrid import trust
 from pincite_retriever.run import Run
 
 DEPTH = 20
-WEIGHT = (
-    0.3  # on top of a score from 0 to 1. Left to decide alone, it does worse than no reranking on some data.
-)
+WEIGHT = 0.3  # on top of a score from 0 to 1. Left to decide alone, it does worse than no reranking on some data.
 
 
 def reranked(run: Run, gateway: Gateway, ranking: Ranking) -> Ranking:
     passages = [passage for passage in run.passages(list(islice(ranking, DEPTH))) if passage.text]
     if not passages:
         return ranking
-    relevance = gateway.rerank(
-        run.query, [with_context(passage.context, passage.text or "") for passage in passages]
-    )
+    relevance = gateway.rerank(run.query, [with_context(passage.context, passage.text or "") for passage in passages])
     run.stages["rerank"] = logits = best_first(
         dict(zip((passage.chunk_id for passage in passages), relevance.scores, strict=True))
     )
@@ -31,6 +27,5 @@ def reranked(run: Run, gateway: Gateway, ranking: Ranking) -> Ranking:
     weight = WEIGHT * run.reranker_trust**2
     scores = ranking if "fusion" in run.stages else stretched(ranking)
     return best_first(
-        scores
-        | {key: scores[key] + weight / (1 + math.exp(-max(logit, -50))) for key, logit in logits.items()}
+        scores | {key: scores[key] + weight / (1 + math.exp(-max(logit, -50))) for key, logit in logits.items()}
     )

@@ -7,18 +7,7 @@ from pincite_indexer.catalog import Catalog
 from pincite_indexer.types import Passage, Ranking, Scope
 from pincite_retriever.types import SearchRequest, Standing
 
-STAGES = [
-    "keyword",
-    "vector",
-    "document",
-    "feedback",
-    "fusion",
-    "rerank",
-    "named",
-    "literal",
-    "duplicate",
-    "final",
-]
+STAGES = ["keyword", "vector", "document", "feedback", "fusion", "rerank", "named", "literal", "duplicate", "final"]
 
 
 @dataclass

@@ -18,9 +18,7 @@ def scope_of(catalog: Catalog, filters: Filters) -> Scope | None:
     if not (filters.path or filters.type or filters.after or filters.before):
         return None
     tests = conditions(filters)
-    documents = [
-        document.id for document in catalog.documents.all() if all(test(document) for test in tests.values())
-    ]
+    documents = [document.id for document in catalog.documents.all() if all(test(document) for test in tests.values())]
     return Scope(documents, catalog.chunks.ids_in(documents))
 
 
@@ -56,8 +54,7 @@ def path_matcher(pattern: str) -> Callable[[str], bool]:
         if literal in f"/{path}/":
             return True
         return bool(
-            glob.match(path if "/" in pattern else path.rpartition("/")[2])
-            or fnmatch.fnmatchcase(path, pattern)
+            glob.match(path if "/" in pattern else path.rpartition("/")[2]) or fnmatch.fnmatchcase(path, pattern)
         )
 
     return matches

@@ -107,10 +107,7 @@ class Retriever:
                 "This store has no space that takes a picture as a query. It gains one with its first picture."
             )
         rankings = [
-            ranking
-            for space in spaces
-            for lane in space.lanes
-            if (ranking := self._nearest(run, space, lane, depth))
+            ranking for space in spaces for lane in space.lanes if (ranking := self._nearest(run, space, lane, depth))
         ]
         if len(rankings) == 1:
             return rankings[0]
@@ -135,16 +132,12 @@ class Retriever:
                 probes = self._catalog.spaces.probes(space)
                 if beside:
                     beside.start()
-                run.embedded[space.id] = self.gateway.embed(
-                    EmbedRequest("", space.id, request.content), probes
-                )
+                run.embedded[space.id] = self.gateway.embed(EmbedRequest("", space.id, request.content), probes)
         except Unavailable as error:
             if request.space or (lane == "text" and request.mode == "vector"):
                 raise
             run.coverage *= not main
-            run.notes.append(
-                f"{'Searched by keyword only' if lane == 'text' else f'{space.id} was left out'}. {error}"
-            )
+            run.notes.append(f"{'Searched by keyword only' if lane == 'text' else f'{space.id} was left out'}. {error}")
             return {}
         ranking = self.indexes.vectors(space).search(run.embedded[space.id], depth, lane, run.scope)
         run.stages["vector" if lane == "text" and request.query else f"{space.id} {lane}"] = ranking

@@ -15,9 +15,7 @@ MAX_HITS = 1000  # k and offset together
 
 @dataclass(frozen=True)
 class SearchSettings(Section):
-    picture_threshold: float = (
-        0.26  # CLIP ViT-B/32 gives a fitting caption about 0.3, and any other about 0.2
-    )
+    picture_threshold: float = 0.26  # CLIP ViT-B/32 gives a fitting caption about 0.3, and any other about 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,19 +47,13 @@ class SearchRequest(Filters):
             raise InvalidRequest("Give a query or an image, and not both.", param="query")
         check_query(self.content, "query")
         if self.mode not in get_args(Mode):
-            raise InvalidRequest(
-                f"There is no mode {self.mode!r}. Use {', '.join(get_args(Mode))}.", param="mode"
-            )
+            raise InvalidRequest(f"There is no mode {self.mode!r}. Use {', '.join(get_args(Mode))}.", param="mode")
         if self.image and (self.mode == "keyword" or self.rerank):
-            raise InvalidRequest(
-                "A picture has no words to match or rerank by. Leave that option out.", param="mode"
-            )
+            raise InvalidRequest("A picture has no words to match or rerank by. Leave that option out.", param="mode")
         if not 1 <= self.k <= MAX_HITS:
             raise InvalidRequest(f"k is {self.k}. It must be from 1 to {MAX_HITS}.", param="k")
         if not 0 <= self.offset <= MAX_HITS - self.k:
-            raise InvalidRequest(
-                f"With this k, offset must be from 0 to {MAX_HITS - self.k}.", param="offset"
-            )
+            raise InvalidRequest(f"With this k, offset must be from 0 to {MAX_HITS - self.k}.", param="offset")
 
 
 @dataclass(frozen=True, slots=True)

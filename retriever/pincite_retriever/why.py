@@ -30,8 +30,7 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
         if Path(file).is_file() and not can_read(Path(file)):
             return Why("not_indexed", f"Pincite does not read files like {Path(file).name}.")
         return Why(
-            "not_indexed",
-            f"No indexed file matches {file!r}. Run `pincite index` on it, and see what is skipped.",
+            "not_indexed", f"No indexed file matches {file!r}. Run `pincite index` on it, and see what is skipped."
         )
     if document.digest is None:
         return Why("not_read", f"The file could not be read: {document.error}.")
@@ -41,16 +40,12 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     if not document.source.is_current() and not document.error:
         notes.append("The file has changed since it was indexed. Run `pincite index` again.")
     passages = [
-        each
-        for each in catalog.chunks.passages(catalog.chunks.ids_in([document.id]))
-        if page in (None, each.page)
+        each for each in catalog.chunks.passages(catalog.chunks.ids_in([document.id])) if page in (None, each.page)
     ]
     if not any(each.text for each in passages):
         return replace(_without_text(retriever, document, page), notes=notes)
     if failed := [name for name, test in conditions(request).items() if not test(document)]:
-        return Why(
-            "filtered_out", f"The search's `{failed[0]}` filter leaves this file out.", "filter", notes=notes
-        )
+        return Why("filtered_out", f"The search's `{failed[0]}` filter leaves this file out.", "filter", notes=notes)
 
     run = retriever.run(replace(request, k=MAX_HITS, offset=0))
     ours = {each.chunk_id for each in passages}
@@ -62,9 +57,7 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     if request.mode != "keyword" and space:
         texts = [each.chunk_id for each in passages if each.text]
         if len(catalog.embeddings.among(space, texts, catalog.database.reach().embeddings)) < len(texts):
-            reason = (
-                f"It has no vector in {space} yet, so only its keywords count. Run `pincite index` again."
-            )
+            reason = f"It has no vector in {space} yet, so only its keywords count. Run `pincite index` again."
             return Why("in_backlog", reason, "vector", hit, notes)
     stage, reason = _where_lost(hit, request.k)
     return Why("outranked", reason, stage, hit, notes)
@@ -76,9 +69,7 @@ def _document(retriever: Retriever, file: str) -> Document | None:
         str(Path(file).resolve()),
         path_matcher(file),
     )
-    found = [each for each in documents if each.path == exact] or [
-        each for each in documents if matches(each.path)
-    ]
+    found = [each for each in documents if each.path == exact] or [each for each in documents if matches(each.path)]
     if len(found) > 1:
         raise InvalidRequest(
             f"{len(found)} files match {file!r}, such as {found[0].path} and {found[1].path}. Name one."
@@ -89,27 +80,20 @@ def _document(retriever: Retriever, file: str) -> Document | None:
 def _without_text(retriever: Retriever, document: Document, page: int | None) -> Why:
     pages = retriever.indexes.catalog.documents.pages(document.id)
     if page is not None and page not in pages:
-        raise InvalidRequest(
-            f"{document.path} has no page {page}. It has {len(pages.keys() - {0})}.", param="page"
-        )
+        raise InvalidRequest(f"{document.path} has no page {page}. It has {len(pages.keys() - {0})}.", param="page")
     states = {each.state: each for number, each in pages.items() if page in (None, number)}
     if "unread" in states:
         return Why("in_backlog", "It is a scan that OCR has not read yet. Run `pincite index` again.", "ocr")
     if "failed" in states:
         return Why("not_read", f"It could not be read: {states['failed'].error}.")
     if "image" in states:
-        return Why(
-            "not_read", "No text was read from it, so it is kept as a picture. Try `pincite search --image`."
-        )
+        return Why("not_read", "No text was read from it, so it is kept as a picture. Try `pincite search --image`.")
     return Why("not_read", "It has no text.")
 
 
 def _where_lost(hit: Hit | None, k: int) -> tuple[str, str]:
     if hit is None:
-        return (
-            "retrieval",
-            f"It is not among the best {MAX_HITS:,}: it shares few words with the query, or none.",
-        )
+        return ("retrieval", f"It is not among the best {MAX_HITS:,}: it shares few words with the query, or none.")
     ranks = {stage: standing.rank for stage, standing in hit.explanation.items()}
     first = {stage: ranks[stage] for stage in ("keyword", "vector") if stage in ranks}
     told = " and ".join(f"{rank} by {stage}" for stage, rank in first.items()) or "nowhere at first"

@@ -11,9 +11,7 @@ from tests.provider import KEY
 
 def plugin(alias, *command, model="plugged", **more):
     fields = {"protocol": "plugin", "model": model, "command": [sys.executable, *map(str, command)]} | more
-    return f"[[models.{alias}]]\n" + "".join(
-        f"{key} = {json.dumps(value)}\n" for key, value in fields.items()
-    )
+    return f"[[models.{alias}]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items())
 
 
 @pytest.fixture(scope="session")
@@ -55,12 +53,7 @@ def _gateway(_provider, tmp_path_factory):
         ]
         folder = write(tmp_path_factory.mktemp("gateway"), {"pincite.toml": "".join(settings)})
         with server(
-            folder,
-            "serve",
-            "--local",
-            PINCITE_SERVER_API_KEY="sesame",
-            PROVIDER_KEY=KEY,
-            FAILS="plugin-secret",
+            folder, "serve", "--local", PINCITE_SERVER_API_KEY="sesame", PROVIDER_KEY=KEY, FAILS="plugin-secret"
         ) as client:
             client.headers["Authorization"] = "Bearer sesame"
             client.folder = folder
@@ -68,8 +61,7 @@ def _gateway(_provider, tmp_path_factory):
                 "/v1/embeddings", json={"model": model, "input": input, **more}
             )
             client.chat = lambda model="pair", **more: client.post(
-                "/v1/chat/completions",
-                json={"model": model, "messages": [{"role": "user", "content": "Hi"}], **more},
+                "/v1/chat/completions", json={"model": model, "messages": [{"role": "user", "content": "Hi"}], **more}
             )
             yield client
     assert KEY not in client.log.read_text()

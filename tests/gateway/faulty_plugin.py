@@ -32,7 +32,4 @@ for line in sys.stdin:
     else:
         time.sleep({"hang": 60, "slow": 0.5}.get(fault, 0))
         vector = [os.getpid(), len(fault), "PROVIDER_KEY" in os.environ and 1, 0]
-        say(
-            id=number,
-            result={"model": "plugged", "data": [{"index": 0, "embedding": list(map(float, vector))}]},
-        )
+        say(id=number, result={"model": "plugged", "data": [{"index": 0, "embedding": list(map(float, vector))}]})

@@ -13,13 +13,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 folder, texts = Path(sys.argv[1]), json.load(sys.stdin)
 merges = [("t", "h"), ("th", "e</w>"), ("i", "n"), ("in", "g</w>"), ("'", "s</w>"), ("c", "o"), ("co", "m")]
 letters = sorted(ByteLevel.alphabet())
-words = [
-    *letters,
-    *(f"{letter}</w>" for letter in letters),
-    *map("".join, merges),
-    "<|startoftext|>",
-    "<|endoftext|>",
-]
+words = [*letters, *(f"{letter}</w>" for letter in letters), *map("".join, merges), "<|startoftext|>", "<|endoftext|>"]
 vocabulary = {word: number for number, word in enumerate(words)}
 tokenizer = transformers.CLIPTokenizer(vocab=vocabulary, merges=merges)
 prepare = transformers.CLIPImageProcessorPil()
@@ -39,22 +33,14 @@ for name in ("old/0_CLIPModel", "new"):
     prepare.save_pretrained(folder / name)
 tokenizer.save_pretrained(folder / "new")
 (folder / "old/0_CLIPModel/vocab.json").write_text(json.dumps(vocabulary))
-(folder / "old/0_CLIPModel/merges.txt").write_text(
-    "#version: 0.2\n" + "".join(f"{a} {b}\n" for a, b in merges)
-)
+(folder / "old/0_CLIPModel/merges.txt").write_text("#version: 0.2\n" + "".join(f"{a} {b}\n" for a, b in merges))
 
 pictures = [Image.open(file) for file in sorted(folder.glob("*.png"))]
 pixels = prepare(pictures, return_tensors="pt")
 dinov2 = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
-for_dinov2 = transformers.BitImageProcessorPil.from_pretrained("facebook/dinov2-small")(
-    pictures, return_tensors="pt"
-)
+for_dinov2 = transformers.BitImageProcessorPil.from_pretrained("facebook/dinov2-small")(pictures, return_tensors="pt")
 with torch.inference_mode():
     both = model(**tokenizer(texts, padding=True, return_tensors="pt"), **pixels)
-    results = {
-        "text": both.text_embeds,
-        "image": both.image_embeds,
-        "dinov2": dinov2(**for_dinov2).pooler_output,
-    }
+    results = {"text": both.text_embeds, "image": both.image_embeds, "dinov2": dinov2(**for_dinov2).pooler_output}
 np.savez(folder / "reference.npz", pixels=pixels["pixel_values"], **results)
 (folder / "ids.json").write_text(json.dumps(tokenizer(texts).input_ids))

@@ -36,11 +36,7 @@ for name, config, pooling, extra, dtype in [
 ]:
     transformers.AutoModel.from_config(config).save_pretrained(folder / "base")
     tokenizer.save_pretrained(folder / "base")
-    steps = [
-        modules.Transformer(str(folder / "base"), max_seq_length=100),
-        modules.Pooling(32, pooling),
-        *extra,
-    ]
+    steps = [modules.Transformer(str(folder / "base"), max_seq_length=100), modules.Pooling(32, pooling), *extra]
     model = SentenceTransformer(modules=steps, prompts={"query": "find: ", "document": "text: "}).to(dtype)
     model.save(str(folder / name), create_model_card=False)
     model.float()

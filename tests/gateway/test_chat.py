@@ -18,10 +18,7 @@ def test_plain_and_streamed(gateway, provider):
     assert gateway.chat(temperature=0).json()["choices"][0]["message"]["content"] == "Hello there"
     assert provider.calls["a"][0].items() >= {"model": "real-model", "temperature": 0}.items()
     *chunks, done = events(gateway.chat(stream=True))
-    assert ["".join(each["choices"][0]["delta"]["content"] for each in chunks), done] == [
-        "Hello there",
-        "[DONE]",
-    ]
+    assert ["".join(each["choices"][0]["delta"]["content"] for each in chunks), done] == ["Hello there", "[DONE]"]
 
 
 @pytest.mark.parametrize(
@@ -37,9 +34,7 @@ def test_output_tokens_are_capped(gateway, provider, asked, sent):
     assert {key: value for key, value in provider.calls["a"][0].items() if key.startswith("max_")} == sent
 
 
-@pytest.mark.parametrize(
-    "failure", [lambda: (503, {}), lambda: iter([]), lambda: iter([{"error": "overloaded"}])]
-)
+@pytest.mark.parametrize("failure", [lambda: (503, {}), lambda: iter([]), lambda: iter([{"error": "overloaded"}])])
 def test_a_stream_falls_back_before_its_first_event(gateway, provider, failure):
     provider.scripts["a"] = lambda body: failure()
     assert events(gateway.chat(stream=True))[-1] == "[DONE]" and provider.calls["b"]
@@ -60,13 +55,7 @@ def test_chat_may_fall_back_to_another_model(gateway, provider):
 
 @pytest.mark.parametrize(
     "body",
-    [
-        {"messages": []},
-        {"max_tokens": 0},
-        {"stream": "yes"},
-        {"model": "minilm"},
-        {"model": "minilm", "stream": True},
-    ],
+    [{"messages": []}, {"max_tokens": 0}, {"stream": "yes"}, {"model": "minilm"}, {"model": "minilm", "stream": True}],
 )
 def test_an_invalid_request_is_a_400(gateway, provider, body):
     assert error(gateway.chat(**body), 400)["param"] in body and not provider.calls

@@ -24,18 +24,14 @@ def test_each_recipe_gets_the_right_vector(gateway, name, language, code):
         command = [need(shutil.which("node"), "Node.js"), "--input-type=module"]
     code = code.replace("8787", str(gateway.base_url.port))
     environment = os.environ | {"PINCITE_SERVER_API_KEY": "sesame"}
-    printed = subprocess.check_output(
-        command, input=code, text=True, cwd=ROOT / "tests/clients", env=environment
-    )
+    printed = subprocess.check_output(command, input=code, text=True, cwd=ROOT / "tests/clients", env=environment)
     expected = pincite.embed(pincite.EmbedRequest("1", "minilm", "refunds")).vectors[0].values[:3]
     assert json.loads(printed) == pytest.approx(expected, abs=1e-6)
 
 
 def test_openais_client_streams_and_does_not_retry_a_permanent_failure(gateway, provider):
     with openai.OpenAI(base_url=f"{gateway.base_url}/v1", api_key="sesame") as client:
-        stream = client.chat.completions.create(
-            model="pair", messages=[{"role": "user", "content": "Hi"}], stream=True
-        )
+        stream = client.chat.completions.create(model="pair", messages=[{"role": "user", "content": "Hi"}], stream=True)
         assert "".join(event.choices[0].delta.content for event in stream) == "Hello there"
         provider.reset()
         provider.scripts["a"] = lambda body: {}

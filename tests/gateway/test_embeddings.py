@@ -17,13 +17,10 @@ from tests.provider import KEY, embeddings, vector_for
 def vectors(reply):
     assert reply.status_code == 200, reply.text
     data = reply.json()["data"]
-    assert [(item["object"], item["index"]) for item in data] == [
-        ("embedding", index) for index in range(len(data))
-    ]
+    assert [(item["object"], item["index"]) for item in data] == [("embedding", index) for index in range(len(data))]
     found = [item["embedding"] for item in data]
     return np.array(
-        [np.frombuffer(base64.b64decode(each), "<f4") if isinstance(each, str) else each for each in found],
-        "f4",
+        [np.frombuffer(base64.b64decode(each), "<f4") if isinstance(each, str) else each for each in found], "f4"
     )
 
 
@@ -36,8 +33,7 @@ def error(reply, status):
 
 
 @pytest.mark.parametrize(
-    ("given", "items"),
-    [("a", ["a"]), (["a", "b"], ["a", "b"]), ([1, 2], [[1, 2]]), ([[1], [2, 3]], [[1], [2, 3]])],
+    ("given", "items"), [("a", ["a"]), (["a", "b"], ["a", "b"]), ([1, 2], [[1, 2]]), ([[1], [2, 3]], [[1], [2, 3]])]
 )
 def test_each_form_of_input_goes_on_unchanged(gateway, provider, given, items):
     reply = gateway.embed(given, user="u", dimensions=5, task={"of": "its own"})
@@ -65,28 +61,17 @@ def test_a_long_text_is_not_cut(gateway, provider):
         ],
         *[("dimensions", each) for each in (0, -1, 1.5, "8", True)],
         *[("model", each) for each in (None, "", 1, "unknown")],
-        *[
-            ("encoding_format", "int8"),
-            ("user", 1),
-            ("stream", False),
-            ("messages", []),
-            ("native_request", {}),
-        ],
+        *[("encoding_format", "int8"), ("user", 1), ("stream", False), ("messages", []), ("native_request", {})],
     ],
 )
 def test_an_invalid_request_is_a_400_and_calls_no_provider(gateway, provider, name, value):
-    body = {
-        key: each
-        for key, each in ({"model": "pair", "input": "a"} | {name: value}).items()
-        if each is not None
-    }
+    body = {key: each for key, each in ({"model": "pair", "input": "a"} | {name: value}).items() if each is not None}
     found = error(gateway.post("/v1/embeddings", json=body), 400)
     assert (found["param"], found["type"]) == (name, "invalid_request_error") and not provider.calls
 
 
 @pytest.mark.parametrize(
-    "content",
-    [b"", b"{", b"[]", b"\xff", b'{"model":"pair","input":"a","x":' + b"[" * 500 + b"]" * 500 + b"}"],
+    "content", [b"", b"{", b"[]", b"\xff", b'{"model":"pair","input":"a","x":' + b"[" * 500 + b"]" * 500 + b"}"]
 )
 def test_a_body_that_is_not_a_json_object_is_a_400(gateway, content):
     error(gateway.post("/v1/embeddings", content=content), 400)
@@ -102,9 +87,7 @@ def test_the_client_gets_the_encoding_that_it_asked_for(gateway, provider, asked
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
-@given(
-    texts=st.lists(st.sampled_from("ABC"), min_size=1, max_size=9), chance=st.randoms(use_true_random=True)
-)
+@given(texts=st.lists(st.sampled_from("ABC"), min_size=1, max_size=9), chance=st.randoms(use_true_random=True))
 def test_split_shuffled_and_interrupted_batches_come_back_in_order(gateway, provider, texts, chance):
     def shuffled(body):
         reply = embeddings(body)
@@ -116,9 +99,7 @@ def test_split_shuffled_and_interrupted_batches_come_back_in_order(gateway, prov
     reply = gateway.embed(texts, "small")
     assert (vectors(reply) == [vector_for(text) for text in texts]).all()
     assert reply.json()["usage"]["total_tokens"] == 10 * len(texts)
-    assert all(
-        len(body["input"]) <= limit for name, limit in [("a", 2), ("b", 3)] for body in provider.calls[name]
-    )
+    assert all(len(body["input"]) <= limit for name, limit in [("a", 2), ("b", 3)] for body in provider.calls[name])
 
 
 def test_a_split_batch_fails_whole(gateway, provider):
@@ -132,11 +113,7 @@ def test_a_declared_name_is_accepted_as_are_a_missing_first_index_and_usage(gate
         "data": [{"index": 1, "embedding": [2]}, {"embedding": [1]}],
     }
     reply = gateway.embed(["a", "b"])
-    assert (
-        vectors(reply).tolist() == [[1], [2]]
-        and reply.json()["model"] == "real-v2"
-        and "usage" not in reply.json()
-    )
+    assert vectors(reply).tolist() == [[1], [2]] and reply.json()["model"] == "real-v2" and "usage" not in reply.json()
 
 
 def reply_of(*items, model="real-model"):
@@ -146,10 +123,7 @@ def reply_of(*items, model="real-model"):
 @pytest.mark.parametrize(
     "reply",
     [
-        *[
-            reply_of((0, [1, 1]), (1, [1, 1]), model=model)
-            for model in (None, "other", "pair", ["real-model"])
-        ],
+        *[reply_of((0, [1, 1]), (1, [1, 1]), model=model) for model in (None, "other", "pair", ["real-model"])],
         *[reply_of((0, [1, 1]), (index, [1, 1])) for index in (0, 2, -1, "1", True, None)],
         *[
             reply_of((0, [1, 1]), (1, bad))
@@ -204,16 +178,10 @@ def test_a_refused_connection_or_a_timeout_falls_back(gateway, provider):
 )
 def test_any_other_refusal_stops_and_gives_nothing_away(gateway, provider, status, ours):
     message = f"too long, says {provider.url('a')} at 127.0.0.1:{provider.server_port} to {KEY}"
-    provider.scripts["a"] = lambda body: (
-        status,
-        {"error": {"message": message}},
-        {"Location": provider.url("b")},
-    )
+    provider.scripts["a"] = lambda body: (status, {"error": {"message": message}}, {"Location": provider.url("b")})
     reply = gateway.embed()
     assert ("too long" in error(reply, ours)["message"]) == (status not in (401, 403))
-    assert not provider.calls["b"] and reply.headers.get("x-should-retry") == (
-        "false" if ours == 502 else None
-    )
+    assert not provider.calls["b"] and reply.headers.get("x-should-retry") == ("false" if ours == 502 else None)
     assert KEY not in reply.text and "127.0.0.1" not in reply.text
 
 
@@ -228,10 +196,7 @@ def test_when_every_replica_fails_the_caller_may_retry(gateway, provider):
 
 @pytest.mark.parametrize("alias", ["other-model", "other-names", "other-protocol"])
 def test_replicas_that_differ_are_refused_before_any_is_called(gateway, provider, alias):
-    assert (
-        error(gateway.embed(model=alias), 400)["code"] == "embedding_fallback_model_mismatch"
-        and not provider.calls
-    )
+    assert error(gateway.embed(model=alias), 400)["code"] == "embedding_fallback_model_mismatch" and not provider.calls
 
 
 def test_a_missing_provider_key_names_its_variable(gateway, provider):

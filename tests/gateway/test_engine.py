@@ -49,25 +49,18 @@ def minilm_copy(tmp_path):
 def test_built_in_models_match_the_reference(space, store):
     card = BUILT_IN[space]
     command = [peer_python("reference"), ROOT / "bench/peers/with_reference.py", card.model, "reference.npy"]
-    subprocess.run(
-        command, input=json.dumps([card.document_prefix + text for text in TEXTS]), text=True, check=True
-    )
+    subprocess.run(command, input=json.dumps([card.document_prefix + text for text in TEXTS]), text=True, check=True)
     reference = np.load("reference.npy")
     assert cosine(store.gateway.embed_documents(space, TEXTS).matrix, reference).mean() > 0.99
     assert (
-        cosine(
-            local_gateway(card.model, precision="float32").embed_documents("mine", TEXTS).matrix, reference
-        ).min()
+        cosine(local_gateway(card.model, precision="float32").embed_documents("mine", TEXTS).matrix, reference).min()
         > 0.9999
     )
 
 
 @pytest.mark.parametrize("name", ["xlmr-cls", "bert-max-dense", "bert-bfloat16"])
 def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_models):
-    ours, reference = (
-        local_gateway(tiny_models / name, precision="float32"),
-        np.load(tiny_models / f"{name}.npz"),
-    )
+    ours, reference = (local_gateway(tiny_models / name, precision="float32"), np.load(tiny_models / f"{name}.npz"))
     assert cosine(ours.embed_documents("mine", TEXTS).matrix, reference["document"]).min() > 0.99999
     assert cosine([query_vector(ours, "mine", text) for text in TEXTS], reference["query"]).min() > 0.99999
     assert ours.ruler("mine").window == 100
@@ -76,10 +69,7 @@ def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_model
 @pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual", "dinov2-small"])
 def test_the_written_out_cards_are_what_the_files_say(space):
     card = BUILT_IN[space]
-    assert vars(read_card(card.model, card.revision)) == vars(card) | {
-        "query_prefix": "",
-        "document_prefix": "",
-    }
+    assert vars(read_card(card.model, card.revision)) == vars(card) | {"query_prefix": "", "document_prefix": ""}
 
 
 def test_words_past_the_tokenizer_files_own_limit_count(store):
@@ -92,8 +82,7 @@ def test_words_past_the_tokenizer_files_own_limit_count(store):
 def test_all_of_a_text_longer_than_the_window_counts(space, store):
     start = "The committee met on Monday to discuss the budget. " * 60
     comets, bread = (
-        query_vector(store.gateway, space, start + f"{NOTES[name]} " * 40)
-        for name in ("comets.txt", "bread.txt")
+        query_vector(store.gateway, space, start + f"{NOTES[name]} " * 40) for name in ("comets.txt", "bread.txt")
     )
     topic = query_vector(store.gateway, space, "astronomy and comets")
     assert cosine(comets, topic) > cosine(bread, topic) + 0.1
@@ -170,11 +159,7 @@ def test_the_reranker_matches_the_reference_and_reads_all_of_a_long_passage(stor
     )
     query, passages = "how long does a refund take?", list(NOTES.values())
     pairs = json.dumps([[query, passage] for passage in passages])
-    reference = json.loads(
-        subprocess.check_output([peer_python("reference"), "-c", script], input=pairs, text=True)
-    )
+    reference = json.loads(subprocess.check_output([peer_python("reference"), "-c", script], input=pairs, text=True))
     assert store.gateway.rerank(query, passages).scores == pytest.approx(reference, abs=0.4)
-    buried, absent = store.gateway.rerank(
-        query, [passages[1] * 60 + passages[0] * 9, passages[1] * 60]
-    ).scores
+    buried, absent = store.gateway.rerank(query, [passages[1] * 60 + passages[0] * 9, passages[1] * 60]).scores
     assert buried > absent + 2

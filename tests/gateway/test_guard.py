@@ -8,8 +8,7 @@ SEARCH = {"query": "refund"}
 
 
 @pytest.mark.parametrize(
-    "headers",
-    [{"Host": "evil.example"}, {"Origin": "http://evil.example"}, {"Origin": "null"}, {"Host": "["}],
+    "headers", [{"Host": "evil.example"}, {"Origin": "http://evil.example"}, {"Origin": "null"}, {"Host": "["}]
 )
 def test_without_a_key_a_foreign_host_or_origin_is_refused(sample_server, headers):
     assert sample_server.post("/v1/search", json=SEARCH, headers=headers).status_code == 403
@@ -22,17 +21,12 @@ def test_a_key_guards_all_but_the_health_routes(tmp_path):
         for offered in ({}, {"Authorization": "Bearer sesam"}, {"Authorization": "Bearer é".encode()}):
             assert client.post("/v1/search", json=SEARCH, headers=offered).status_code == 401
         assert client.get("/?q=refund").status_code == 401
-        assert (
-            client.post("/v1/search", json=SEARCH, headers={"Authorization": "Bearer sesame"}).status_code
-            == 200
-        )
+        assert client.post("/v1/search", json=SEARCH, headers={"Authorization": "Bearer sesame"}).status_code == 200
 
 
 def test_it_binds_beyond_loopback_only_with_a_key_and_never_under_local():
     assert "PINCITE_SERVER_API_KEY" in cli("serve", "--host", "0.0.0.0", status=2).stderr
-    assert (
-        "--local" in cli("serve", "--local", "--host", "0.0.0.0", status=2, PINCITE_SERVER_API_KEY="k").stderr
-    )
+    assert "--local" in cli("serve", "--local", "--host", "0.0.0.0", status=2, PINCITE_SERVER_API_KEY="k").stderr
 
 
 def test_a_big_body_is_refused_by_name(sample_server):

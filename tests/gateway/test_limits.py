@@ -21,21 +21,16 @@ CHAT = {"model": "pair", "messages": [{"role": "user", "content": "Hi"}]}
 
 def metric(client, name, **labels):
     samples = (
-        sample
-        for family in text_string_to_metric_families(client.get("/metrics").text)
-        for sample in family.samples
+        sample for family in text_string_to_metric_families(client.get("/metrics").text) for sample in family.samples
     )
-    return sum(
-        sample.value for sample in samples if sample.name == name and sample.labels.items() >= labels.items()
-    )
+    return sum(sample.value for sample in samples if sample.name == name and sample.labels.items() >= labels.items())
 
 
 @contextmanager
 def raw(client, route, headers, body=b"", key="sesame"):
     with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=10) as connection:
         connection.sendall(
-            f"POST {route} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n{headers}\r\n\r\n".encode()
-            + body
+            f"POST {route} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n{headers}\r\n\r\n".encode() + body
         )
         yield connection
 
@@ -46,9 +41,7 @@ def test_a_request_is_refused_without_waiting_for_its_body(gateway, route):
         assert b" 401 " in connection.recv(100)
     with raw(gateway, route, "Content-Length: 262145") as connection:
         assert b" 413 " in connection.recv(100)
-    with raw(
-        gateway, route, "Transfer-Encoding: chunked", b"50000\r\n" + b" " * 0x50000 + b"\r\n"
-    ) as connection:
+    with raw(gateway, route, "Transfer-Encoding: chunked", b"50000\r\n" + b" " * 0x50000 + b"\r\n") as connection:
         assert b" 413 " in connection.recv(100)
 
 
@@ -95,12 +88,8 @@ def test_a_client_that_leaves_cancels_the_call_and_frees_its_slot(gateway, provi
 
     cancelled = metric(gateway, "pincite_calls_total", outcome="cancelled")
     provider.scripts["a"] = lambda body: stalls() if when == "mid-stream" else provider.wait_for_hang_up()
-    body = json.dumps(
-        {"model": "pair", "input": "a"} if when == "embedding" else CHAT | {"stream": when != "chatting"}
-    )
-    with raw(
-        gateway, ROUTES[when != "embedding"], f"Content-Length: {len(body)}", body.encode()
-    ) as connection:
+    body = json.dumps({"model": "pair", "input": "a"} if when == "embedding" else CHAT | {"stream": when != "chatting"})
+    with raw(gateway, ROUTES[when != "embedding"], f"Content-Length: {len(body)}", body.encode()) as connection:
         eventually(lambda: b"Hel" in connection.recv(999) if when == "mid-stream" else provider.calls["a"])
     assert provider.hung_up.wait(5) and not provider.calls["b"]
     eventually(lambda: metric(gateway, "pincite_in_flight") == 0)

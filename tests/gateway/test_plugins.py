@@ -22,8 +22,7 @@ def test_a_plugin_stays_alive_and_sees_only_what_it_is_allowed(gateway):
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"),
-    [("die", "exited"), ("hang", "in time"), ("garbage", "not a JSON object"), ("huge", "1 MiB")],
+    ("fault", "words"), [("die", "exited"), ("hang", "in time"), ("garbage", "not a JSON object"), ("huge", "1 MiB")]
 )
 def test_a_plugin_that_fails_is_restarted(gateway, fault, words):
     before = pid(gateway)
@@ -32,8 +31,7 @@ def test_a_plugin_that_fails_is_restarted(gateway, fault, words):
 
 
 @pytest.mark.parametrize(
-    ("code", "status"),
-    [("unavailable", 200), ("rate_limited", 200), ("invalid_request", 400), ("other", 502)],
+    ("code", "status"), [("unavailable", 200), ("rate_limited", 200), ("invalid_request", 400), ("other", 502)]
 )
 def test_only_two_errors_fall_back(gateway, code, status):
     reply = gateway.embed(code, "plugs")
@@ -47,10 +45,7 @@ def test_a_late_reply_reaches_no_other_caller(gateway):
 
 
 def test_that_a_plugin_chats_does_not_mean_that_it_embeds(gateway):
-    assert (
-        gateway.chat("talker").json()["choices"]
-        and events(gateway.chat("talker", stream=True))[-1] == "[DONE]"
-    )
+    assert gateway.chat("talker").json()["choices"] and events(gateway.chat("talker", stream=True))[-1] == "[DONE]"
     assert error(gateway.embed(model="talker"), 400)["code"] == "embeddings_not_supported"
     assert error(gateway.chat("plug"), 400)["code"] == "chat_not_supported"
 

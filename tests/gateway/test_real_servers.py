@@ -20,15 +20,10 @@ def test_it_fronts_transformers_serve_for_chat(real_chat, tmp_path):
         "temperature": 0,
     }
     with server(tmp_path) as client:
-        assert (
-            "Paris"
-            in client.post("/v1/chat/completions", json=body).json()["choices"][0]["message"]["content"]
-        )
+        assert "Paris" in client.post("/v1/chat/completions", json=body).json()["choices"][0]["message"]["content"]
         *chunks, done = events(client.post("/v1/chat/completions", json=body | {"stream": True}))
     assert done == "[DONE]" and len(chunks) > 3
-    assert "Paris" in "".join(
-        choice["delta"].get("content") or "" for each in chunks for choice in each["choices"]
-    )
+    assert "Paris" in "".join(choice["delta"].get("content") or "" for each in chunks for choice in each["choices"])
 
 
 @pytest.mark.skipif(not (ROOT / ".venv-infinity").exists(), reason="needs `python -m bench.harness infinity`")
@@ -36,11 +31,7 @@ def test_it_indexes_through_infinity(notes):
     with infinity_server(MINILM, "--engine", "torch", "--no-bettertransformer") as (url, _):
         alias = f"[[models.far]]\nprotocol = 'openai'\nmodel = 'minilm'\nbase_url = '{url}/v1'\n"
         write(
-            Path(),
-            {
-                "pincite.toml": alias
-                + "[spaces.far]\ndimension = 384\nembedders = [{id = 'e', alias = 'far'}]"
-            },
+            Path(), {"pincite.toml": alias + "[spaces.far]\ndimension = 384\nembedders = [{id = 'e', alias = 'far'}]"}
         )
         with pincite.open() as store:
             assert store.index(notes, spaces=["far"]).complete

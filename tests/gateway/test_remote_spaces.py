@@ -42,14 +42,9 @@ def test_prefixes_and_vectors_are_the_same_on_every_path(provider, notes, tmp_pa
     assert index(notes).complete
     assert sum(text.startswith("passage: ") for text in sent(provider)) == 3
     provider.calls.clear()
-    scores = [
-        search("tails").hits[0].score,
-        cli_json("search", "tails", "--mode", "vector")["hits"][0]["score"],
-    ]
+    scores = [search("tails").hits[0].score, cli_json("search", "tails", "--mode", "vector")["hits"][0]["score"]]
     with server(tmp_path) as client:
-        scores.append(
-            client.post("/v1/search", json={"query": "tails", "mode": "vector"}).json()["hits"][0]["score"]
-        )
+        scores.append(client.post("/v1/search", json={"query": "tails", "mode": "vector"}).json()["hits"][0]["score"])
         client.get("/?q=tails")
         assert "127.0.0.1" not in client.get("/v1/capabilities").text
     assert len(set(scores)) == 1 and sent(provider).count("query: tails") == 4
@@ -111,8 +106,7 @@ def test_nothing_from_a_swapped_model_is_ever_stored(provider, how):
     calls = itertools.count()
     bad = (lambda body: embeddings(body, weights=1)) if how == "swapped midway" else (lambda body: (500, {}))
     provider.scripts.update(
-        a=lambda body: embeddings(body) if next(calls) < 3 else bad(body),
-        b=lambda body: embeddings(body, weights=1),
+        a=lambda body: embeddings(body) if next(calls) < 3 else bad(body), b=lambda body: embeddings(body, weights=1)
     )
     configure(provider, "ab")
     with pytest.raises(pincite.SpaceMismatch):
@@ -125,9 +119,7 @@ def test_nothing_from_a_swapped_model_is_ever_stored(provider, how):
 
 def test_a_429_and_an_outage_are_waited_out(provider, notes):
     failures = iter([None, (429, {}, {"Retry-After": "0.1"}), (503, {}), b""])
-    provider.scripts["a"] = lambda body: (
-        failure if (failure := next(failures, None)) is not None else embeddings(body)
-    )
+    provider.scripts["a"] = lambda body: failure if (failure := next(failures, None)) is not None else embeddings(body)
     configure(provider, retry=30)
     assert index(notes).complete and next(failures, "all met") == "all met"
 
@@ -139,11 +131,7 @@ def test_past_the_deadline_the_rest_stays_in_the_backlog_and_nothing_is_lost(pro
     write(notes, {"comets.txt": "A meteor burns up."})
     assert "waits in the backlog" in cli("index", notes, status=3).stderr
     result = search("meteor", "hybrid")
-    assert (
-        names(result) == ["comets.txt"]
-        and "keyword only" in result.notes[-1]
-        and cli_json("status")["backlog"] == 1
-    )
+    assert names(result) == ["comets.txt"] and "keyword only" in result.notes[-1] and cli_json("status")["backlog"] == 1
     provider.reset()
     assert index(notes).embedded == 1
 
@@ -176,10 +164,7 @@ def test_a_gateway_in_another_process_gives_the_same_results(sample_store, provi
             == sample_store.ask("how long does a refund take?").answer
         )
         with server(tmp_path, "serve", "--only", "retriever", **bare) as retriever:
-            assert (
-                retriever.post("/v1/search", json={"query": "refund", "space": "far"}).json()["space"]
-                == "far"
-            )
+            assert retriever.post("/v1/search", json={"query": "refund", "space": "far"}).json()["space"] == "far"
             assert retriever.get("/v1/capabilities").status_code == 404
         provider.scripts["a"] = lambda body: embeddings(body, weights=1)
         assert "has changed" in cli("search", "refund", "--space", "far", status=1, **bare).stderr
@@ -195,9 +180,7 @@ def test_a_first_run_that_failed_does_not_bind_the_store(provider, notes):
 
 
 def test_ctrl_c_does_not_wait_for_a_slow_provider(provider, notes):
-    provider.scripts["a"] = lambda body: (
-        provider.wait_for_hang_up() if len(body["input"]) > 3 else embeddings(body)
-    )
+    provider.scripts["a"] = lambda body: provider.wait_for_hang_up() if len(body["input"]) > 3 else embeddings(body)
     configure(provider)
     with subprocess.Popen(
         [sys.executable, "-m", "pincite", "index", notes, "--space", "far"], stderr=subprocess.PIPE

@@ -14,11 +14,7 @@ from tests.helpers import cosine, write
 
 
 def space_of(*embedders, name="mine", dimension=384, **more):
-    lines = [
-        f"[spaces.{name}]",
-        f"dimension = {dimension}",
-        *(f"{key} = {value!r}" for key, value in more.items()),
-    ]
+    lines = [f"[spaces.{name}]", f"dimension = {dimension}", *(f"{key} = {value!r}" for key, value in more.items())]
     for number, embedder in enumerate(embedders):
         fields = {"id": f"e{number}", "alias": "minilm"} | embedder
         lines += [f"[[spaces.{name}.embedders]]", *(f"{key} = {value!r}" for key, value in fields.items())]
@@ -29,11 +25,7 @@ def test_a_result_carries_its_request_its_space_and_its_embedder():
     result = pincite.embed(EmbedRequest(request_id="r-7", space_id="minilm", input="refunds"))
     assert result.request_id == "r-7"
     assert (result.space.id, result.space.version, result.space.dimension) == ("minilm", 1, 384)
-    assert (result.space.metric, result.space.normalization, result.space.document_lane) == (
-        "cosine",
-        "l2",
-        "text",
-    )
+    assert (result.space.metric, result.space.normalization, result.space.document_lane) == ("cosine", "l2", "text")
     assert result.embedder in result.space.embedders and "query" in result.embedder.roles
     [vector] = result.vectors
     assert vector.embedder_id == result.embedder.id
@@ -59,8 +51,7 @@ def test_queries_and_documents_may_have_different_embedders():
     result = pincite.embed(EmbedRequest("1", "mine", "tails"))
     assert result.embedder.id == "e0"
     assert (
-        result.vectors[0].values
-        == pincite.embed(EmbedRequest("1", "minilm", "about comets: tails")).vectors[0].values
+        result.vectors[0].values == pincite.embed(EmbedRequest("1", "minilm", "about comets: tails")).vectors[0].values
     )
     documents = pincite.open().gateway.embed_documents("mine", ["tails"])
     assert documents.embedder.id == "e1" and cosine(documents.matrix[0], result.vectors[0].values) < 0.9
@@ -91,8 +82,7 @@ def test_an_image_for_a_text_space_is_a_400(sample_server):
 
 
 @pytest.mark.parametrize(
-    ("modalities", "lane"),
-    [(["text"], "text"), (["image"], "image"), (["image", "text"], "text"), ([], None)],
+    ("modalities", "lane"), [(["text"], "text"), (["image"], "image"), (["image", "text"], "text"), ([], None)]
 )
 def test_the_document_lane_is_the_first_modality_that_the_space_embeds(modalities, lane):
     embedders = [EmbedderConfig(each, ("document",), (each,), "m", None, {}, each) for each in modalities]

@@ -31,14 +31,9 @@ def test_a_trace_has_the_input_each_attempt_and_a_summary_but_no_vector(gateway,
     provider.scripts["a"] = lambda body: (503, f"{provider.url('a')} rejects {KEY}")
     trace = run("traces", gateway.embed(["one", "two"]))
     assert trace["request"] == {"model": "pair", "input": ["one", "two"]}
-    assert [(step["replica"], step["outcome"]) for step in trace["steps"]] == [
-        (0, "provider_unavailable"),
-        (1, "ok"),
-    ]
+    assert [(step["replica"], step["outcome"]) for step in trace["steps"]] == [(0, "provider_unavailable"), (1, "ok")]
     assert trace["summary"] == {"count": 2, "dimensions": 8, "encoding": "float"}
-    assert (trace["usage"]["total_tokens"], trace["cost"]) == (20, pytest.approx(20 * 2e-6)) and trace[
-        "latency_ms"
-    ] > 0
+    assert (trace["usage"]["total_tokens"], trace["cost"]) == (20, pytest.approx(20 * 2e-6)) and trace["latency_ms"] > 0
     provider.scripts["b"] = provider.scripts["a"]
     assert "rejects" in run("traces", gateway.embed())["error"]
     for secret in (KEY, "sesame", f":{provider.server_port}/", str(float(vector_for("one")[0]))[:7]):
@@ -50,19 +45,14 @@ def test_a_trace_has_the_input_each_attempt_and_a_summary_but_no_vector(gateway,
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_chat_is_costed_and_can_be_replayed(gateway, provider, run, stream):
     replayed = run("replay", gateway.chat(stream=stream))
-    assert (
-        replayed["cost"] == pytest.approx(100 * 2e-6 + 10 * 10e-6)
-        and replayed["summary"]["finish_reason"] == "stop"
-    )
+    assert replayed["cost"] == pytest.approx(100 * 2e-6 + 10 * 10e-6) and replayed["summary"]["finish_reason"] == "stop"
     assert provider.calls["a"][0] == provider.calls["a"][1]
 
 
 def test_replay_and_compare_give_summaries(gateway, provider, run):
     reply = gateway.embed(["one", "two"])
     again = run("replay", reply)
-    assert (
-        again["summary"]["replay_of"] == reply.headers["x-pincite-trace-id"] and len(provider.calls["a"]) == 2
-    )
+    assert again["summary"]["replay_of"] == reply.headers["x-pincite-trace-id"] and len(provider.calls["a"]) == 2
     assert run("replay", reply, "--model", "minilm")["summary"]["dimensions"] == 384
     compared = run("replay", reply, "--compare", "pair,example,keyless", status=1)["replays"]
     assert [(each["model"], each["summary"].get("dimensions")) for each in compared] == [

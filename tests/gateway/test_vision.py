@@ -24,9 +24,7 @@ PHOTOS = [photo(1), photo(2, (300, 701)), photo(3, (90, 60))]
 
 @pytest.fixture(scope="session")
 def tiny_clip(tmp_path_factory):
-    folder = write(
-        tmp_path_factory.mktemp("clip"), {f"{number}.png": data for number, data in enumerate(PHOTOS)}
-    )
+    folder = write(tmp_path_factory.mktemp("clip"), {f"{number}.png": data for number, data in enumerate(PHOTOS)})
     script = Path(__file__).with_name("make_tiny_clip.py")
     subprocess.run([peer_python("reference"), script, folder], input=json.dumps(TEXTS), text=True, check=True)
     return folder
@@ -34,10 +32,7 @@ def tiny_clip(tmp_path_factory):
 
 @pytest.mark.parametrize("layout", ["old", "new"])
 def test_clips_tokenizer_preprocessing_and_towers_match_the_reference(tiny_clip, layout):
-    reference, model = (
-        np.load(tiny_clip / "reference.npz"),
-        LocalModel(str(tiny_clip / layout), None, "float32"),
-    )
+    reference, model = (np.load(tiny_clip / "reference.npz"), LocalModel(str(tiny_clip / layout), None, "float32"))
     assert list(map(model.tokenize, TEXTS)) == json.loads((tiny_clip / "ids.json").read_text())
     assert model.card.picture == BUILT_IN["clip-vit-b32"].picture
     prepared = np.array([pixels(data, model.card.picture).transpose(2, 0, 1) for data in PHOTOS])
@@ -45,9 +40,7 @@ def test_clips_tokenizer_preprocessing_and_towers_match_the_reference(tiny_clip,
     for precision, least in [("float32", 0.99999), ("int8", 0.99)]:
         gateway = local_gateway(tiny_clip / layout, precision=precision)
         assert cosine(gateway.embed_documents("mine", PHOTOS).matrix, reference["image"]).min() > least
-        assert (
-            cosine([query_vector(gateway, "mine", text) for text in TEXTS], reference["text"]).min() > least
-        )
+        assert cosine([query_vector(gateway, "mine", text) for text in TEXTS], reference["text"]).min() > least
 
 
 def test_dinov2_matches_the_reference(tiny_clip, store):
@@ -59,12 +52,7 @@ def test_dinov2_matches_the_reference(tiny_clip, store):
 
 def test_the_built_in_image_spaces(store):
     clip, dinov2 = map(store.gateway.space, ["clip-vit-b32", "dinov2-small"])
-    assert (clip.lanes, dinov2.lanes, clip.document_lane, clip.dimension) == (
-        ["image"],
-        ["image"],
-        "image",
-        512,
-    )
+    assert (clip.lanes, dinov2.lanes, clip.document_lane, clip.dimension) == (["image"], ["image"], "image", 512)
     assert clip.embedder("query", "text") != clip.embedder("query", "image") and not dinov2.embedders_for(
         "query", "text"
     )
@@ -91,10 +79,7 @@ def twins():
 @pytest.mark.parametrize("kind", twins())
 def test_a_picture_embeds_like_its_plain_rgb_twin(store, kind):
     plain, odd = twins()[kind]
-    assert (
-        cosine(*store.gateway.embed_documents("dinov2-small", [saved(plain.convert("RGB")), odd]).matrix)
-        > 0.995
-    )
+    assert cosine(*store.gateway.embed_documents("dinov2-small", [saved(plain.convert("RGB")), odd]).matrix) > 0.995
 
 
 def test_a_picture_that_claims_billions_of_pixels_or_is_broken_is_refused(store):

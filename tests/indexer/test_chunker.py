@@ -56,9 +56,7 @@ def test_a_cut_covers_its_text_exactly(text, room):
 
 
 def test_chunks_end_with_sentences_and_are_of_even_size(ruler):
-    text = " ".join(
-        f"Sentence number {number} says a little about Dr. Rain, i.e. Nothing." for number in range(40)
-    )
+    text = " ".join(f"Sentence number {number} says a little about Dr. Rain, i.e. Nothing." for number in range(40))
     chunks = [each.text for each in chunk([Part(text)], ruler)]
     assert all(each.startswith("Sentence") and each.endswith("Nothing.") for each in chunks)
     assert min(map(len, chunks)) > 0.6 * max(map(len, chunks))

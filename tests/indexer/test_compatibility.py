@@ -37,9 +37,7 @@ def test_a_query_from_another_space_is_refused_with_both_values(index_and_query,
 def test_a_query_from_another_embedder_is_refused_with_both_fingerprints(index_and_query):
     index, query = index_and_query
     other = pincite.embed(pincite.EmbedRequest("1", "e5-small", "refund")).embedder
-    with pytest.raises(
-        pincite.SpaceMismatch, match=f"fingerprint {query.embedder.fingerprint}.*{other.fingerprint}"
-    ):
+    with pytest.raises(pincite.SpaceMismatch, match=f"fingerprint {query.embedder.fingerprint}.*{other.fingerprint}"):
         index.search(replace(query, embedder=other), 1)
 
 
@@ -75,9 +73,7 @@ def test_each_write_is_checked(notes, store, monkeypatch):
 )
 def test_a_changed_model_is_refused_until_the_change_is_undone(notes, change, named):
     cli("index", notes)
-    write(
-        Path(), {"pincite.toml": f"[[models.minilm]]\nprotocol = 'local'\n{change}", "notes/new.txt": "New."}
-    )
+    write(Path(), {"pincite.toml": f"[[models.minilm]]\nprotocol = 'local'\n{change}", "notes/new.txt": "New."})
     for command in (["index", notes], ["search", "comet"]):
         message = cli(*command, status=1).stderr
         assert MINILM in message and named in message and "--space" in message

@@ -78,9 +78,7 @@ def test_a_workbook_is_placed_by_sheet_and_row():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize(
-    ("hint", "delimiter"), [("", ","), ("", ";"), ("", "\t"), ("", ", "), ("sep=;\r\n", ";")]
-)
+@pytest.mark.parametrize(("hint", "delimiter"), [("", ","), ("", ";"), ("", "\t"), ("", ", "), ("sep=;\r\n", ";")])
 def test_a_csv_reads_the_same_however_it_was_saved(hint, delimiter, encoding):
     text = hint + "".join(
         delimiter.join(f'"{cell}"' if "," in cell else cell for cell in cells) + "\r\n" for cells in ROWS
@@ -126,9 +124,7 @@ def test_epub():
 def test_code_is_cut_between_functions_and_placed_by_line():
     source = "".join(f"def function_{n}(a):\n    b = a. Real + {n}\n    return b\n\n\n" for n in range(40))
     chunks = reading("a.py", source).chunks
-    assert len(chunks) > 2 and all(
-        chunk.text.startswith(f"def function_{chunk.line // 5}(") for chunk in chunks
-    )
+    assert len(chunks) > 2 and all(chunk.text.startswith(f"def function_{chunk.line // 5}(") for chunk in chunks)
 
 
 @pytest.mark.parametrize("suffix", ["docx", "pptx", "xlsx", "epub"])
@@ -149,13 +145,9 @@ def test_a_bad_archive_gets_its_true_reason(suffix, monkeypatch):
 
 
 def test_html_keeps_a_title_in_a_header_and_a_folded_answer():
-    page = (
-        "<header><h1>Refund<br>policy</h1></header><h2><button>How?</button></h2><div hidden>By post.</div>"
-    )
+    page = "<header><h1>Refund<br>policy</h1></header><h2><button>How?</button></h2><div hidden>By post.</div>"
     assert found("a.html", page) == [("under “How?”", "Refund policy\n\nHow?\n\nBy post.")]
 
 
 def test_an_empty_cell_keeps_its_column():
-    assert (
-        found("a.csv", "name,debit,credit\n,,900\n,700,\n")[0][1] == "name | debit | credit\n|  | 900\n| 700"
-    )
+    assert found("a.csv", "name,debit,credit\n,,900\n,700,\n")[0][1] == "name | debit | credit\n|  | 900\n| 700"

@@ -116,9 +116,7 @@ def test_a_store_of_a_newer_format_is_refused(store):
 
 
 def test_a_crash_or_a_hang_costs_only_its_own_job():
-    results = run_in_workers(
-        jobs.act, ["a", "crash", "b", "hang", "c"], lambda job, how: f"{job} {how}", patience=2
-    )
+    results = run_in_workers(jobs.act, ["a", "crash", "b", "hang", "c"], lambda job, how: f"{job} {how}", patience=2)
     assert sorted(results) == ["a", "b", "c", "crash crashed", "hang made no progress for 2 seconds"]
 
 
@@ -141,10 +139,7 @@ def test_a_hidden_folder_that_was_named_outlives_a_run_on_its_parent(store, note
 
 def test_a_file_that_is_caught_empty_keeps_its_text(store, notes):
     store.index(notes)
-    assert (
-        store.index(write(notes, {"comets.txt": ""})).failed
-        and names(store.search("comet"))[0] == "comets.txt"
-    )
+    assert store.index(write(notes, {"comets.txt": ""})).failed and names(store.search("comet"))[0] == "comets.txt"
 
 
 def test_a_named_file_that_cannot_be_read_is_a_failure(store):

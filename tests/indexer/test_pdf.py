@@ -11,16 +11,8 @@ from pincite_indexer.readers.pdf import read
 from pincite_indexer.types import File
 from tests.helpers import NOTES, ink_under, pdf, rendered, write
 
-LEFT = [
-    "The left column comes first and",
-    "its sentence runs on downwards",
-    "until it ends at the very bottom.",
-]
-RIGHT = [
-    "The right column follows it and",
-    "is read only when the left one",
-    "has been finished by the reader.",
-]
+LEFT = ["The left column comes first and", "its sentence runs on downwards", "until it ends at the very bottom."]
+RIGHT = ["The right column follows it and", "is read only when the left one", "has been finished by the reader."]
 
 
 def parts(data):
@@ -34,11 +26,7 @@ def column(x, lines, top=200):
 @pytest.mark.parametrize("drawn", ["right first", "to and fro"])
 def test_columns_are_read_left_then_right(drawn):
     left, right = column(72, LEFT), column(320, RIGHT)
-    body = (
-        right + left
-        if drawn == "right first"
-        else [line for pair in zip(left, right, strict=True) for line in pair]
-    )
+    body = right + left if drawn == "right first" else [line for pair in zip(left, right, strict=True) for line in pair]
     title = "A title that is wide enough to cross both of the columns"
     [page] = parts(pdf([*body, (72, 160, title, 16)]))
     assert page.text.split() == " ".join([title, *LEFT, *RIGHT]).split()
@@ -46,12 +34,7 @@ def test_columns_are_read_left_then_right(drawn):
 
 @pytest.mark.parametrize("drawn", ["by row", "by column"])
 def test_a_tables_rows_stay_together(drawn):
-    rows = [
-        ("Tool", "Shelf", "Deposit"),
-        ("Jigsaw", "A4", "None"),
-        ("Floor sander", "C", "30"),
-        ("Drill", "A1", "5"),
-    ]
+    rows = [("Tool", "Shelf", "Deposit"), ("Jigsaw", "A4", "None"), ("Floor sander", "C", "30"), ("Drill", "A1", "5")]
     cells = [(72 + 150 * x, 200 + 15 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)]
     [page] = parts(pdf(cells if drawn == "by row" else sorted(cells)))
     assert page.text.splitlines() == [" ".join(row) for row in rows]
@@ -60,17 +43,13 @@ def test_a_tables_rows_stay_together(drawn):
 def test_running_heads_go_and_lines_that_only_resemble_them_stay():
     def pages(head):
         return [
-            [(72, 40, head(n)), (72, 200, f"Body of page {n}."), (290, 810, f"Page {n + 6} of 90")]
-            for n in range(5)
+            [(72, 40, head(n)), (72, 200, f"Body of page {n}."), (290, 810, f"Page {n + 6} of 90")] for n in range(5)
         ]
 
     assert [page.text for page in parts(pdf(*pages(lambda n: "Annual Report")))] == [
         f"Body of page {n}." for n in range(5)
     ]
-    assert all(
-        f"INV-004{n}" in page.text
-        for n, page in enumerate(parts(pdf(*pages(lambda n: f"Invoice INV-004{n}"))))
-    )
+    assert all(f"INV-004{n}" in page.text for n, page in enumerate(parts(pdf(*pages(lambda n: f"Invoice INV-004{n}")))))
 
 
 def test_dot_leaders_go():
@@ -80,11 +59,7 @@ def test_dot_leaders_go():
 def test_a_broken_word_and_a_ligature_are_found_by_their_plain_spelling(store):
     document = pymupdf.open(
         "pdf",
-        pdf(
-            column(
-                72, ["This line ends in an extra-", "ordinary word, and a well-", "known one is well-known."]
-            )
-        ),
+        pdf(column(72, ["This line ends in an extra-", "ordinary word, and a well-", "known one is well-known."])),
     )
     writer = pymupdf.TextWriter(document[0].rect)
     writer.append((72, 500), "The ofﬁce.", pymupdf.Font("tiro"))
@@ -145,13 +120,6 @@ def test_each_bad_pdf_gets_its_own_reason_and_the_run_goes_on(store):
     }
     report = store.index(write(Path("docs"), files))
     reasons = {Path(path).name: reason for path, reason in report.failed.items()}
-    expected = {
-        "user.pdf": "password",
-        "short.pdf": "cut short",
-        "zero.pdf": "empty",
-        "page.pdf": "not a PDF",
-    }
-    assert reasons.keys() == expected.keys() and all(expected[name] in reasons[name] for name in expected), (
-        reasons
-    )
+    expected = {"user.pdf": "password", "short.pdf": "cut short", "zero.pdf": "empty", "page.pdf": "not a PDF"}
+    assert reasons.keys() == expected.keys() and all(expected[name] in reasons[name] for name in expected), reasons
     assert not report.complete and store.search("comet").hits[0].path.endswith("owner.PDF")

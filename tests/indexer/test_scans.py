@@ -45,14 +45,7 @@ def test_each_page_yields_text_or_an_image_and_never_both(store):
     stamped[0].insert_text((250, 820), "Scanned by the records office, page 3")
     report, _ = index(
         store,
-        joined(
-            pdf(BREAD),
-            scan_of(pdf(COMETS)),
-            stamped.tobytes(),
-            picture_page(photo(1)),
-            pdf([]),
-            scan_of(pdf([])),
-        ),
+        joined(pdf(BREAD), scan_of(pdf(COMETS)), stamped.tobytes(), picture_page(photo(1)), pdf([]), scan_of(pdf([]))),
     )
     assert report.complete and report.pages == store.status().files[0].pages == {
         "text": 1,
@@ -61,11 +54,7 @@ def test_each_page_yields_text_or_an_image_and_never_both(store):
         "blank": 2,
     }
     found = texts(store)
-    assert (
-        found[:2] == [(1, BREAD), (2, COMETS)]
-        and found[2][1].startswith(REFUNDS)
-        and found[3:] == [(4, None)]
-    )
+    assert found[:2] == [(1, BREAD), (2, COMETS)] and found[2][1].startswith(REFUNDS) and found[3:] == [(4, None)]
 
 
 def test_a_page_with_a_usable_text_layer_is_not_drawn(store):
@@ -89,9 +78,7 @@ def test_a_font_with_no_character_map_is_read_by_ocr(store):
 def test_a_turned_scan_is_read_in_order_and_boxed_where_it_is_drawn(store, degrees):
     upright = Image.fromarray(rendered(pdf(column(320, RIGHT) + column(72, LEFT)), dpi=200))
     file = io.BytesIO()
-    upright.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255).save(
-        file, "PDF", resolution=200
-    )
+    upright.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255).save(file, "PDF", resolution=200)
     index(store, file.getvalue())
     [hit] = store.search("column").hits
     ink, area = ink_under(hit.boxes, rendered(file.getvalue()))
@@ -105,9 +92,7 @@ def test_an_edit_reads_only_new_scans_and_the_old_version_serves_meanwhile(store
 
     def progress(name, total):
         if name.startswith("OCR"):
-            during.append(
-                (total, [hit["text"] for hit in cli_json("search", "comet", "--mode", "keyword")["hits"]])
-            )
+            during.append((total, [hit["text"] for hit in cli_json("search", "comet", "--mode", "keyword")["hits"]]))
         return int
 
     index(store, joined(pdf(BREAD), scan_of(pdf(REFUNDS)), comets), progress=progress)

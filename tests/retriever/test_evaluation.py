@@ -16,10 +16,7 @@ def lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
-@given(
-    ranked=st.lists(ITEMS, min_size=1, unique=True),
-    relevant=st.dictionaries(ITEMS, st.integers(1, 4), min_size=1),
-)
+@given(ranked=st.lists(ITEMS, min_size=1, unique=True), relevant=st.dictionaries(ITEMS, st.integers(1, 4), min_size=1))
 def test_the_measures_agree_with_ir_measures(ranked, relevant):
     theirs = [ir_measures.nDCG @ 10, ir_measures.R @ 10, ir_measures.RR @ 10, ir_measures.Success @ 5]
     expected = ir_measures.calc_aggregate(
@@ -40,20 +37,10 @@ def test_a_beir_folder_with_recipes_side_by_side_and_a_threshold():
         "qrels/test.tsv": "query-id\tcorpus-id\tscore\r\n1\tbread.txt\t1\r\n2\tcomets.txt\t2\r\n",
     })  # fmt: skip
     found = {each["recipe"]: each for each in cli_json("eval", "set", "--fail-under", "0.9")["recipes"]}
-    assert [found[name]["measures"]["ndcg@10"]["mean"] for name in ("hybrid", "keyword", "vector")] == [
-        1,
-        0.5,
-        1,
-    ]
+    assert [found[name]["measures"]["ndcg@10"]["mean"] for name in ("hybrid", "keyword", "vector")] == [1, 0.5, 1]
     assert found["keyword"]["ndcg_gain"]["mean"] == -0.5 and found["hybrid"]["median_ms"] > 0
-    failed = cli(
-        "eval", "set", "--recipe", "keyword", "--recipe", "rerank", "--fail-under", "hit@5=0.9", status=1
-    )
-    assert (
-        "under 0.9" in failed.stderr
-        and "rerank" in failed.stdout
-        and not Path(".pincite/catalog.sqlite").exists()
-    )
+    failed = cli("eval", "set", "--recipe", "keyword", "--recipe", "rerank", "--fail-under", "hit@5=0.9", status=1)
+    assert "under 0.9" in failed.stderr and "rerank" in failed.stdout and not Path(".pincite/catalog.sqlite").exists()
 
 
 def test_questions_are_judged_by_page_within_their_file():

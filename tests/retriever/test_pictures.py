@@ -20,8 +20,7 @@ def test_pictures_go_into_the_default_spaces_and_are_found_by_a_picture(notes, t
     cli("index", notes)
     assert [space["id"] for space in cli_json("status")["spaces"]] == ["minilm"]
     assert (
-        "no space that takes a picture"
-        in cli("search", "--image", write(Path(), {"q.png": photo(1)}) / "q.png").stderr
+        "no space that takes a picture" in cli("search", "--image", write(Path(), {"q.png": photo(1)}) / "q.png").stderr
     )
 
     run = cli("index", write(notes, {f"{number}.png": photo(number) for number in range(5)}), **offline)
@@ -29,33 +28,21 @@ def test_pictures_go_into_the_default_spaces_and_are_found_by_a_picture(notes, t
     if spaces["clip-vit-b32"] != (5, 0):  # unless this machine has CLIP compiled
         assert sum("clip-vit-b32 waits in the backlog" in line for line in run.stderr.splitlines()) == 1
         assert spaces["clip-vit-b32"] == (0, 5)
-        assert (
-            cli_json("search", "--image", "q.png", "--space", "clip-vit-b32")["hits"] == []
-        )  # no model stands in
+        assert cli_json("search", "--image", "q.png", "--space", "clip-vit-b32")["hits"] == []  # no model stands in
     assert (spaces["minilm"], spaces["dinov2-small"]) == ((3, 0), (5, 0))
 
     query = saved(Image.open(notes / "3.png").crop((20, 20, 600, 440)), "JPEG")
     best = cli_json("search", "--image", write(Path(), {"q.jpg": query}) / "q.jpg", **offline)["hits"][0]
-    assert (Path(best["path"]).name, best["modality"], best["text"], best["page"]) == (
-        "3.png",
-        "image",
-        None,
-        None,
-    )
+    assert (Path(best["path"]).name, best["modality"], best["text"], best["page"]) == ("3.png", "image", None, None)
     with server(tmp_path, **offline) as client:
         body = {"image": base64.b64encode(query).decode(), "k": 1}
         assert client.post("/v1/search", json=body).json()["hits"] == [best]
         assert client.post("/v1/search", json=body | {"query": "both"}).status_code == 400
-        assert (
-            client.post("/v1/search", json=body | {"path": "1.*"}).json()["hits"][0]["path"].endswith("1.png")
-        )
+        assert client.post("/v1/search", json=body | {"path": "1.*"}).json()["hits"][0]["path"].endswith("1.png")
 
 
 def test_the_size_of_a_download_is_said_first(tmp_path):
-    assert (
-        "facebook/dinov2-small (88 MB)"
-        in cli("fetch", "dinov2-small", HF_HOME=str(tmp_path / "empty")).stderr
-    )
+    assert "facebook/dinov2-small (88 MB)" in cli("fetch", "dinov2-small", HF_HOME=str(tmp_path / "empty")).stderr
 
 
 @pytest.fixture
@@ -65,10 +52,7 @@ def colour_space(provider):
     def vector(item):
         if item.startswith("data:"):
             seen = Image.open(io.BytesIO(base64.b64decode(item.partition(",")[2]))).convert("RGB")
-            return [
-                *(float(value > 150) for value in seen.getpixel((seen.width // 2, seen.height // 3))),
-                0.1,
-            ]
+            return [*(float(value > 150) for value in seen.getpixel((seen.width // 2, seen.height // 3))), 0.1]
         return [*(float(colour in item) for colour in COLOURS), 0.1]
 
     def declare(*lanes):
@@ -77,10 +61,7 @@ def colour_space(provider):
             f"roles = {['query', 'document'] if kind in lanes else ['query']}\n"
             for kind in ("text", "image")
         )
-        write(
-            Path(),
-            {"pincite.toml": provider.table("eye", "a") + "[spaces.colour]\ndimension = 4\n" + embedders},
-        )
+        write(Path(), {"pincite.toml": provider.table("eye", "a") + "[spaces.colour]\ndimension = 4\n" + embedders})
 
     provider.scripts["a"] = lambda body: {
         "model": body["model"],
@@ -115,8 +96,6 @@ def test_words_bring_back_a_picture_only_if_it_is_a_good_match(colour_space, not
         for mode in ("hybrid", "vector"):
             found = store.search("something red", mode=mode)
             assert set(names(found)[:2]) == {"red.png", "door.txt"} and "blue.png" not in names(found)
-            assert [hit.score for hit in found.hits] == sorted(
-                (hit.score for hit in found.hits), reverse=True
-            )
+            assert [hit.score for hit in found.hits] == sorted((hit.score for hit in found.hits), reverse=True)
         assert set(names(store.search("a comet"))) == {*NOTES, "door.txt"}
         assert names(store.search("red", mode="keyword")) == ["door.txt"]

@@ -15,10 +15,7 @@ LITERALS = {
         "The bill INV-0042 was posted late last week, along with much else.",
         "INV 0042? Invoice INV-0043, INV-00421, 0042 inv.",
     ),
-    "3.11.4": (
-        "We moved the whole fleet to 3.11.4 over the summer.",
-        "Version 3.11.40, 4.11.3 or 3.11, 3 11 4.",
-    ),
+    "3.11.4": ("We moved the whole fleet to 3.11.4 over the summer.", "Version 3.11.40, 4.11.3 or 3.11, 3 11 4."),
     "read.csv": (
         "One can call read.csv on the file and hope for the best.",
         "Read CSV files: read a csv with read.csv2.",
@@ -92,18 +89,7 @@ def report(firm, year):
 
 @pytest.mark.parametrize("named_in", ["title", "file name", "running head"])
 def test_among_look_alikes_a_query_finds_the_one_that_it_names(store, named_in):
-    firms = [
-        "Acme",
-        "Borealis",
-        "Cobalt",
-        "Dunmore",
-        "Everline",
-        "Fjord",
-        "Granite",
-        "Halcyon",
-        "Ionic",
-        "Juniper",
-    ]
+    firms = ["Acme", "Borealis", "Cobalt", "Dunmore", "Everline", "Fjord", "Granite", "Halcyon", "Ionic", "Juniper"]
     files = {}
     for number, (firm, year) in enumerate((firm, year) for firm in firms for year in range(2015, 2023)):
         if named_in == "running head":
@@ -126,17 +112,12 @@ def test_a_heading_is_context_and_a_rename_embeds_nothing(store):
     store.index(
         write(
             Path("docs"),
-            {
-                "a.md": "# Walrus\n## Diet\nClams.\n## Size\nAbout a tonne.",
-                "b.md": "# Wren\n## Size\nAbout ten grams.",
-            },
+            {"a.md": "# Walrus\n## Diet\nClams.\n## Size\nAbout a tonne.", "b.md": "# Wren\n## Size\nAbout ten grams."},
         )
     )
     assert store.search("how heavy is a walrus", mode="vector").hits[0].text == "## Size\nAbout a tonne."
     Path("docs/b.md").rename("docs/garden-birds.md")
-    assert store.index("docs").embedded == 0 and names(store.search("garden", mode="keyword")) == [
-        "garden-birds.md"
-    ]
+    assert store.index("docs").embedded == 0 and names(store.search("garden", mode="keyword")) == ["garden-birds.md"]
 
 
 def test_near_duplicates_are_moved_down_and_kept(store):
@@ -169,18 +150,12 @@ def test_pages_of_results_join_up(store, options):
     store.index(
         write(
             Path("docs"),
-            {
-                "a.md": "".join(
-                    f"# Part {n}\n{'Comet ' * (n % 7)}number {n * 37} of tails.\n" for n in range(150)
-                )
-            },
+            {"a.md": "".join(f"# Part {n}\n{'Comet ' * (n % 7)}number {n * 37} of tails.\n" for n in range(150))},
         )
     )
     whole = store.search("comet tails", k=150, **options).hits
     paged = [
-        hit
-        for offset in range(0, 150, 30)
-        for hit in store.search("comet tails", k=30, offset=offset, **options).hits
+        hit for offset in range(0, 150, 30) for hit in store.search("comet tails", k=30, offset=offset, **options).hits
     ]
     assert [hit.chunk_id for hit in paged] == [hit.chunk_id for hit in whole] and len(
         {hit.chunk_id for hit in whole}
@@ -192,6 +167,4 @@ def test_each_hit_is_explained(sample_store):
     [hit] = sample_store.search("refund", k=1, rerank=True).hits
     assert list(hit.explanation) == ["keyword", "vector", "document", "feedback", "fusion", "rerank", "final"]
     assert hit.explanation["keyword"].score == sample_store.search("refund", mode="keyword").hits[0].score
-    assert (
-        "rerank #1" in cli("search", "refund", "--rerank", "--explain", "--store", sample_store.folder).stdout
-    )
+    assert "rerank #1" in cli("search", "refund", "--rerank", "--explain", "--store", sample_store.folder).stdout

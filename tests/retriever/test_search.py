@@ -48,8 +48,7 @@ def test_vector_scores_equal_brute_force_and_higher_is_better(notes, metric):
 def test_a_filter_is_applied_inside_the_search(store):
     good = "".join(f"# Comet {number % 40}\nComet tails.\n" for number in range(4000))
     poor = "".join(
-        f"# Soup {number}\nBoil the leeks slowly for an hour, and never mind any comet.\n"
-        for number in range(5)
+        f"# Soup {number}\nBoil the leeks slowly for an hour, and never mind any comet.\n" for number in range(5)
     )
     store.index(write(Path("docs"), {"good.md": good, "poor.md": poor}))
     for mode in MODES:
@@ -117,9 +116,7 @@ def test_another_process_can_search_while_vectors_are_still_owed(store, notes):
 
 def test_http_python_and_the_command_line_agree(sample_store, sample_server):
     over_http = sample_server.post("/v1/search", json={"query": "refund", "k": 2, "path": "*.pdf"}).json()
-    assert over_http == cli_json(
-        "search", "refund", "-k", 2, "--path", "*.pdf", "--store", sample_store.folder
-    )
+    assert over_http == cli_json("search", "refund", "-k", 2, "--path", "*.pdf", "--store", sample_store.folder)
     assert over_http["hits"][0]["text"] == sample_store.search("refund", k=2, path="*.pdf").hits[0].text
     assert {"path", "page", "text", "modality", "score", "boxes"} <= over_http["hits"][0].keys()
 

@@ -31,9 +31,7 @@ def test_what_is_still_in_the_backlog(store, notes):
 
     def progress(name, total):
         if not seen and name.startswith("Embedding"):
-            seen.update(
-                {file: cli_json("why", "astronomy", "--path", file) for file in ("comets.txt", "scan.pdf")}
-            )
+            seen.update({file: cli_json("why", "astronomy", "--path", file) for file in ("comets.txt", "scan.pdf")})
         return int
 
     store.index(write(notes, {"scan.pdf": scan_of(pdf("A walrus."))}), spaces=["minilm"], progress=progress)

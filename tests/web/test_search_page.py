@@ -9,10 +9,7 @@ from tests.helpers import NOTES, cli, pdf, server, write
 
 
 def test_a_hits_lines_are_marked_on_its_page(browser, tmp_path):
-    write(
-        tmp_path,
-        {"docs/a.pdf": pdf(NOTES["bread.txt"], [(90, 200, "Comets", 20), (90, 230, NOTES["comets.txt"])])},
-    )
+    write(tmp_path, {"docs/a.pdf": pdf(NOTES["bread.txt"], [(90, 200, "Comets", 20), (90, 230, NOTES["comets.txt"])])})
     cli("index", "docs")
     with server(tmp_path) as client, browser.new_page() as page:
         page.goto(str(client.base_url))
@@ -25,10 +22,7 @@ def test_a_hits_lines_are_marked_on_its_page(browser, tmp_path):
         ]
         rows, columns = np.nonzero(pixels[..., 0] - pixels[..., 2] > 60)  # yellow
         ink = pixels[..., 0] < 100
-        assert (
-            ink.any()
-            and ink[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1].sum() == ink.sum()
-        )
+        assert ink.any() and ink[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1].sum() == ink.sum()
 
         write(tmp_path, {"docs/a.pdf": pdf("Something else.")})
         page.reload()

@@ -7,10 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pincite_web.excerpt import marked
 
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-}
+HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff"}
 
 _templates = Environment(
     loader=PackageLoader("pincite_web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True

@@ -33,11 +33,7 @@ def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequen
     def search_page(q: str = "", mode: Mode = "hybrid", path: str = "", hit: int = 1) -> Response:
         def link(**changes: object) -> str:
             return "/?" + urlencode(
-                {
-                    key: value
-                    for key, value in ({"q": q, "mode": mode, "path": path} | changes).items()
-                    if value
-                }
+                {key: value for key, value in ({"q": q, "mode": mode, "path": path} | changes).items() if value}
             )
 
         page: dict[str, Any] = {"q": q, "mode": mode, "path": path, "link": link, "examples": examples}

@@ -18,9 +18,7 @@ async def read_body(request: Request, limit: int, setting: str) -> bytes:
     check_size(int(request.headers.get("content-length", 0)), limit, setting)
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
-        raise InvalidRequest(
-            "The body may be sent plain, or with Content-Encoding gzip or deflate.", status=415
-        )
+        raise InvalidRequest("The body may be sent plain, or with Content-Encoding gzip or deflate.", status=415)
     inflater = None if encoding == "identity" else zlib.decompressobj(_ZLIB_OR_GZIP)
     body, received = bytearray(), 0
     try:

@@ -92,9 +92,7 @@ class Guard:
     def _admit(self, headers: Headers) -> None:
         if self._key:
             scheme, _, offered = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(
-                offered.encode("latin-1"), self._key.encode()
-            ):
+            if scheme.lower() != "bearer" or not hmac.compare_digest(offered.encode("latin-1"), self._key.encode()):
                 raise Unauthorized("This server needs its key. Send it as `Authorization: Bearer KEY`.")
             return
         # With no key, only this machine's own pages may ask. Else any web page could read the user's files,

@@ -3,14 +3,7 @@
 from collections.abc import Callable
 
 from fastapi import APIRouter, Response
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    generate_latest,
-)
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.traces import Trace
@@ -20,25 +13,19 @@ class Metrics:
     def __init__(self, gateway: InProcessGateway, in_flight: Callable[[], float]) -> None:
         registry = self._registry = CollectorRegistry()
         self._aliases = gateway.aliases.all()
-        self._calls = Counter(
-            "pincite_calls", "Model calls.", ["kind", "model", "outcome"], registry=registry
-        )
+        self._calls = Counter("pincite_calls", "Model calls.", ["kind", "model", "outcome"], registry=registry)
         self._failures = Counter(
             "pincite_failed_attempts", "Attempts that failed.", ["model", "replica"], registry=registry
         )
-        self._seconds = Histogram(
-            "pincite_call_seconds", "The time that calls took.", ["kind"], registry=registry
-        )
-        self._tokens = Counter(
-            "pincite_tokens", "Tokens, as providers report them.", ["model"], registry=registry
-        )
+        self._seconds = Histogram("pincite_call_seconds", "The time that calls took.", ["kind"], registry=registry)
+        self._tokens = Counter("pincite_tokens", "Tokens, as providers report them.", ["model"], registry=registry)
         self._cost = Counter("pincite_cost", "Cost, at the configured prices.", ["model"], registry=registry)
         self.refusals = Counter(
             "pincite_refusals", "Requests refused before they were read.", ["code"], registry=registry
         )
-        Gauge(
-            "pincite_in_flight", "Slots of the concurrency pool that are taken.", registry=registry
-        ).set_function(in_flight)
+        Gauge("pincite_in_flight", "Slots of the concurrency pool that are taken.", registry=registry).set_function(
+            in_flight
+        )
         gateway.tracer.listeners.append(self._count)
 
     def routes(self) -> APIRouter:

@@ -24,9 +24,7 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     router = APIRouter(tags=["openai"])
     relay = gateway.relay()
 
-    @router.post(
-        "/v1/embeddings", response_model=schemas.Embeddings, openapi_extra=schemas.takes(EmbeddingsBody)
-    )
+    @router.post("/v1/embeddings", response_model=schemas.Embeddings, openapi_extra=schemas.takes(EmbeddingsBody))
     async def create_embeddings(request: Request) -> Response:
         """Vectors for the inputs, in their order."""
         return await _embeddings(relay, request)

@@ -19,24 +19,14 @@ _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate
 
 
 def json_reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(
-        orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json"
-    )
+    return Response(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json")
 
 
 def error_body(error: PinciteError) -> dict[str, object]:
     kind = _ERROR_TYPES.get(error.status, "invalid_request_error" if error.status < 500 else "server_error")
     error.trace_id = error.trace_id or new_trace_id()
     message, param = (text and text.encode(errors="replace").decode() for text in (str(error), error.param))
-    return {
-        "error": {
-            "message": message,
-            "type": kind,
-            "code": error.code,
-            "param": param,
-            "trace_id": error.trace_id,
-        }
-    }
+    return {"error": {"message": message, "type": kind, "code": error.code, "param": param, "trace_id": error.trace_id}}
 
 
 def error_reply(error: PinciteError) -> Response:
@@ -66,16 +56,12 @@ def handle_errors(app: FastAPI) -> None:
         if problem["type"] == "json_invalid" or problem["loc"] == ("body",):
             return error_reply(InvalidRequest("The body must be a JSON object, sent as application/json."))
         param = ".".join(map(str, problem["loc"][1:]))
-        reason = (
-            "there is no such field" if problem["type"] == "unexpected_keyword_argument" else problem["msg"]
-        )
+        reason = "there is no such field" if problem["type"] == "unexpected_keyword_argument" else problem["msg"]
         return error_reply(InvalidRequest(f"`{param}`: {reason}.", param=param))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
-        refusal = InvalidRequest(
-            f"{error.detail}: {request.method} {request.url.path}", status=error.status_code
-        )
+        refusal = InvalidRequest(f"{error.detail}: {request.method} {request.url.path}", status=error.status_code)
         reply = error_reply(refusal)
         reply.headers.update(error.headers or {})
         return reply
@@ -86,9 +72,7 @@ class EventStream(StreamingResponse):
 
     def __init__(self, first: object, rest: AsyncGenerator[object], headers: dict[str, str]) -> None:
         self._rest = rest
-        super().__init__(
-            self._lines(first), 200, headers | {"Cache-Control": "no-cache"}, "text/event-stream"
-        )
+        super().__init__(self._lines(first), 200, headers | {"Cache-Control": "no-cache"}, "text/event-stream")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with aclosing(self._rest):

@@ -55,18 +55,10 @@ class Error:
 
 
 ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {
-        "model": Error,
-        "description": "The request was refused: 400, 401, 403, 404, 409, 413, 415, 422 or 429.",
-    },
+    "4XX": {"model": Error, "description": "The request was refused: 400, 401, 403, 404, 409, 413, 415, 422 or 429."},
     "5XX": {"model": Error, "description": "A provider failed (502), or a model cannot be had (503)."},
 }
 
 
 def takes(body: type[BaseModel]) -> dict[str, Any]:
-    return {
-        "requestBody": {
-            "required": True,
-            "content": {"application/json": {"schema": body.model_json_schema()}},
-        }
-    }
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": body.model_json_schema()}}}}

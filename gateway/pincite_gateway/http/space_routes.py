@@ -99,27 +99,21 @@ def routes(gateway: Gateway) -> APIRouter:
         texts = [each.text for each in body.inputs if isinstance(each, TextInput)]
         images = [each.data for each in body.inputs if isinstance(each, ImageInput)]
         result = gateway.embed_documents(body.space_id, texts or images, body.probes)
-        return json_reply(
-            Documents(result.space, result.embedder, _base64(result.matrix.astype("<f4").tobytes()))
-        )
+        return json_reply(Documents(result.space, result.embedder, _base64(result.matrix.astype("<f4").tobytes())))
 
     @router.post("/v1/spaces/ruler", response_model=RulerReply)
     def ruler(body: SpaceBody) -> Response:
         """What a chunker needs to count tokens as the space's document embedder does."""
         ruler = gateway.ruler(body.space_id)
         return json_reply(
-            RulerReply(
-                ruler.window, ruler.prefix, ruler.tokenizer.read_text("utf-8") if ruler.tokenizer else None
-            )
+            RulerReply(ruler.window, ruler.prefix, ruler.tokenizer.read_text("utf-8") if ruler.tokenizer else None)
         )
 
     @router.post("/v1/spaces/probe", response_model=ProbesReply)
     def probe(body: ProbedBody) -> Response:
         """The probe vectors of the space's remote embedders. Those that are given are checked."""
         return json_reply(
-            ProbesReply(
-                {key: _base64(value) for key, value in gateway.probe(body.space_id, body.probes).items()}
-            )
+            ProbesReply({key: _base64(value) for key, value in gateway.probe(body.space_id, body.probes).items()})
         )
 
     @router.post("/v1/rerank", response_model=Relevance)

@@ -57,7 +57,5 @@ def _encoder(graph: Graph, folder: Path, *, pairs: bool) -> str:
         attended = graph.attention(x, qkv, output, config["num_attention_heads"])
         x = add_and_norm(x, attended, f"{block}.attention.output.LayerNorm")
         up, down = weights.layer(f"{block}.intermediate.dense"), weights.layer(f"{block}.output.dense")
-        x = add_and_norm(
-            x, graph.feed_forward(x, up, config["hidden_act"], down), f"{block}.output.LayerNorm"
-        )
+        x = add_and_norm(x, graph.feed_forward(x, up, config["hidden_act"], down), f"{block}.output.LayerNorm")
     return x

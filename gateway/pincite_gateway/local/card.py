@@ -12,18 +12,8 @@ from pincite_gateway.types import Metric, fingerprint
 
 # RoBERTa and its relatives number positions from 2, and so have two fewer than their table has rows.
 FIRST_POSITION = {"bert": 0, "xlm-roberta": 2, "roberta": 2, "camembert": 2}
-_ARCHITECTURE_KEYS = (
-    "model_type",
-    "num_hidden_layers",
-    "num_attention_heads",
-    "hidden_act",
-    "layer_norm_eps",
-)
-_POOLING_FLAGS = {
-    "pooling_mode_cls_token": "cls",
-    "pooling_mode_max_tokens": "max",
-    "pooling_mode_mean_tokens": "mean",
-}
+_ARCHITECTURE_KEYS = ("model_type", "num_hidden_layers", "num_attention_heads", "hidden_act", "layer_norm_eps")
+_POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_max_tokens": "max", "pooling_mode_mean_tokens": "mean"}
 _ENGLISH_VOCABULARIES = {30_522, 28_996, 50_265}  # the sizes of BERT's two, and of RoBERTa's
 _METRICS: dict[str, Metric] = {"dot": "dot", "euclidean": "l2"}
 
@@ -179,20 +169,14 @@ def _read(model: str, folder: Path) -> Card:
     extras = read_json(folder / "config_sentence_transformers.json")
     prompts = extras.get("prompts") or {}
     default_prompt = prompts.get(extras.get("default_prompt_name"), "")
-    pooling: dict[str, Any] = next(
-        (read_json(path / "config.json") for path in modules(folder, "Pooling")), {}
-    )
+    pooling: dict[str, Any] = next((read_json(path / "config.json") for path in modules(folder, "Pooling")), {})
     if any(prompts.values()) and not pooling.get("include_prompt", True):
         raise ValueError("it leaves its prompt out of the pooling, which the local engine cannot do")
     dense = [read_json(path / "config.json") for path in modules(folder, "Dense")]
     weights = [_require(path / "model.safetensors") for path in (folder, *modules(folder, "Dense"))]
-    scores_pairs = (
-        "SequenceClassification" in str(config.get("architectures")) and len(config.get("id2label", ())) == 1
-    )
+    scores_pairs = "SequenceClassification" in str(config.get("architectures")) and len(config.get("id2label", ())) == 1
     positions = config["max_position_embeddings"] - FIRST_POSITION[config["model_type"]]
-    window = encoder.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get(
-        "model_max_length"
-    )
+    window = encoder.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get("model_max_length")
     return Card(
         model,
         revision=_commit(model, folder),
@@ -210,9 +194,7 @@ def _read(model: str, folder: Path) -> Card:
         lowercase=encoder.get("do_lower_case", False),
         metric=_METRICS.get(extras.get("similarity_fn_name", ""), "cosine"),
         query_prefix=prompts.get("query", default_prompt),
-        document_prefix=next(
-            filter(None, map(prompts.get, ("document", "passage", "corpus"))), default_prompt
-        ),
+        document_prefix=next(filter(None, map(prompts.get, ("document", "passage", "corpus"))), default_prompt),
     )
 
 
@@ -221,24 +203,18 @@ def _read_vision(model: str, folder: Path) -> Card:
     steps = read_json(folder / "processor_config.json").get("image_processor") or read_json(
         _require(folder / "preprocessor_config.json")
     )
-    size, crop = (
-        each if isinstance(each, int) else min(each.values()) for each in (steps["size"], steps["crop_size"])
-    )
+    size, crop = (each if isinstance(each, int) else min(each.values()) for each in (steps["size"], steps["crop_size"]))
     clip = config["model_type"] == "clip"
     words = ["tokenizer.json"] if (folder / "tokenizer.json").exists() else ["vocab.json", "merges.txt"]
     return Card(
         model,
         revision=_commit(model, folder),
         weights=fingerprint(file=files.digest(_require(folder / "model.safetensors"))),
-        tokenizer=fingerprint(files=[files.digest(_require(folder / name)) for name in words])
-        if clip
-        else "",
+        tokenizer=fingerprint(files=[files.digest(_require(folder / name)) for name in words]) if clip else "",
         dimension=config.get("projection_dim", 512) if clip else config["hidden_size"],
         window=config["text_config"].get("max_position_embeddings", 77) if clip else 0,
         family=config["model_type"],
-        picture=Picture(
-            size, crop, tuple(steps["image_mean"]), tuple(steps["image_std"]), steps.get("resample", 3)
-        ),
+        picture=Picture(size, crop, tuple(steps["image_mean"]), tuple(steps["image_std"]), steps.get("resample", 3)),
     )
 
 
@@ -252,9 +228,7 @@ def _commit(model: str, folder: Path) -> str | None:
 
 
 def _pooling_mode(config: dict[str, Any]) -> str:
-    flags = [
-        _POOLING_FLAGS.get(key, key) for key, on in config.items() if key.startswith("pooling_mode_") and on
-    ]
+    flags = [_POOLING_FLAGS.get(key, key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
     mode = str(config.get("pooling_mode") or " + ".join(flags) or "mean")
     if mode not in _POOLING_FLAGS.values():
         raise ValueError(f"it pools by {mode}, and the local engine pools by cls, max or mean")

@@ -19,13 +19,7 @@ Layer = tuple[Array, Array]  # a weight and a bias, laid out as PyTorch does
 
 BLOCK = 128
 _CONTRIB = "com.microsoft"
-_ACTIVATIONS = {
-    "gelu": "Gelu",
-    "gelu_new": "FastGelu",
-    "relu": "Relu",
-    "tanh": "Tanh",
-    "identity": "Identity",
-}
+_ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "relu": "Relu", "tanh": "Tanh", "identity": "Identity"}
 
 
 class Graph:
@@ -63,13 +57,7 @@ class Graph:
             blocks = weight.reshape(len(weight), -1, BLOCK)
             scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True) / 127, np.float32(1e-12))
             packed = (np.round(blocks / scales) + 128).astype(np.uint8)
-            sizes = {
-                "N": len(weight),
-                "K": weight.shape[1],
-                "bits": 8,
-                "block_size": BLOCK,
-                "accuracy_level": 4,
-            }
+            sizes = {"N": len(weight), "K": weight.shape[1], "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
             return self.op("MatMulNBits", x, packed, scales.ravel(), "", "", bias, domain=_CONTRIB, **sizes)
         if x in self._spreads:
             # A LayerNorm makes a few channels far louder than the rest, and they would take all of int8's range.
@@ -85,8 +73,7 @@ class Graph:
         fused = np.concatenate([weight for weight, _ in qkv]), np.concatenate([bias for _, bias in qkv])
         q, k, v = self._node("Split", (self.linear(x, fused),), 3, {"axis": 2, "num_outputs": 3})
         return self.linear(
-            self.op("Attention", q, k, v, q_num_heads=heads, kv_num_heads=heads, is_causal=int(causal)),
-            output,
+            self.op("Attention", q, k, v, q_num_heads=heads, kv_num_heads=heads, is_causal=int(causal)), output
         )
 
     def feed_forward(self, x: str, up: Layer, activation: str, down: Layer) -> str:
@@ -118,9 +105,7 @@ class Graph:
         opsets = [helper.make_opsetid("", 23), helper.make_opsetid(_CONTRIB, 1)]
         save_model(helper.make_model(graph, opset_imports=opsets, ir_version=10), self._folder / "model.onnx")
 
-    def _node(
-        self, kind: str, inputs: tuple[Any, ...], outputs: int, attributes: dict[str, Any]
-    ) -> list[str]:
+    def _node(self, kind: str, inputs: tuple[Any, ...], outputs: int, attributes: dict[str, Any]) -> list[str]:
         names = [f"{kind}_{len(self._nodes)}_{number}" for number in range(outputs)]
         sources = [each if isinstance(each, str) else self._constant(np.asarray(each)) for each in inputs]
         self._nodes.append(helper.make_node(kind, sources, names, **attributes))

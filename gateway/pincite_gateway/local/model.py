@@ -71,9 +71,7 @@ class LocalModel:
             load_tokenizer(draft / "tokenizer.json")
 
         if "text" not in self.modalities:
-            raise InvalidRequest(
-                f"{self.card.model} takes pictures, not text. Choose another model.", param="model"
-            )
+            raise InvalidRequest(f"{self.card.model} takes pictures, not text. Choose another model.", param="model")
         return files.cached(f"tokenizer-{self.card.tokenizer}", copy) / "tokenizer.json"
 
     def tokenize(self, text: str) -> list[int]:
@@ -83,9 +81,7 @@ class LocalModel:
         """Token IDs from a caller, with the model's start and end marks if they lack them."""
         size = load_tokenizer(self.tokenizer_file).get_vocab_size()
         if max(ids) >= size:
-            raise InvalidRequest(
-                f"Token ID {max(ids)} is not in the model's vocabulary of {size}.", param="input"
-            )
+            raise InvalidRequest(f"Token ID {max(ids)} is not in the model's vocabulary of {size}.", param="input")
         start, *_, end = self.tokenize("")
         return ids if (ids[0], ids[-1]) == (start, end) else [start, *ids, end]
 

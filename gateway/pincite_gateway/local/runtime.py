@@ -32,9 +32,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        if (
-            not optimize
-        ):  # our own graphs are as we want them, and one of the runtime's fusions slows them by a third
+        if not optimize:  # our own graphs are as we want them, and one of the runtime's fusions slows them by a third
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
         self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])

@@ -27,8 +27,4 @@ class Provider(Protocol):
     async def close(self) -> None: ...
 
 
-PROVIDERS = {
-    "openai": "openai:OpenAIProvider",
-    "plugin": "plugin:PluginProvider",
-    "local": "local:LocalProvider",
-}
+PROVIDERS = {"openai": "openai:OpenAIProvider", "plugin": "plugin:PluginProvider", "local": "local:LocalProvider"}

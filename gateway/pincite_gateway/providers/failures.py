@@ -20,9 +20,7 @@ def scrubbed(message: object, secrets: Iterable[str | None]) -> str:
 
 def too_large(method: Method) -> ProviderFault:
     if method == "chat":
-        return ProviderFault(
-            "The provider's reply is too large to be a chat reply.", code="chat_response_too_large"
-        )
+        return ProviderFault("The provider's reply is too large to be a chat reply.", code="chat_response_too_large")
     return ProviderFault(
         "The reply is larger than policy.max_embedding_response_bytes. Send fewer inputs, or raise it.",
         code="embedding_response_too_large",

@@ -32,8 +32,7 @@ class LocalProvider:
         if size > limit:
             raise too_large(method)
         slices = [
-            await asyncio.to_thread(self._model.embed, inputs[at : at + SLICE])
-            for at in range(0, len(inputs), SLICE)
+            await asyncio.to_thread(self._model.embed, inputs[at : at + SLICE]) for at in range(0, len(inputs), SLICE)
         ]
         vectors = np.concatenate(slices)
         if width < vectors.shape[1]:
@@ -51,9 +50,7 @@ class LocalProvider:
 
     def _prepare(self, body: Json) -> tuple[list[list[int]], int]:
         for name in body.keys() - _UNDERSTOOD:
-            raise InvalidRequest(
-                f"The local engine has no option {name[:100]!r}. Leave it out.", param=name[:100]
-            )
+            raise InvalidRequest(f"The local engine has no option {name[:100]!r}. Leave it out.", param=name[:100])
         full = self._model.card.dimension
         width = body.get("dimensions") or full
         if width > full or (width < full and not self._replica.matryoshka):

@@ -31,25 +31,16 @@ class OpenAIProvider:
     def __init__(self, replica: Replica, aliases: Aliases) -> None:
         self._replica = replica
         base = self._base = httpx.URL(replica.base_url)
-        self._urls = {
-            method: base.copy_with(path=f"{base.path.rstrip('/')}/{path}") for method, path in _PATHS.items()
-        }
+        self._urls = {method: base.copy_with(path=f"{base.path.rstrip('/')}/{path}") for method, path in _PATHS.items()}
         self._key = os.environ.get(replica.api_key_env or "", "").strip()
-        self._headers = {
-            "content-type": "application/json",
-            "accept-encoding": "identity",
-            "user-agent": "pincite",
-        }
+        self._headers = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "pincite"}
         if self._key:
             self._headers["authorization"] = f"Bearer {self._key}"
         self._timeouts = {"timeout": {"connect": CONNECT_SECONDS, "read": replica.timeout_seconds}}
-        proxy = (
-            None if urllib.request.proxy_bypass(base.host) else urllib.request.getproxies().get(base.scheme)
-        )
+        proxy = None if urllib.request.proxy_bypass(base.host) else urllib.request.getproxies().get(base.scheme)
         # httpx's transport with no client over it: we want neither redirects nor cookies, and it is far faster.
         self._transport = AiohttpTransport(
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
-            proxy=httpx.Proxy(proxy) if proxy else None,
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=4), proxy=httpx.Proxy(proxy) if proxy else None
         )
 
     async def call(self, method: Method, body: Json, limit: int) -> Reply:
@@ -80,11 +71,7 @@ class OpenAIProvider:
                 code="provider_authentication_failed",
             )
         request = httpx.Request(
-            "POST",
-            self._urls[method],
-            headers=self._headers,
-            content=orjson.dumps(body),
-            extensions=self._timeouts,
+            "POST", self._urls[method], headers=self._headers, content=orjson.dumps(body), extensions=self._timeouts
         )
         response = None
         try:
@@ -131,8 +118,7 @@ class OpenAIProvider:
                 f"The provider refused the request: {message}", status=status, code="provider_rejected"
             )
         return ProviderFault(
-            f"The provider answered {status}: {message} Check its base_url and model.",
-            code="provider_rejected",
+            f"The provider answered {status}: {message} Check its base_url and model.", code="provider_rejected"
         )
 
     def _message(self, content: bytes) -> str:
@@ -143,8 +129,7 @@ class OpenAIProvider:
             message = message.get(key, message) if isinstance(message, dict) else message
         base = self._base
         return scrubbed(
-            message,
-            [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else None],
+            message, [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else None]
         )
 
 

@@ -66,9 +66,7 @@ class PluginProvider:
                 yield received
         except TimeoutError:
             await process.stop()
-            raise ProviderDown(
-                "The plugin did not answer in time. Try again, or raise its timeout_seconds."
-            ) from None
+            raise ProviderDown("The plugin did not answer in time. Try again, or raise its timeout_seconds.") from None
         finally:
             del process.inboxes[call_id]
             if not answered and "cancel" in process.capabilities:
@@ -103,9 +101,7 @@ class PluginProvider:
 
     def _failure(self, error: Any) -> PinciteError:
         details = error if isinstance(error, dict) else {"message": error}
-        message = (
-            f"The plugin says: {scrubbed(details.get('message'), map(os.environ.get, self._replica.env))}"
-        )
+        message = f"The plugin says: {scrubbed(details.get('message'), map(os.environ.get, self._replica.env))}"
         match details.get("code"):
             case "unavailable":
                 return ProviderDown(message)
@@ -131,9 +127,7 @@ class _Process:
         try:
             hello, _ = await asyncio.wait_for(_receive(child), seconds)
             if hello.get("protocol") != PROTOCOL or not isinstance(hello.get("capabilities"), list):
-                raise ProviderFault(
-                    f'The plugin must first say {{"protocol": {PROTOCOL}, "capabilities": [...]}}.'
-                )
+                raise ProviderFault(f'The plugin must first say {{"protocol": {PROTOCOL}, "capabilities": [...]}}.')
         except (TimeoutError, PinciteError) as error:
             await _kill(child)
             raise (
@@ -179,9 +173,7 @@ async def _receive(child: asyncio.subprocess.Process) -> tuple[Json, int]:
     with suppress(ValueError):
         if isinstance(message := orjson.loads(line), dict):
             return message, len(line)
-    raise ProviderFault(
-        "The plugin wrote a line that is not a JSON object. It must log to stderr, not stdout."
-    )
+    raise ProviderFault("The plugin wrote a line that is not a JSON object. It must log to stderr, not stdout.")
 
 
 async def _kill(child: asyncio.subprocess.Process) -> None:

@@ -21,17 +21,12 @@ class Body(BaseModel):
 
 
 class EmbeddingsBody(Body):
-    model_config = ConfigDict(
-        json_schema_extra={"propertyNames": {"not": {"enum": list(NOT_FOR_EMBEDDINGS)}}}
-    )
+    model_config = ConfigDict(json_schema_extra={"propertyNames": {"not": {"enum": list(NOT_FOR_EMBEDDINGS)}}})
 
-    input: (
-        Text
-        | Annotated[list[Text], Field(min_length=1)]
-        | Tokens
-        | Annotated[list[Tokens], Field(min_length=1)]
-    ) = Field(
-        description="A string, strings, token IDs, or lists of token IDs. None may be empty, and they may not be mixed."
+    input: Text | Annotated[list[Text], Field(min_length=1)] | Tokens | Annotated[list[Tokens], Field(min_length=1)] = (
+        Field(
+            description="A string, strings, token IDs, or lists of token IDs. None may be empty, and they may not be mixed."
+        )
     )
     encoding_format: Literal["float", "base64"] | None = Field(
         default=None, description="`float`, unless it is `base64`."
@@ -43,9 +38,7 @@ class EmbeddingsBody(Body):
 class ChatBody(Body):
     messages: list[dict[str, Any]] = Field(min_length=1, description="The conversation so far; not empty.")
     stream: bool | None = None
-    max_tokens: Count | None = Field(
-        default=None, description="Positive. Lowered to policy.max_output_tokens."
-    )
+    max_tokens: Count | None = Field(default=None, description="Positive. Lowered to policy.max_output_tokens.")
     max_completion_tokens: Count | None = Field(default=None, description="Positive. Lowered likewise.")
 
 
@@ -67,8 +60,6 @@ def validated(kind: type[AnyBody], body: object) -> AnyBody:
     for name in NOT_FOR_EMBEDDINGS if kind is EmbeddingsBody else ():
         if name in body:
             raise InvalidRequest(
-                f"`{name}` has no meaning for embeddings. Leave it out.",
-                code="unsupported_parameter",
-                param=name,
+                f"`{name}` has no meaning for embeddings. Leave it out.", code="unsupported_parameter", param=name
             )
     return parsed

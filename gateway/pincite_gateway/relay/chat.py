@@ -22,9 +22,7 @@ class ChatCall:
     async def complete(self, replicas: tuple[Replica, ...]) -> Json:
         async def attempt(number: int, replica: Replica) -> Json:
             with self._trace.step(number, replica) as step:
-                reply, _, _ = await self._providers[replica].call(
-                    "chat", self._body_for(replica), MAX_REPLY_BYTES
-                )
+                reply, _, _ = await self._providers[replica].call("chat", self._body_for(replica), MAX_REPLY_BYTES)
                 if not self._noted(reply)["choices"]:
                     raise ProviderFault("The provider's reply has no choices.")
                 step.bill(replica, reply.get("usage"))

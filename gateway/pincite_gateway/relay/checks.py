@@ -31,15 +31,12 @@ def checked_vectors(reply: Any, replica: Replica, count: int, width: int | None)
     try:
         rows = [_row(embedding) for embedding in embeddings]
     except (TypeError, ValueError, OverflowError, struct.error):
-        raise ProviderFault(
-            "The provider sent an embedding that is neither numbers nor base64 float32."
-        ) from None
+        raise ProviderFault("The provider sent an embedding that is neither numbers nor base64 float32.") from None
     widths = {len(row) for row in rows}
     if widths != {width or len(rows[0])} or 0 in widths:
         wanted = f"{width} was expected" if width else "they must be of one width, above 0"
         raise ProviderFault(
-            f"The provider sent vectors of width {sorted(widths)}, and {wanted}.",
-            code="embedding_width_mismatch",
+            f"The provider sent vectors of width {sorted(widths)}, and {wanted}.", code="embedding_width_mismatch"
         )
     matrix = np.array(rows, np.float32)
     if not np.isfinite(matrix).all():

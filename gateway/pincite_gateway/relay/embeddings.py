@@ -16,9 +16,7 @@ from pincite_gateway.types import Matrix
 
 
 class EmbeddingsCall:
-    def __init__(
-        self, providers: Providers, body: Json, trace: Trace, limit: int, probe: Probe | None = None
-    ) -> None:
+    def __init__(self, providers: Providers, body: Json, trace: Trace, limit: int, probe: Probe | None = None) -> None:
         self._providers, self._body, self._trace, self._probe = providers, body, trace, probe
         self._bytes_left = limit
         given = body["input"]
@@ -43,19 +41,13 @@ class EmbeddingsCall:
         embeddings = self._embeddings
         if any(isinstance(each, str) != as_text for each in embeddings):
             embeddings = [
-                pybase64.b64encode_as_string(row.astype("<f4").data) if as_text else row
-                for row in self.matrix()
+                pybase64.b64encode_as_string(row.astype("<f4").data) if as_text else row for row in self.matrix()
             ]
         elif self._verbatim:
             return self._verbatim
-        data = [
-            {"object": "embedding", "index": index, "embedding": each}
-            for index, each in enumerate(embeddings)
-        ]
+        data = [{"object": "embedding", "index": index, "embedding": each} for index, each in enumerate(embeddings)]
         usage = self._trace.total_usage()
-        reply = {"object": "list", "model": self._model, "data": data} | (
-            {} if usage is None else {"usage": usage}
-        )
+        reply = {"object": "list", "model": self._model, "data": data} | ({} if usage is None else {"usage": usage})
         return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 
     async def _finish_on(self, number: int, replica: Replica) -> None:
@@ -91,8 +83,5 @@ def _has_openais_shape(reply: Json) -> bool:
     return (
         reply.keys() == {"object", "model", "data", "usage"}
         and reply["object"] == "list"
-        and all(
-            len(item) == 3 and (item.get("object"), item.get("index")) == ("embedding", n)
-            for n, item in items
-        )
+        and all(len(item) == 3 and (item.get("object"), item.get("index")) == ("embedding", n) for n, item in items)
     )

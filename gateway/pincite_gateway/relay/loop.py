@@ -27,9 +27,7 @@ class Loop:
         with self._lock:
             if self._loop is None or self._loop.is_closed():
                 self._loop = asyncio.new_event_loop()
-                self._thread = threading.Thread(
-                    target=self._loop.run_forever, name="pincite-relay", daemon=True
-                )
+                self._thread = threading.Thread(target=self._loop.run_forever, name="pincite-relay", daemon=True)
                 self._thread.start()
                 atexit.register(self.close)
             future = asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -50,9 +48,7 @@ class Loop:
         finally:
             closing = self._close_quietly(events)
             if self._loop and not self._loop.is_closed():
-                asyncio.run_coroutine_threadsafe(
-                    closing, self._loop
-                )  # not awaited: this may be the loop's thread
+                asyncio.run_coroutine_threadsafe(closing, self._loop)  # not awaited: this may be the loop's thread
             else:
                 closing.close()
 

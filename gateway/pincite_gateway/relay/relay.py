@@ -35,9 +35,7 @@ class Relay:
 
     async def chat_stream(self, body: Any, trace: Trace) -> AsyncGenerator[Json]:
         with self._tracer.record(trace):
-            async with aclosing(
-                self._chat_call(body, trace).stream(self._aliases.replicas(trace.model))
-            ) as events:
+            async with aclosing(self._chat_call(body, trace).stream(self._aliases.replicas(trace.model))) as events:
                 async for event in events:
                     yield event
 

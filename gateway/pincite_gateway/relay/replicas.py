@@ -33,9 +33,7 @@ class Providers:
             await self._made.popitem()[1].close()
 
 
-async def with_fallback(
-    replicas: Sequence[Replica], attempt: Callable[[int, Replica], Awaitable[Result]]
-) -> Result:
+async def with_fallback(replicas: Sequence[Replica], attempt: Callable[[int, Replica], Awaitable[Result]]) -> Result:
     """Only `ProviderDown` moves on. Any other failure would be the same on every replica, or hide a fault."""
     for number, replica in enumerate(replicas[:-1]):
         try:

@@ -50,9 +50,7 @@ class Chunks:
         self._runs: tuple[int, list[int], list[int]] = 0, [], [0]
 
     def count(self, modality: str | None = None) -> int:
-        return int(
-            self._database.value("SELECT count(*) FROM chunks WHERE ?1 IS NULL OR modality = ?1", [modality])
-        )
+        return int(self._database.value("SELECT count(*) FROM chunks WHERE ?1 IS NULL OR modality = ?1", [modality]))
 
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         """In the order given. A chunk that has just been removed is left out."""
@@ -64,9 +62,7 @@ class Chunks:
             [as_json(ids)],
         )
         found = {
-            row[0]: Passage._make(
-                (*row[:6], orjson.loads(row[6]), row[7], row[8], _unpack(row[9]), *row[10:])
-            )
+            row[0]: Passage._make((*row[:6], orjson.loads(row[6]), row[7], row[8], _unpack(row[9]), *row[10:]))
             for row in rows
         }
         return [found[chunk_id] for chunk_id in ids if chunk_id in found]
@@ -107,19 +103,14 @@ class Chunks:
         """By reading every chunk, so only for what no index holds: a query of punctuation alone."""
         sql = """SELECT id FROM chunks WHERE instr(text, ?1)
                  AND (?3 IS NULL OR document_id IN (SELECT value FROM json_each(?3))) LIMIT ?2"""
-        return [
-            chunk_id
-            for (chunk_id,) in self._database.rows(sql, [text, limit, documents and as_json(documents)])
-        ]
+        return [chunk_id for (chunk_id,) in self._database.rows(sql, [text, limit, documents and as_json(documents)])]
 
     def picture(self, chunk_id: int) -> bytes | None:
         picture: bytes | None = self._database.value("SELECT picture FROM chunks WHERE id = ?", [chunk_id])
         return picture
 
     def image_ids(self) -> list[int]:
-        return [
-            chunk_id for (chunk_id,) in self._database.rows("SELECT id FROM chunks WHERE modality = 'image'")
-        ]
+        return [chunk_id for (chunk_id,) in self._database.rows("SELECT id FROM chunks WHERE modality = 'image'")]
 
     def has_images(self) -> bool:
         return bool(self._database.value("SELECT 1 FROM chunks WHERE modality = 'image' LIMIT 1"))
@@ -133,10 +124,7 @@ class Chunks:
         sql = """SELECT id, document_id, context, text FROM chunks
                  WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id LIMIT ?"""
         while rows := self._database.rows(sql, [after, upto, BATCH]):
-            yield from (
-                (chunk_id, document, with_context(context, text))
-                for chunk_id, document, context, text in rows
-            )
+            yield from ((chunk_id, document, with_context(context, text)) for chunk_id, document, context, text in rows)
             after = rows[-1][0]
 
     def removed_between(self, after: int, upto: int) -> list[int]:

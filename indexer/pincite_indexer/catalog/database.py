@@ -35,8 +35,7 @@ class Database:
         version = self.value("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(
-                f"The store {file.parent} has format {version}, and this Pincite reads up to {FORMAT}. "
-                "Upgrade Pincite."
+                f"The store {file.parent} has format {version}, and this Pincite reads up to {FORMAT}. Upgrade Pincite."
             )
         if version == 0:
             self._create()
@@ -78,9 +77,7 @@ class Database:
         if not hasattr(self._local, "connection"):
             if self._closed:
                 raise StoreError("This store has been closed. Open it again.")
-            self._local.connection = _Connection(
-                self._file, 30, isolation_level=None, check_same_thread=False
-            )
+            self._local.connection = _Connection(self._file, 30, isolation_level=None, check_same_thread=False)
             self._local.connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
         connection: sqlite3.Connection = self._local.connection
         return connection
@@ -93,9 +90,7 @@ class Database:
                 self.rows("PRAGMA journal_mode = WAL")
                 schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
                 identity = f"INSERT INTO settings VALUES ('identity', '{uuid.uuid4().hex}')"
-                self._connection().executescript(
-                    f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT"
-                )
+                self._connection().executescript(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
 
     def _translated(self, error: sqlite3.DatabaseError) -> StoreError:
         damaged = "Restore it from a backup, or delete the store and index again."
@@ -103,9 +98,7 @@ class Database:
             sqlite3.SQLITE_FULL: "Free some disk space and run again; what was stored is safe.",
             sqlite3.SQLITE_CORRUPT: damaged,
             sqlite3.SQLITE_NOTADB: damaged,
-        }.get(
-            getattr(error, "sqlite_errorcode", 0) & 0xFF, "Check that its folder can be written and has room."
-        )
+        }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "Check that its folder can be written and has room.")
         return StoreError(f"Cannot use the catalog {self._file}: {error}. {advice}")
 
 

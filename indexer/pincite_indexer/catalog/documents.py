@@ -61,22 +61,11 @@ class Documents:
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE
                    SET size = ?2, modified_ns = ?3, digest = ?4, recipe = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
-                [
-                    source.path,
-                    source.size,
-                    source.modified_ns,
-                    reading.digest,
-                    recipe,
-                    reading.language,
-                    reading.label,
-                ],
+                [source.path, source.size, source.modified_ns, reading.digest, recipe, reading.language, reading.label],
             )
             connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
             connection.execute("DELETE FROM pages WHERE document_id = ?", [document_id])
-            pages = [
-                (document_id, number, page.state, page.hash, page.error)
-                for number, page in reading.pages.items()
-            ]
+            pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
             connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
             insert_chunks(connection, document_id, reading.chunks)
 
@@ -101,9 +90,7 @@ class Documents:
         return states
 
     def pages(self, document_id: int) -> dict[int, Page]:
-        rows = self._database.rows(
-            "SELECT page, state, hash, error FROM pages WHERE document_id = ?", [document_id]
-        )
+        rows = self._database.rows("SELECT page, state, hash, error FROM pages WHERE document_id = ?", [document_id])
         return {number: Page(*rest) for number, *rest in rows}
 
     def page_errors(self) -> dict[int, dict[int, str]]:
@@ -116,9 +103,7 @@ class Documents:
 
     def unfinished(self) -> set[int]:
         """The documents that have a page still to be read, or one that failed."""
-        rows = self._database.rows(
-            "SELECT DISTINCT document_id FROM pages WHERE state IN ('unread', 'failed')"
-        )
+        rows = self._database.rows("SELECT DISTINCT document_id FROM pages WHERE state IN ('unread', 'failed')")
         return {document_id for (document_id,) in rows}
 
     def count_unread(self) -> int:

@@ -54,14 +54,9 @@ class Embeddings:
 
     def store(self, lane: Lane, hashes: list[bytes], matrix: Matrix) -> int:
         """Returns how many chunks this gave a vector."""
-        rows = [
-            (lane.fingerprint, key, row.tobytes())
-            for key, row in zip(hashes, matrix.astype("<f4"), strict=True)
-        ]
+        rows = [(lane.fingerprint, key, row.tobytes()) for key, row in zip(hashes, matrix.astype("<f4"), strict=True)]
         with self._database.transaction() as connection:
-            connection.executemany(
-                "INSERT OR IGNORE INTO vectors (fingerprint, hash, vector) VALUES (?, ?, ?)", rows
-            )
+            connection.executemany("INSERT OR IGNORE INTO vectors (fingerprint, hash, vector) VALUES (?, ?, ?)", rows)
             return connection.executemany(f"{_LINK} AND hash = ?4", [(*lane, key) for key in hashes]).rowcount
 
     def between(self, space_id: str, after: int, upto: int) -> Iterator[tuple[Sequence[int], bytearray]]:

@@ -30,6 +30,4 @@ class Scans:
         self._database.rows("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?)", row)
 
     def drop_unused(self) -> None:
-        self._database.rows(
-            "DELETE FROM scans WHERE hash NOT IN (SELECT hash FROM pages WHERE hash NOT NULL)"
-        )
+        self._database.rows("DELETE FROM scans WHERE hash NOT IN (SELECT hash FROM pages WHERE hash NOT NULL)")

@@ -56,9 +56,7 @@ def _without_leader(strip: Strip) -> Strip:
     if not _LEADER.search(strip.text):
         return strip
     words = [(*word[:4], _LEADER.sub("…", word[4]).rstrip(".·…_")) for word in strip.words]
-    return Strip.of(
-        [word for word in words if word[4]] or [(strip.left, strip.top, strip.right, strip.bottom, "…")]
-    )
+    return Strip.of([word for word in words if word[4]] or [(strip.left, strip.top, strip.right, strip.bottom, "…")])
 
 
 def _is_heading(row: Row, body_size: float, outline: list[str]) -> bool:
@@ -135,7 +133,5 @@ class _Page:
         start = self._length + len(separator)
         self._length = start + len(strip.text)
         self.pieces += separator, strip.text
-        self.lines.append(
-            Line(start, self._length, (strip.left, strip.top, strip.right, strip.bottom), strip.words)
-        )
+        self.lines.append(Line(start, self._length, (strip.left, strip.top, strip.right, strip.bottom), strip.words))
         self._last = strip

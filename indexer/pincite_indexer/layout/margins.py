@@ -20,9 +20,7 @@ def running_strips(sheets: list[Sheet], body_size: float) -> set[int]:
             for key in _keys(" ".join(strip.text for strip in row), sheet.page):
                 seen[height, key][sheet.page] = row
     repeats = 2 if len(sheets) == 2 else 3
-    return {
-        id(strip) for rows in seen.values() if len(rows) >= repeats for row in rows.values() for strip in row
-    }
+    return {id(strip) for rows in seen.values() if len(rows) >= repeats for row in rows.values() for strip in row}
 
 
 def _edge_rows(sheet: Sheet, body_size: float) -> Iterator[list[Strip]]:
@@ -31,10 +29,7 @@ def _edge_rows(sheet: Sheet, body_size: float) -> Iterator[list[Strip]]:
         return
     height = sheet.frame.height
     first, last = min(sheet.strips, key=lambda s: s.top), max(sheet.strips, key=lambda s: s.bottom)
-    for edge, in_margin in (
-        (first, first.bottom < MARGIN * height),
-        (last, last.top > (1 - MARGIN) * height),
-    ):
+    for edge, in_margin in ((first, first.bottom < MARGIN * height), (last, last.top > (1 - MARGIN) * height)):
         if in_margin and edge.size < 1.3 * body_size:
             near = [
                 s
@@ -50,7 +45,5 @@ def _keys(text: str, page: int) -> Iterator[object]:
     yield text
     for number in _NUMBER.finditer(text):
         offset = int(number[0]) - page
-        if (
-            abs(offset) <= MAX_OFFSET or number[0] == text
-        ):  # "Invoice 4417", then "Invoice 4418", is no page number
+        if abs(offset) <= MAX_OFFSET or number[0] == text:  # "Invoice 4417", then "Invoice 4418", is no page number
             yield text[: number.start()], offset, text[number.end() :]

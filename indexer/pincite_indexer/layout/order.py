@@ -90,10 +90,7 @@ def _is_stack(run: list[Strip]) -> bool:
 
 def _is_prose(strips: list[Strip]) -> bool:
     # Counted in UTF-8 bytes, since a Chinese character says about as much as three letters.
-    return (
-        len(strips) >= 2
-        and median(len(strip.text.encode(errors="replace")) for strip in strips) >= PROSE_CHARACTERS
-    )
+    return len(strips) >= 2 and median(len(strip.text.encode(errors="replace")) for strip in strips) >= PROSE_CHARACTERS
 
 
 def _order(blocks: list[Block], depth: int) -> list[Row]:
@@ -126,9 +123,7 @@ def _bands(blocks: list[Block], gutter: float) -> list[list[Block]]:
 
 def _gutter(blocks: list[Block]) -> float | None:
     """The upright line that has the most prose on both sides of it."""
-    prose = [
-        block for block in blocks if len(block.strips) > 1 or len(block.strips[0].text) >= PROSE_CHARACTERS
-    ]
+    prose = [block for block in blocks if len(block.strips) > 1 or len(block.strips[0].text) >= PROSE_CHARACTERS]
 
     def support(x: float) -> int:
         before = sum(len(block.strips) for block in prose if block.right <= x)

@@ -24,15 +24,7 @@ class Strip:
         if first[0] > last[0]:  # written from right to left
             first, last = last, first
         top, bottom = min(first[1], middle[1], last[1]), max(first[3], middle[3], last[3])
-        return cls(
-            words,
-            " ".join([word[4] for word in words]),
-            first[0],
-            top,
-            last[2],
-            bottom,
-            middle[3] - middle[1],
-        )
+        return cls(words, " ".join([word[4] for word in words]), first[0], top, last[2], bottom, middle[3] - middle[1])
 
     def level_with(self, other: Self) -> bool:
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)

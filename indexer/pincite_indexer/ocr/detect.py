@@ -38,9 +38,7 @@ def find_lines(pixels: Pixels) -> list[Region]:
     regions = []
     for top in range(0, height, step):
         start = max(top - step // 10, 0)
-        found = (
-            each._replace(y=each.y + start) for each in _find_on_page(pixels[start : top + step + step // 10])
-        )
+        found = (each._replace(y=each.y + start) for each in _find_on_page(pixels[start : top + step + step // 10]))
         regions += [region for region in found if top <= region.y < top + step]
     return regions
 
@@ -55,13 +53,9 @@ def _find_on_page(pixels: Pixels) -> list[Region]:
 
 def _find(pixels: Pixels, scale: float) -> tuple[list[Region], float]:
     height, width = (max(round(side * scale / 32), 1) * 32 for side in pixels.shape[:2])
-    small = cv2.resize(
-        pixels, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    )
+    small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
     chance = detector().run(x=standardized(small))[0, 0]
-    contours, _ = cv2.findContours(
-        (chance > 0.3).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    contours, _ = cv2.findContours((chance > 0.3).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     zoom = np.array([pixels.shape[1] / width, pixels.shape[0] / height], np.float32)
     step = float(zoom[0])
     regions, cores = [], []
@@ -81,6 +75,4 @@ def _find(pixels: Pixels, scale: float) -> tuple[list[Region], float]:
 
 
 def standardized(pixels: Pixels) -> NDArray[np.float32]:
-    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / np.float32(127.5) - np.float32(
-        1
-    )
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / np.float32(127.5) - np.float32(1)

@@ -22,9 +22,9 @@ def read_page(image: Image.Image) -> tuple[Frame, list[list[Word]]]:
     long = [region for region in regions if region.length > 3 * region.height]
     if sum(region.length * (1 if region.upright else -1) for region in long) > 0:
         turns = 1
-    samples = sorted(
-        (region for region in long if region.upright == bool(turns)), key=lambda region: -region.length
-    )[:3]
+    samples = sorted((region for region in long if region.upright == bool(turns)), key=lambda region: -region.length)[
+        :3
+    ]
     readings = {region: read_line(pixels, region) for region in samples}
     if samples and median(reading.confidence for reading in readings.values()) < SURE:
         flipped = sum(_weight(read_line(pixels, _flipped(region))) for region in samples)
@@ -69,9 +69,7 @@ def _lines(found: list[tuple[Region, Reading]], slope: float) -> list[list[Word]
         y = region.y - slope * region.x
         if region.upright:
             half, text = region.height / 2, " ".join(text for _, _, text in reading.words)
-            lines.append(
-                [(region.x - half, y - region.length / 2, region.x + half, y + region.length / 2, text)]
-            )
+            lines.append([(region.x - half, y - region.length / 2, region.x + half, y + region.length / 2, text)])
             continue
         half = 0.42 * (usual if 0.7 < region.height / usual < 1.35 else region.height)
         left = region.x - region.length / 2
@@ -81,10 +79,7 @@ def _lines(found: list[tuple[Region, Reading]], slope: float) -> list[list[Word]
                 for a, b, text in reading.words
             ]
         )
-    return [
-        [(round(a, 1), round(b, 1), round(c, 1), round(d, 1), text) for a, b, c, d, text in line]
-        for line in lines
-    ]
+    return [[(round(a, 1), round(b, 1), round(c, 1), round(d, 1), text) for a, b, c, d, text in line] for line in lines]
 
 
 def _in_columns(lines: list[list[Word]]) -> list[list[Word]]:
@@ -94,11 +89,7 @@ def _in_columns(lines: list[list[Word]]) -> list[list[Word]]:
         left, top, _, bottom, _ = line[0]
         for column in reversed(columns):
             above = column[-1]
-            if (
-                0.5 < (top - above[0][1]) / (bottom - top) < 1.8
-                and left < above[-1][2]
-                and above[0][0] < line[-1][2]
-            ):
+            if 0.5 < (top - above[0][1]) / (bottom - top) < 1.8 and left < above[-1][2] and above[0][0] < line[-1][2]:
                 column.append(line)
                 break
         else:

@@ -32,9 +32,7 @@ def read_line(pixels: Pixels, region: Region) -> Reading:
     line = cv2.resize(
         line, (width, HEIGHT), interpolation=cv2.INTER_AREA if region.height > HEIGHT else cv2.INTER_CUBIC
     )
-    [chances] = recognizer().run(
-        x=np.pad(standardized(line), [(0, 0), (0, 0), (0, 0), (0, PADDING + -width % 8)])
-    )
+    [chances] = recognizer().run(x=np.pad(standardized(line), [(0, 0), (0, 0), (0, 0), (0, PADDING + -width % 8)]))
     best = chances.argmax(axis=1)
     # CTC: a character is wherever the best guess changes to something other than "nothing".
     steps = np.flatnonzero((best > 0) & (best != np.append(0, best[:-1])))

@@ -17,15 +17,9 @@ def check_archive(path: Path) -> None:
         with path.open("rb") as file:
             start = file.read(4)
         if start == _OLE:
-            raise Unreadable(
-                "it has a password, or is in an old Office format; save a copy with neither"
-            ) from None
+            raise Unreadable("it has a password, or is in an old Office format; save a copy with neither") from None
         raise Unreadable(
-            "it is cut short"
-            if start[:2] == b"PK"
-            else f"it is not a {path.suffix} file, whatever its name says"
+            "it is cut short" if start[:2] == b"PK" else f"it is not a {path.suffix} file, whatever its name says"
         ) from None
     if size > MAX_UNPACKED_BYTES:
-        raise Unreadable(
-            f"it unpacks to {size >> 20:,} MiB, over the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB"
-        )
+        raise Unreadable(f"it unpacks to {size >> 20:,} MiB, over the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB")

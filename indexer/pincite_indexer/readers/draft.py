@@ -16,9 +16,7 @@ class Draft:
         """A paragraph or, with a level, a heading."""
         if text := text.strip():
             if level is not None:
-                self._headings.append(
-                    Heading(self._length, self._length + len(text), level, " ".join(text.split()))
-                )
+                self._headings.append(Heading(self._length, self._length + len(text), level, " ".join(text.split())))
             self._paragraphs.append(text)
             self._length += len(text) + 2
 

@@ -37,9 +37,7 @@ def open_pdf(file: File) -> pymupdf.Document:
         raise Unreadable(_defect(path) or "it is damaged beyond repair") from None
     if document.needs_pass and not any(map(document.authenticate, file.passwords)):
         raise Unreadable(
-            "none of the passwords opens it"
-            if file.passwords
-            else "it needs a password; give it with --password"
+            "none of the passwords opens it" if file.passwords else "it needs a password; give it with --password"
         )
     # MuPDF mends half a file without complaint, and the missing pages would then just be blank.
     if (document.is_repaired or not document.is_pdf) and (defect := _defect(path)):
@@ -82,9 +80,7 @@ def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
 def _sheet(page: pymupdf.Page, outline: list[str], file: File) -> Sheet:
     lines = _lines(page, tight=True)
     # Words come in the frame that the page has before its /Rotate.
-    width, height = (
-        (page.rect.height, page.rect.width) if page.rotation % 180 else (page.rect.width, page.rect.height)
-    )
+    width, height = (page.rect.height, page.rect.width) if page.rotation % 180 else (page.rect.width, page.rect.height)
     turns = _turns_to_upright(lines)
     if turns == 2:
         lines = _lines(page, tight=False)  # PyMuPDF misplaces the tight boxes of upside-down text

@@ -25,9 +25,7 @@ def read(file: File) -> Iterator[Part]:
         if pages > MAX_PAGES:
             raise Unreadable(f"its {pages:,} pages are over the limit of {MAX_PAGES:,}; split it")
         if pages > 1:
-            yield from compose(
-                [scanned_sheet(page, f"{digest}-{page}", file, []) for page in range(1, pages + 1)]
-            )
+            yield from compose([scanned_sheet(page, f"{digest}-{page}", file, []) for page in range(1, pages + 1)])
             return
         as_it_is = image.format in ("JPEG", "PNG") and file.path.stat().st_size <= KEPT_AS_IT_IS
         seen = as_seen(image, at_least=SHORTER_SIDE)

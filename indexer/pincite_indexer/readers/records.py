@@ -12,9 +12,7 @@ def read(file: File) -> Iterator[Part]:
         if not (line := line.strip()):
             continue
         try:
-            record = json.loads(
-                line, strict=False
-            )  # unlike orjson, it takes the NaN that Python itself writes
+            record = json.loads(line, strict=False)  # unlike orjson, it takes the NaN that Python itself writes
         except json.JSONDecodeError as error:
             raise Unreadable(
                 f"line {number} is not JSON ({error.msg.removesuffix(' at')}); each line must be one whole record"
@@ -26,12 +24,7 @@ def read(file: File) -> Iterator[Part]:
             else []
         )
         # One line of text, so that each of its chunks is placed at the record's line.
-        yield Part(
-            " ".join(" | ".join(_fields(record, "")).split()),
-            headings=headings,
-            first_line=number,
-            fresh=True,
-        )
+        yield Part(" ".join(" | ".join(_fields(record, "")).split()), headings=headings, first_line=number, fresh=True)
 
 
 def _fields(value: object, name: str) -> Iterator[str]:
@@ -39,9 +32,7 @@ def _fields(value: object, name: str) -> Iterator[str]:
         for key, inner in value.items():
             yield from _fields(inner, f"{name}.{key}" if name else key)
     elif isinstance(value, list):
-        if not (
-            len(value) > 16 and all(isinstance(each, float) for each in value)
-        ):  # a vector says nothing as text
+        if not (len(value) > 16 and all(isinstance(each, float) for each in value)):  # a vector says nothing as text
             for inner in value:
                 yield from _fields(inner, name)
     elif value not in (None, ""):

@@ -9,6 +9,4 @@ def scanned_sheet(number: int, page_hash: str, file: File, outline: list[str]) -
     if scan is None or isinstance(scan, str):
         return Sheet(number, Frame(1, 1), [], outline, Page("failed" if scan else "unread", page_hash, scan))
     state: PageState = "ocr" if scan.lines else "image" if scan.picture else "blank"
-    return Sheet(
-        number, scan.frame, list(map(Strip.of, scan.lines)), outline, Page(state, page_hash), scan.picture
-    )
+    return Sheet(number, scan.frame, list(map(Strip.of, scan.lines)), outline, Page(state, page_hash), scan.picture)

@@ -21,9 +21,7 @@ def read(file: File) -> Iterator[Part]:
             draft.add(text.replace("\v", "\n"))
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
             draft.add(notes.text)
-        yield draft.part(
-            page=number, place=f"slide {number}", coverage=Page("text" if draft else "blank"), fresh=True
-        )
+        yield draft.part(page=number, place=f"slide {number}", coverage=Page("text" if draft else "blank"), fresh=True)
 
 
 def _texts(shapes: Any) -> Iterator[str]:
@@ -38,6 +36,5 @@ def _texts(shapes: Any) -> Iterator[str]:
             yield row(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
         else:
             described = shape.element.xpath(".//p:cNvPr/@descr")  # a picture's alternative text
-            yield from (
-                text for text in described if not re.fullmatch(r".*\.\w{3,4}", text)
-            )  # unless it is a file name
+            # Unless it is a file name.
+            yield from (text for text in described if not re.fullmatch(r".*\.\w{3,4}", text))

@@ -23,9 +23,7 @@ def read_workbook(file: File) -> Iterator[Part]:
     try:
         with calamine.load_workbook(file.path) as workbook:
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 yield _table((map(_shown, cells) for cells in rows), name)
     except calamine.PasswordError:
         raise Unreadable("it has a password; save a copy without one") from None
@@ -65,11 +63,5 @@ def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
     headings = [Heading(0, 0, level, title) for level, title in enumerate(titles)]
     place = f"sheet {sheet}" if sheet else ""
     return Part(
-        "\n".join(lines),
-        headings=headings,
-        place=place,
-        first_line=1,
-        line_name="row",
-        by_line=True,
-        fresh=True,
+        "\n".join(lines), headings=headings, place=place, first_line=1, line_name="row", by_line=True, fresh=True
     )

@@ -22,9 +22,7 @@ _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
 def load_text(path: Path) -> str:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise Unreadable(f"it is over the limit of {MAX_TEXT_BYTES >> 20} MiB for a text file; split it")
-    encoding = chardet.detect(path.read_bytes(), include_encodings=_ENCODINGS, max_bytes=MAX_TEXT_BYTES)[
-        "encoding"
-    ]
+    encoding = chardet.detect(path.read_bytes(), include_encodings=_ENCODINGS, max_bytes=MAX_TEXT_BYTES)["encoding"]
     if encoding is None:
         raise Unreadable("it holds binary data, or control codes such as a terminal's colours")
     return path.read_text(encoding, errors="replace")

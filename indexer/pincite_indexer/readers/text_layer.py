@@ -29,17 +29,12 @@ def is_usable(page: pymupdf.Page, sheet: Sheet) -> bool:
     pictured = sum(box.get_area() for kind, box in drawn if "im" in kind) / page.rect.get_area()
     if letters >= FEW_LETTERS:  # text that is there but not drawn is an earlier OCR's
         return pictured < 0.9 or any(kind == "ignore-text" for kind, _ in drawn)
-    return (
-        pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100
-    )  # they may be text drawn as curves
+    return pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100  # they may be text drawn as curves
 
 
 def has_words(sheet: Sheet) -> bool:
     """If so, even a doubtful text layer is better than nothing."""
-    return (
-        not _is_rubbish(sheet)
-        and sum(letter.isalpha() for strip in sheet.strips for letter in strip.text) >= 3
-    )
+    return not _is_rubbish(sheet) and sum(letter.isalpha() for strip in sheet.strips for letter in strip.text) >= 3
 
 
 def page_hash(page: pymupdf.Page) -> str:
@@ -47,18 +42,9 @@ def page_hash(page: pymupdf.Page) -> str:
     document = page.parent
     images, fonts = page.get_images(), page.get_fonts()
     notes = [(note.type, tuple(note.rect), note.info["content"]) for note in page.annots()]
-    facts = (
-        page.rotation,
-        tuple(page.cropbox),
-        [image[2:] for image in images],
-        [font[1:] for font in fonts],
-        notes,
-    )
+    facts = (page.rotation, tuple(page.cropbox), [image[2:] for image in images], [font[1:] for font in fonts], notes)
     digest = hashlib.sha256(repr(facts).encode() + page.read_contents())
-    for xref in [
-        *(xref for image in images for xref in image[:2]),
-        *(form[0] for form in page.get_xobjects()),
-    ]:
+    for xref in [*(xref for image in images for xref in image[:2]), *(form[0] for form in page.get_xobjects())]:
         digest.update((xref and document.xref_stream_raw(xref)) or b"")
     for font in fonts:
         digest.update((font[0] and document.extract_font(font[0])[3]) or b"")

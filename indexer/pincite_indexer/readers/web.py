@@ -33,9 +33,7 @@ def read_epub(file: File) -> Iterator[Part]:
 
     check_archive(file.path)
     book = epub.read_epub(file.path, {"ignore_ncx": True})
-    chapters = [
-        item for item_id, _ in book.spine if isinstance(item := book.get_item_with_id(item_id), epub.EpubHtml)
-    ]
+    chapters = [item for item_id, _ in book.spine if isinstance(item := book.get_item_with_id(item_id), epub.EpubHtml)]
     for number, chapter in enumerate(chapters, 1):
         if b"<" not in chapter.content[:100]:
             raise Unreadable("its chapters are encrypted (DRM)")
@@ -74,19 +72,10 @@ def _draft(markup: str | bytes) -> Draft:
             run.append("\n")
         elif node.tag in _HEADINGS or node.tag == "pre":
             end_paragraph()
-            draft.add(
-                node.text() if node.tag == "pre" else " ".join(node.text().split()), _HEADINGS.get(node.tag)
-            )
-        elif node.tag == "tr" and not node.css_first(
-            "table, h1, h2, h3"
-        ):  # data, and not a page laid out in a table
+            draft.add(node.text() if node.tag == "pre" else " ".join(node.text().split()), _HEADINGS.get(node.tag))
+        elif node.tag == "tr" and not node.css_first("table, h1, h2, h3"):  # data, and not a page laid out in a table
             end_paragraph()
-            draft.add(
-                row(
-                    cell.text(separator=" " if cell.css_first("p, br, div, li") else "")
-                    for cell in node.iter()
-                )
-            )
+            draft.add(row(cell.text(separator=" " if cell.css_first("p, br, div, li") else "") for cell in node.iter()))
         else:
             if node.tag in _BLOCKS:
                 end_paragraph()

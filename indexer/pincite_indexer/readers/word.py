@@ -15,11 +15,7 @@ from pincite_indexer.types import File, Part
 _PARAGRAPH, _TABLE = qn("w:p"), qn("w:tbl")
 _WRITTEN = {qn("w:t"), qn("m:t")}  # deleted text and field codes have other tags
 _SIGNS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:noBreakHyphen"): "-", _PARAGRAPH: "\n"}
-_LEFT_OUT = {
-    "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",
-    qn("w:moveFrom"),
-    qn("w:pPr"),
-}
+_LEFT_OUT = {"{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", qn("w:moveFrom"), qn("w:pPr")}
 
 
 def read(file: File) -> Iterator[Part]:
@@ -63,6 +59,4 @@ def _text(element: Any) -> str:
     """All the text under an element: links, insertions, equations and text boxes too."""
     if element.tag in _WRITTEN:
         return element.text or ""
-    return _SIGNS.get(element.tag, "") + "".join(
-        _text(child) for child in element if child.tag not in _LEFT_OUT
-    )
+    return _SIGNS.get(element.tag, "") + "".join(_text(child) for child in element if child.tag not in _LEFT_OUT)

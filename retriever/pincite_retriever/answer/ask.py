@@ -32,9 +32,7 @@ class Asker:
         """The model's words as they come, still unchecked, and last the `Answer`."""
         check_query(request.question, "question")
         query, hits, judged, notes = self._evidence(request)
-        best = max(
-            (hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation), default=0
-        )
+        best = max((hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation), default=0)
         if not hits or (judged and best < HOPELESS):
             yield Answer(None, notes=notes)
             return
@@ -54,13 +52,9 @@ class Asker:
     def _evidence(self, request: AskRequest) -> tuple[str, list[Hit], bool, list[str]]:
         """A follow-up may lean on the question before ("and for students?"), or may not. Search both ways."""
         filters = {each.name: getattr(request, each.name) for each in fields(Filters)}
-        queries = [
-            request.question,
-            *(f"{turn.question} {request.question}" for turn in request.history[-1:]),
-        ]
+        queries = [request.question, *(f"{turn.question} {request.question}" for turn in request.history[-1:])]
         runs = [
-            self._retriever.run(SearchRequest(query=query, k=PASSAGES, rerank=True, **filters))
-            for query in queries
+            self._retriever.run(SearchRequest(query=query, k=PASSAGES, rerank=True, **filters)) for query in queries
         ]
         results = [self._retriever.result(run) for run in runs]
         found = {
@@ -87,9 +81,7 @@ class Asker:
             for piece in pieces:
                 written += piece
                 yield piece
-        written = written.rpartition("</think>")[
-            2
-        ].strip()  # what a reasoning model says to itself is no answer
+        written = written.rpartition("</think>")[2].strip()  # what a reasoning model says to itself is no answer
         if not written or written.lower().startswith(prompt.DECLINE.lower().rstrip(".")):
             yield Answer(None, model=alias, notes=notes)
             return

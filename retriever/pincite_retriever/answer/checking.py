@@ -18,17 +18,13 @@ SHARED = 0.6  # of a sentence's terms must be in the passages that it cites
 UNSUPPORTED = "[unsupported]"
 # [2], [1, 3] or [2: "words"]; but not the index in x[2], nor a link.
 _CITATION = re.compile(
-    r"""\s*(?<!\b[A-Za-z])\[(\d{1,4}(?:\s*,\s*\d{1,4})*)(?:\s*:\s*["“]?(.{0,1000}?)["”]?)?\](?!\()""",
-    re.DOTALL,
+    r"""\s*(?<!\b[A-Za-z])\[(\d{1,4}(?:\s*,\s*\d{1,4})*)(?:\s*:\s*["“]?(.{0,1000}?)["”]?)?\](?!\()""", re.DOTALL
 )
-_HELD = re.compile(
-    r"\ue000(\d+)\ue001"
-)  # stands for a citation while sentences are found, since a quote has full stops
+# Stands for a citation while sentences are found, since a quote has full stops.
+_HELD = re.compile(r"\ue000(\d+)\ue001")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|nothing|none|without)\b|n't", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_NUMBER_WORDS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
-)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 
 
 @dataclass
@@ -47,9 +43,8 @@ def check(written: str, hits: list[Hit]) -> Checked:
         return f"\ue000{len(claimed) - 1}\ue001"
 
     held = _CITATION.sub(hold, re.sub("[\ue000\ue001]", "", written))
-    held = re.sub(
-        r"([.!?。]+)((?:\ue000\d+\ue001)+)\.?", r"\2\1", held
-    )  # a citation after a full stop belongs before it
+    # A citation after a full stop belongs before it.
+    held = re.sub(r"([.!?。]+)((?:\ue000\d+\ue001)+)\.?", r"\2\1", held)
     result = Checked()
     for start, end in sentences(held):
         span = held[start:end]

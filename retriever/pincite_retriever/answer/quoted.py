@@ -34,8 +34,7 @@ def pieces(hit: Hit) -> list[Quote]:
         spans = [(start, end)]
         if length(text[start:end], hit) > MAX_WORDS:
             spans = [
-                cut.span()
-                for cut in (_CHARACTERS if hit.language == UNSPACED else _WORDS).finditer(text, start, end)
+                cut.span() for cut in (_CHARACTERS if hit.language == UNSPACED else _WORDS).finditer(text, start, end)
             ]
         for first, last in spans:
             if stripped := text[first:last].strip():
@@ -55,11 +54,7 @@ def overlap(question: str, quote: Quote) -> float:
 
 def best_quote(question: str, hits: list[Hit], gateway: Gateway | None) -> Quote | None:
     """With no `gateway`, sentences are judged by the words that they share with the question."""
-    logits = {
-        hit.chunk_id: hit.explanation["rerank"].score
-        for hit in hits
-        if gateway and "rerank" in hit.explanation
-    }
+    logits = {hit.chunk_id: hit.explanation["rerank"].score for hit in hits if gateway and "rerank" in hit.explanation}
     if logits:  # only the passages that are near the best
         near = [hit for hit in hits if logits.get(hit.chunk_id, -math.inf) > max(logits.values()) - 4]
         hits = sorted(near, key=lambda hit: -logits[hit.chunk_id])
@@ -69,16 +64,12 @@ def best_quote(question: str, hits: list[Hit], gateway: Gateway | None) -> Quote
         return None
     if gateway and logits:
         found = gateway.rerank(question, [piece.text for piece in candidates]).scores
-        best, score = max(
-            zip(candidates, found, strict=True), key=lambda pair: pair[1] + logits[pair[0].hit.chunk_id]
-        )
+        best, score = max(zip(candidates, found, strict=True), key=lambda pair: pair[1] + logits[pair[0].hit.chunk_id])
         answers = max(score, logits[best.hit.chunk_id]) >= SURE
     else:
         found = [overlap(question, piece) for piece in candidates]
         best, answers = candidates[0], found[0] >= SHARED
-    scores = {
-        piece.start: score for piece, score in zip(candidates, found, strict=True) if piece.hit is best.hit
-    }
+    scores = {piece.start: score for piece, score in zip(candidates, found, strict=True) if piece.hit is best.hit}
     return _widened(best, scores) if answers else None
 
 

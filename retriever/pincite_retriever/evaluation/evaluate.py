@@ -54,9 +54,7 @@ def evaluate(
         advance, rows, times = progress(f"Searching with {recipe}", len(labelled.questions)), [], []
         for question in labelled.questions:
             path = question.file if within_file and not labelled.generated else None
-            request = SearchRequest(
-                query=question.text, k=3 * CUTOFF, path=path, space=space, **RECIPES[recipe]
-            )
+            request = SearchRequest(query=question.text, k=3 * CUTOFF, path=path, space=space, **RECIPES[recipe])
             started = time.perf_counter()
             result = retriever.search(request)
             times.append(1000 * (time.perf_counter() - started))
@@ -64,17 +62,11 @@ def evaluate(
                 raise Unavailable(f"The scores would not be this recipe's. {' '.join(result.notes)}")
             items = list(dict.fromkeys(map(labelled.item, result.hits)))
             if len(items) < CUTOFF and len(result.hits) == request.k:  # many hits were on the same few pages
-                items = list(
-                    dict.fromkeys(map(labelled.item, retriever.search(replace(request, k=MAX_HITS)).hits))
-                )
+                items = list(dict.fromkeys(map(labelled.item, retriever.search(replace(request, k=MAX_HITS)).hits)))
             rows.append(measure(items, question.relevant))
             advance(1)
         ndcgs = [row[MEASURES[0]] for row in rows]
-        gain = (
-            estimate([ours - theirs for ours, theirs in zip(ndcgs, baseline, strict=True)])
-            if baseline
-            else None
-        )
+        gain = estimate([ours - theirs for ours, theirs in zip(ndcgs, baseline, strict=True)]) if baseline else None
         baseline = baseline or ndcgs
         measures = {name: estimate([row[name] for row in rows]) for name in MEASURES}
         scores.append(Scores(recipe, measures, gain, median(times), sorted(times)[int(0.95 * len(times))]))

@@ -28,9 +28,7 @@ def _questions(catalog: Catalog, chance: random.Random) -> Iterator[dict[str, ob
         choices = []
         for start, end in sentences(text):
             sentence = text[start:end]
-            words = (
-                [sentence[at : at + 2] for at in range(0, len(sentence), 2)] if unspaced else sentence.split()
-            )
+            words = [sentence[at : at + 2] for at in range(0, len(sentence), 2)] if unspaced else sentence.split()
             if len(words := [word for word in words if word.isalpha() and len(word) > 2 - unspaced]) > WORDS:
                 choices.append(words)
         if choices:

@@ -23,11 +23,7 @@ def measure(ranked: Sequence[str], relevant: dict[str, int]) -> dict[str, float]
     first = next((rank for rank, grade in enumerate(grades, 1) if grade), math.inf)
     ndcg = _dcg(grades) / _dcg(sorted(relevant.values(), reverse=True)[:CUTOFF])
     return dict(
-        zip(
-            MEASURES,
-            (ndcg, sum(map(bool, grades)) / len(relevant), 1 / first, float(first <= 5)),
-            strict=True,
-        )
+        zip(MEASURES, (ndcg, sum(map(bool, grades)) / len(relevant), 1 / first, float(first <= 5)), strict=True)
     )
 
 

@@ -56,16 +56,10 @@ def records(file: Path) -> Iterator[dict[str, Any]]:
 def _beir(folder: Path, split: str, scratch: Path) -> LabelledSet:
     """Each record is written out as a note, so that it is read, cut and searched as a user's file would be."""
     grades: dict[str, dict[str, int]] = defaultdict(dict)
-    for row in csv.DictReader(
-        (folder / "qrels" / f"{split}.tsv").read_text("utf-8-sig").splitlines(), delimiter="\t"
-    ):
+    for row in csv.DictReader((folder / "qrels" / f"{split}.tsv").read_text("utf-8-sig").splitlines(), delimiter="\t"):
         if int(row["score"]) > 0:
             grades[row["query-id"]][row["corpus-id"]] = int(row["score"])
-    texts = {
-        str(each["_id"]): each["text"]
-        for file in sorted(folder.glob("queries*.jsonl"))
-        for each in records(file)
-    }
+    texts = {str(each["_id"]): each["text"] for file in sorted(folder.glob("queries*.jsonl")) for each in records(file)}
 
     notes, ids = scratch / "_", {}
     notes.mkdir(parents=True, exist_ok=True)
@@ -100,13 +94,9 @@ def _questions(file: Path) -> LabelledSet:
         questions.append(Question(str(record.get("id", number)), record["question"], relevant, str(path)))
     files = sorted({Path(question.file or "") for question in questions})
     documents = [root] if root != file.parent else []
-    documents += [
-        each for each in files if not any(each.is_relative_to(folder.resolve()) for folder in documents)
-    ]
+    documents += [each for each in files if not any(each.is_relative_to(folder.resolve()) for folder in documents)]
 
     def item(hit: Hit) -> str:
         return f"{hit.path}#{hit.page if hit.path in paged else None}"
 
-    return LabelledSet(
-        "questions", documents, questions, item, generated=any(each.get("generated") for each in found)
-    )
+    return LabelledSet("questions", documents, questions, item, generated=any(each.get("generated") for each in found))
