@@ -14,6 +14,7 @@ from fastapi import APIRouter, FastAPI
 
 import pincite_retriever.routes
 import pincite_web.routes
+from pincite import document_routes
 from pincite.settings import pdf_passwords
 from pincite.store import Store
 from pincite_gateway.errors import InvalidRequest, PinciteError, StoreError
@@ -66,6 +67,7 @@ def create_app(
     if store:
         routers += [
             pincite_retriever.routes.routes(store.retriever, store.asker),
+            document_routes.routes(store),
             pincite_web.routes.routes(store.retriever, examples, pdf_passwords()),
         ]
     for router in [*routers, reference.routes(app)]:

@@ -26,6 +26,7 @@ class RemoteSettings(Section):
 @dataclass(frozen=True)
 class IndexSettings(Section):
     ocr: bool = True
+    ignore: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

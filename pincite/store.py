@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from pincite.settings import AnyPath, Settings, pdf_passwords
 from pincite.wiring import connect
 from pincite_gateway.errors import InvalidRequest, StoreError
+from pincite_indexer.catalog import FILE_NAME
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
+from pincite_indexer.types import Metadata
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
 from pincite_retriever.search import Retriever
@@ -20,7 +23,7 @@ from pincite_retriever.types import Mode, SearchRequest, SearchResult
 from pincite_retriever.why import Why, why
 
 if TYPE_CHECKING:
-    from pincite_indexer.indexer import IndexReport
+    from pincite_indexer.indexer import Indexer, IndexReport
 
 History = Sequence[tuple[str, str | None]]
 
@@ -30,6 +33,7 @@ class FilterOptions(TypedDict, total=False):
     type: str | None
     after: date | str | None
     before: date | str | None
+    metadata: Metadata | None
 
 
 class Store:
@@ -55,16 +59,60 @@ class Store:
         passwords: Sequence[str] = (),
         progress: Progress = silent,
     ) -> IndexReport:
-        """Bring the store in line with these files and folders. `passwords` are tried on locked PDFs, and not kept."""
-        from pincite_indexer.indexer import Options, index
+        """Bring the store in line with these files and folders or, with none, with those that it knows.
 
-        options = Options(
-            spaces=_several(spaces),
-            ocr=self.settings.index.ocr if ocr is None else ocr,
-            passwords=[*_several(passwords), *pdf_passwords()],
-            retry_seconds=self.settings.policy.retry_seconds,
+        `passwords` are tried on locked PDFs, and are not kept.
+        """
+        ocr = self.settings.index.ocr if ocr is None else ocr
+        indexer = self._indexer(
+            spaces=_several(spaces), ocr=ocr, passwords=[*_several(passwords), *pdf_passwords()], progress=progress
         )
-        return index(self.indexes, self.gateway, [Path(path) for path in paths], options, progress)
+        return indexer.index([Path(path) for path in paths])
+
+    def add(
+        self, name: str, text: str, metadata: Metadata | None = None, *, patience: float | None = None
+    ) -> IndexReport:
+        """Add a document that is no file, or replace the one of that name. Searches can filter on its `metadata`."""
+        return self._indexer(patience=patience).add(name, text, metadata or {})
+
+    def remove(self, *paths: AnyPath, patience: float | None = None) -> int:
+        """Forget files, folders or added documents, and return how many. The user's files are not touched."""
+        return self._indexer(patience=patience).remove([os.fspath(path) for path in paths])
+
+    def add_space(self, space: str, *, progress: Progress = silent) -> IndexReport:
+        """Fill a space from the catalog, while the old one serves."""
+        return self._indexer(spaces=[space], progress=progress).fill()
+
+    def use_space(self, space: str) -> str | None:
+        """Have a complete space serve text. Returns the one that did."""
+        from pincite_indexer import switching
+
+        return switching.use(self.indexes, self.gateway, space)
+
+    def drop_space(self, space: str) -> None:
+        from pincite_indexer import switching
+
+        switching.drop(self.indexes, space)
+
+    def backup(self, folder: AnyPath) -> None:
+        """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
+        target = Path(folder).expanduser()
+        try:
+            target.mkdir(0o700, parents=True, exist_ok=True)
+            if any(target.iterdir()):
+                raise InvalidRequest(f"{target} is not empty. Name a new folder for the backup.")
+            self.indexes.catalog.database.copy_to(target / "draft.sqlite")
+            (target / "draft.sqlite").rename(target / FILE_NAME)
+        except OSError as error:
+            raise StoreError(f"Cannot write the backup {target}: {error.strerror}.") from None
+
+    def _indexer(self, **options: Any) -> Indexer:
+        from pincite_indexer.indexer import Indexer, Options
+
+        settled = Options(
+            ignore=self.settings.index.ignore, retry_seconds=self.settings.policy.retry_seconds, **options
+        )
+        return Indexer(self.indexes, self.gateway, settled)
 
     def search(
         self,

@@ -10,9 +10,9 @@ from typing import Any
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import DocumentVectors, EmbeddingSpace, Probes
-from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.compatibility import check
+from pincite_indexer.indexes import Indexes
 from pincite_indexer.patience import Patience
 from pincite_indexer.pipelining import in_flight
 from pincite_indexer.progress import Progress, counted
@@ -21,14 +21,16 @@ log = logging.getLogger("pincite")
 
 BATCH_SIZE = 32
 BATCHES_IN_FLIGHT = 3  # so that the model has work while a batch is being stored
+SAVE_EVERY = 20_000
 MAX_REFUSED = 20  # past this, the fault is not in the inputs
 
 Batch = dict[bytes, Any]  # content by hash
 
 
 class Backlog:
-    def __init__(self, catalog: Catalog, gateway: Gateway, progress: Progress, retry_seconds: float) -> None:
-        self._catalog, self._gateway, self._progress = catalog, gateway, progress
+    def __init__(self, indexes: Indexes, gateway: Gateway, progress: Progress, retry_seconds: float) -> None:
+        self._indexes = indexes
+        self._catalog, self._gateway, self._progress = indexes.catalog, gateway, progress
         self._retry_seconds = retry_seconds
         self.embedded = 0  # inputs that a model was given
         self.waiting: dict[str, str] = {}  # space: why
@@ -89,6 +91,8 @@ class Backlog:
                     check(record, result.space, result.embedder, "document")
                     advance(embeddings.store(lane, hashes, result.matrix))
                     self.embedded += len(hashes)
+                    if self.embedded % SAVE_EVERY < len(hashes):  # else a reader holds all that is unsaved in memory
+                        self._indexes.save_vectors(record)
         finally:  # after Ctrl-C, wait neither for a pause to end nor for a slow provider
             patience.give_up()
             threads.shutdown(wait=False)

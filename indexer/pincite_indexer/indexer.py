@@ -1,29 +1,36 @@
-"""An indexing run from end to end: plan, read, then work off the backlog."""
+"""All that changes a store. Each change is made by its one writer: plan, read, then work off the backlog."""
 
+import hashlib
 import logging
+import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from filelock import FileLock, Timeout
+import orjson
 
-from pincite_gateway.errors import Unavailable
+from pincite_gateway.errors import InvalidRequest, NotFound, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import EmbeddingSpace
 from pincite_indexer.backlog import Backlog
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.chunker import MAX_CHUNK_TOKENS
+from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.plan import image_spaces, make_plan
-from pincite_indexer.progress import Progress
-from pincite_indexer.sync import Changes, Method, Sync
-from pincite_indexer.walk import walk
+from pincite_indexer.progress import Progress, silent
+from pincite_indexer.sync import RECIPE, Changes, Method, Sync
+from pincite_indexer.terms import language_of
+from pincite_indexer.types import Metadata, Reading, Source
+from pincite_indexer.walk import Found, walk
+from pincite_indexer.writer import sole_writer
 
 log = logging.getLogger("pincite")
+
+MAX_NAME_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,10 @@ class Options:
     spaces: Sequence[str] = ()
     ocr: bool = True
     passwords: Sequence[str] = ()
+    ignore: Sequence[str] = ()
     retry_seconds: float = 60
+    patience: float | None = None  # seconds to wait for another writer; None is as long as it takes
+    progress: Progress = silent
 
 
 @dataclass
@@ -49,71 +59,160 @@ class IndexReport(Changes):
         return not self.failed and not self.without_vector
 
 
-def index(
-    indexes: Indexes, gateway: Gateway, paths: Sequence[Path], options: Options, progress: Progress
-) -> IndexReport:
-    started, catalog = time.perf_counter(), indexes.catalog
-    with _sole_writer(catalog.folder):
-        plan = make_plan(catalog, gateway, options.spaces)
-        walks = [walk(path.expanduser().resolve(), catalog.folder) for path in paths]
+class Indexer:
+    def __init__(self, indexes: Indexes, gateway: Gateway, options: Options) -> None:
+        self._indexes, self._catalog, self._gateway, self._options = indexes, indexes.catalog, gateway, options
+        self._backlog = Backlog(indexes, gateway, options.progress, options.retry_seconds)
+        self._started = time.perf_counter()
+
+    def index(self, paths: Sequence[Path]) -> IndexReport:
+        """With no paths, it syncs the known ones, and what `remove` forgot there stays forgotten."""
+        with sole_writer(self._catalog.folder, self._options.patience):
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            walks, missing = self._walks([path.expanduser().resolve() for path in paths])
+            self._adopt(plan)
+            sync = Sync(self._indexes, self._method(), self._options.progress)
+            sync.changes.failed |= missing
+            # Quickest first: keywords, then the vectors of what has been read, and only then scans and pictures.
+            sync.read_files(walks)
+            self._backlog.fill(_lanes(plan, "text"))
+            sync.read_scans()
+            if not self._options.spaces:
+                plan += image_spaces(self._catalog, self._gateway)
+            report = self._finish(plan, sync.changes)
+        report.skipped = dict(sum((found.skipped for found in walks), Counter()))
+        return report
+
+    def add(self, name: str, text: str, metadata: Metadata) -> IndexReport:
+        """A document that is no file. Its text is read as Markdown, and it replaces any of the same name."""
+        from pincite_indexer.readers.text import markdown_part
+
+        _check_own(name, text, metadata)
+        with sole_writer(self._catalog.folder, self._options.patience):
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            self._adopt(plan)
+            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method().ruler))
+            source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
+            known = name in self._catalog.documents.under(name)
+            self._catalog.documents.store(
+                Reading(source, digest, chunks, language=language_of(each.text or "" for each in chunks)),
+                RECIPE,
+                metadata,
+            )
+            self._indexes.keywords.catch_up()
+            return self._finish(plan, Changes(added=int(not known), updated=int(known)))
+
+    def fill(self) -> IndexReport:
+        """Adds the spaces of the options, and fills them from the catalog. No file is read."""
+        with sole_writer(self._catalog.folder, self._options.patience):
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            self._adopt(plan)
+            return self._finish(plan, Changes())
+
+    def remove(self, names: Sequence[str]) -> int:
+        """Forgets files, folders and own documents, and scrubs their text from every file of the store."""
+        documents = self._catalog.documents
+        with sole_writer(self._catalog.folder, self._options.patience):
+            targets = {}
+            for name in names:
+                own = {} if Path(name).is_absolute() else documents.under(name)
+                path = name if name in own else str(Path(name).expanduser().resolve())
+                targets[path] = {name: own[name]} if name in own else documents.under(path)
+                if not name or not (targets[path] or path in documents.roots()):
+                    raise NotFound(
+                        f"The store has no document at {name}. Nothing was removed. See `pincite status --files`."
+                    )
+            ids = {document.id for found in targets.values() for document in found.values()}
+            documents.remove(ids, forget=[path for path in targets if Path(path).is_absolute()])
+            self._indexes.keywords.rebuild()
+            self._tidy()
+            shutil.rmtree(self._catalog.folder / "eval", ignore_errors=True)  # `pincite eval` may have copied them
+            self._catalog.database.reclaim()
+        return len(ids)
+
+    def _walks(self, roots: list[Path]) -> tuple[list[Found], dict[str, str]]:
+        documents, store, ignore = self._catalog.documents, self._catalog.folder, self._options.ignore
+        if roots:
+            walks = [walk(root, store, ignore) for root in roots]
+            documents.unforget(map(str, roots))
+            return walks, {}
+        walks, missing = [], {}
+        for root in documents.roots():
+            try:
+                walks.append(walk(Path(root), store, ignore, documents.forgotten()))
+            except NotFound as error:  # one absent drive does not hold up the others
+                missing[root] = str(error)
+                log.warning("%s", error)
+        if not walks and not missing and not self._catalog.spaces.all():
+            raise InvalidRequest("This store knows no folder yet. Name one: pincite index FOLDER.")
+        return walks, missing
+
+    def _adopt(self, plan: list[EmbeddingSpace]) -> None:
+        spaces = self._catalog.spaces
+        self._indexes.discard_if_ahead()
         for space in plan:
-            catalog.spaces.add(space)
-        if catalog.spaces.serving_text() not in catalog.spaces.filled():  # such as one whose first run failed
+            spaces.add(space)
+        if spaces.serving_text() not in spaces.filled():  # such as one whose first run failed
             for lane in _lanes(plan, "text")[:1]:
-                catalog.spaces.serve_text(lane.space_id)
-        sync = Sync(indexes, _method(gateway, catalog.spaces.serving_text(), options), progress)
-        backlog = Backlog(catalog, gateway, progress, options.retry_seconds)
+                spaces.serve_text(lane.space_id)
 
-        # Quickest first: keywords, then the vectors of what has been read, and only then the scans and pictures.
-        sync.read_files(walks)
-        backlog.fill(_lanes(plan, "text"))
-        if sync.read_scans():
-            backlog.fill(_lanes(plan, "text"))
-        if not options.spaces:
-            plan += image_spaces(catalog, gateway)
-        backlog.fill(_lanes(plan, "image"))
+    def _method(self) -> Method:
+        """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
+        options = self._options
+        if space_id := self._catalog.spaces.serving_text():
+            with suppress(Unavailable):
+                return Method(self._gateway.ruler(space_id), False, options.ocr, options.passwords)
+        return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, options.passwords)
 
-        records = catalog.spaces.all().values()
+    def _finish(self, plan: list[EmbeddingSpace], changes: Changes) -> IndexReport:
+        catalog, backlog = self._catalog, self._backlog
+        backlog.fill(_lanes(plan, "text") + _lanes(plan, "image"))
+        self._tidy()
+        return IndexReport(
+            **vars(changes),
+            chunks=catalog.chunks.count(),
+            pages=catalog.documents.count_pages(),
+            embedded=backlog.embedded,
+            without_vector=sum(
+                map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})
+            ),
+            waiting=backlog.waiting,
+            seconds=round(time.perf_counter() - self._started, 2),
+        )
+
+    def _tidy(self) -> None:
+        records = self._catalog.spaces.all().values()
         for lane in (lane for record in records for lane in Lane.all_of(record)):
-            catalog.embeddings.reuse(lane)  # in the spaces that this run left out too, before their vectors are dropped
-        catalog.embeddings.drop_unused()
-        catalog.scans.drop_unused()
+            self._catalog.embeddings.reuse(lane)  # in the spaces that this run left out too, before vectors are dropped
+        self._catalog.embeddings.drop_unused()
+        self._catalog.scans.drop_unused()
         for record in records:
-            indexes.vectors(record).save()
-
-    return IndexReport(
-        **vars(sync.changes),
-        skipped=dict(sum((found.skipped for found in walks), Counter())),
-        chunks=catalog.chunks.count(),
-        pages=dict(sum(map(Counter, catalog.documents.page_states().values()), Counter())),
-        embedded=backlog.embedded,
-        without_vector=sum(map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})),
-        waiting=backlog.waiting,
-        seconds=round(time.perf_counter() - started, 2),
-    )
+            self._indexes.save_vectors(record)
 
 
 def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
     return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
 
 
-def _method(gateway: Gateway, space_id: str | None, options: Options) -> Method:
-    """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
-    if space_id is not None:
-        with suppress(Unavailable):
-            return Method(gateway.ruler(space_id), False, options.ocr, options.passwords)
-    return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, options.passwords)
+def _check_own(name: str, text: str, metadata: Metadata) -> None:
+    from pincite_indexer.readers.text import MAX_TEXT_BYTES
 
-
-@contextmanager
-def _sole_writer(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / "writer.lock")
+    if (
+        not 0 < len(name) <= MAX_NAME_CHARACTERS
+        or not name.isprintable()
+        or PurePosixPath(name).is_absolute()
+        or PureWindowsPath(name).is_absolute()
+    ):
+        raise InvalidRequest(
+            f"A name is 1 to {MAX_NAME_CHARACTERS} printable characters, and no absolute path.", param="name"
+        )
+    if not all(isinstance(key, str) and isinstance(value, str | int | float) for key, value in metadata.items()):
+        raise InvalidRequest("Each value of `metadata` must be a text, a number, or true or false.", param="metadata")
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log.warning("Another run is writing to %s. Waiting for it to finish.", folder)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        size = len(text.encode()) + len(orjson.dumps(dict(metadata)))
+    except (UnicodeEncodeError, TypeError):
+        raise InvalidRequest(
+            "The text or the metadata is not valid Unicode, or has a number that is too large."
+        ) from None
+    if size > MAX_TEXT_BYTES:
+        raise InvalidRequest(f"The document is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split it.", param="text")

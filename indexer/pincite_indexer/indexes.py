@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import orjson
 
 from pincite_gateway.types import EmbeddingSpace, Modality
 from pincite_indexer.catalog import Catalog
@@ -32,15 +36,31 @@ class Indexes:
                 self._vectors[space] = VectorIndex(self.catalog, space)
             return self._vectors[space]
 
+    def save_vectors(self, space: EmbeddingSpace) -> None:
+        """It looks at the file's first line before it loads anything, so that a small change stays quick."""
+        with suppress(OSError, ValueError, KeyError, TypeError), self.catalog.vector_file(space.id).open("rb") as file:
+            header = orjson.loads(file.readline(4096))
+            saved, now = Reach(*header["reach"]), self.catalog.database.reach()
+            changes = now.embeddings - saved.embeddings + now.removals - saved.removals
+            if 0 <= changes < header["save_after"]:
+                return
+        self.vectors(space).save()
+
+    def discard_if_ahead(self) -> None:
+        """A catalog that was put back from a copy would soon reuse the IDs that these files know as others."""
+        if self.keywords.is_ahead():
+            shutil.rmtree(self.catalog.folder / "vectors", ignore_errors=True)
+            self.keywords.catch_up()
+
     def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
         """How many chunks of a modality have a vector in the space, and how many there are."""
         reach = self.catalog.database.reach()
         known = self._coverage.get((space.id, modality))
         if known is None or known[0] != reach:
-            if space.lanes == ["text"]:  # the usual case, which the indexes can answer without counting
-                done, total = len(self.vectors(space)), len(self.keywords)
+            total = self.catalog.chunks.count(modality)
+            if len(space.lanes) == 1:
+                done = len(self.vectors(space))
             else:
-                total = self.catalog.chunks.count(modality)
                 done = total - self.catalog.embeddings.count_owed(Lane(space.id, modality, ""))
             known = self._coverage[space.id, modality] = reach, (done, total)
         return known[1]

@@ -2,7 +2,9 @@
 
 import shutil
 import threading
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, cast
@@ -19,6 +21,9 @@ from pincite_indexer.keyword_entries import SCHEMA
 from pincite_indexer.types import Ranking, Scope
 
 VERSION = 1  # of keyword_entries.py and terms.py; an index of another version is rebuilt
+ALWAYS_ANEW = 2_000  # chunks
+DRIFT = 0.05
+CHECKED_BYTES = 2**18
 LEVELS = ("chunks", "documents")  # two indexes, since BM25 weighs a word by the entries that it is among
 
 
@@ -44,9 +49,11 @@ class Snapshot(NamedTuple):
 
 def _best(searcher: tantivy.Searcher, query: Query, k: int, scope: Scope | None, key: str) -> Ranking:
     if scope:
-        query = query.and_must_match(
-            Query.const_score_query(Query.term_set_query(SCHEMA, "document", scope.documents), 0)
-        )
+        if "keywords" not in scope.memo:
+            scope.memo["keywords"] = Query.const_score_query(
+                Query.term_set_query(SCHEMA, "document", scope.documents), 0
+            )
+        query = query.and_must_match(scope.memo["keywords"])
     hits = searcher.search(query, k, count=False).hits
     ids = searcher.fast_field_values(key, [address for _, address in hits])
     return dict(zip(cast("list[int]", ids), map(itemgetter(0), hits), strict=True))
@@ -56,6 +63,7 @@ class _Opened(NamedTuple):
     indexes: list[tantivy.Index]
     reach: Reach
     languages: list[str]
+    deleted: int = 0  # since it was last built anew
 
 
 class KeywordIndex:
@@ -68,25 +76,47 @@ class KeywordIndex:
         self._snapshot: Snapshot | None = None
         self._reach = Reach()
 
-    def __len__(self) -> int:
-        return self.catch_up(wait=False).chunks.num_docs
-
     def catch_up(self, *, wait: bool = True) -> Snapshot:
-        """Whoever finds the index behind brings it up to date, unless another process is doing just that."""
-        with self._lock:
-            if self._snapshot is None or self._reach != self._goal():
-                opened = self._open()
-                if opened is None or opened.reach != self._goal():
-                    from filelock import FileLock, Timeout
+        """Whoever finds the index behind brings it up to date. Without `wait`, not if another is doing just that."""
+        snapshot = self._snapshot
+        if snapshot and self._reach == self._goal():
+            return snapshot
+        if not self._lock.acquire(blocking=wait or snapshot is None):
+            return cast("Snapshot", snapshot)
+        try:
+            opened = self._open()
+            if opened is None or opened.reach != self._goal():
+                opened = self._locked_update(wait=wait or opened is None, tidy=wait) or opened
+            return self._adopt(cast("_Opened", opened))
+        finally:
+            self._lock.release()
 
-                    try:
-                        with FileLock(self._catalog.folder / "keywords.lock", -1 if wait or opened is None else 0):
-                            opened = self._update()
-                    except Timeout:
-                        assert opened is not None
-                chunks, documents = (index.searcher() for index in opened.indexes)
-                self._snapshot, self._reach = Snapshot(chunks, documents, opened.languages), opened.reach
-            return self._snapshot
+    def rebuild(self) -> None:
+        """Tantivy only marks an entry as deleted. This leaves none of its words on disk."""
+        with self._lock:
+            self._adopt(cast("_Opened", self._locked_update(wait=True, tidy=True, anew=True)))
+
+    def is_ahead(self) -> bool:
+        try:
+            return Reach(*orjson.loads(self._stamp.read_bytes())["reach"]).is_ahead_of(self._goal())
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    def _adopt(self, opened: _Opened) -> Snapshot:
+        chunks, documents = (index.searcher() for index in opened.indexes)
+        self._snapshot, self._reach = Snapshot(chunks, documents, opened.languages), opened.reach
+        return self._snapshot
+
+    def _locked_update(self, *, wait: bool, tidy: bool, anew: bool = False) -> _Opened | None:
+        from filelock import FileLock, Timeout
+
+        try:
+            with FileLock(self._catalog.folder / "keywords.lock", -1 if wait else 0):
+                return self._update(tidy=tidy, anew=anew)
+        except Timeout:
+            return None
+        except (OSError, ValueError) as error:
+            raise StoreError(f"Cannot write the keyword index {self._folder}: {error}. Check the disk.") from error
 
     def _goal(self) -> Reach:
         return self._catalog.database.reach()._replace(embeddings=0)
@@ -96,11 +126,10 @@ class KeywordIndex:
         try:
             stamp = orjson.loads(self._stamp.read_bytes())
             reach = Reach(*stamp["reach"])
-            if stamp["belongs_to"] == self._belongs_to and not reach.is_ahead_of(self._goal()):
-                indexes = [
-                    keyword_entries.configured(tantivy.Index.open(str(self._folder / level))) for level in LEVELS
-                ]
-                return _Opened(indexes, reach, stamp["languages"])
+            sound = all(stamp["checksums"].get(name, found) == found for name, found in self._checksums().items())
+            if sound and stamp["belongs_to"] == self._belongs_to and not reach.is_ahead_of(self._goal()):
+                indexes = [keyword_entries.configured(tantivy.Index.open(str(self._folder / each))) for each in LEVELS]
+                return _Opened(indexes, reach, stamp["languages"], stamp["deleted"])
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
@@ -115,26 +144,38 @@ class KeywordIndex:
             [],
         )
 
-    def _update(self) -> _Opened:
-        try:
-            old, new = self._open() or self._create(), self._goal()
-            languages = sorted({*old.languages, *self._apply(old.indexes, old.reach, new)})
-            draft = self._stamp.with_suffix(".draft")
-            draft.write_bytes(
-                orjson.dumps({"belongs_to": self._belongs_to, "reach": list(new), "languages": languages})
-            )
-            draft.replace(self._stamp)
-        except (OSError, ValueError) as error:
-            raise StoreError(f"Cannot write the keyword index {self._folder}: {error}. Check the disk.") from error
+    def _checksums(self) -> dict[str, int]:
+        """Tantivy checks only how its files end. A big one is checked by its first stretch, to keep opening quick."""
+        found = {}
+        for file in self._folder.glob("*/" + "?" * 32 + ".*"):  # segments, which never change once written
+            with suppress(FileNotFoundError), file.open("rb") as stream:
+                found[file.name] = zlib.crc32(stream.read(CHECKED_BYTES))
+        return found
+
+    def _update(self, *, tidy: bool, anew: bool) -> _Opened:
+        old, new = self._open() or self._create(), self._goal()
+        deleted = old.deleted + new.removals - old.reach.removals
+        # Deleted entries still count in BM25's statistics. Start again before that shows, or whenever it is cheap.
+        size = self._catalog.chunks.count("text")
+        if anew or (deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size))):
+            old, deleted = _Opened(old.indexes, Reach(), []), 0
+        languages = sorted({*old.languages, *self._apply(old.indexes, old.reach, new)})
+        stamp = {"belongs_to": self._belongs_to, "reach": list(new), "languages": languages, "deleted": deleted}
+        draft = self._stamp.with_suffix(".draft")
+        draft.write_bytes(orjson.dumps(stamp | {"checksums": self._checksums()}))
+        draft.replace(self._stamp)
         for index in old.indexes:
             index.reload()
-        return _Opened(old.indexes, new, languages)
+        return _Opened(old.indexes, new, languages, deleted)
 
     def _apply(self, indexes: list[tantivy.Index], old: Reach, new: Reach) -> Iterable[str]:
         """Returns the languages of what it added."""
         writers = chunks, documents = [index.writer(heap_size=50_000_000, num_threads=1) for index in indexes]
-        removed = self._catalog.chunks.removed_between(old.removals, new.removals)
+        removed = self._catalog.chunks.removed_between(old.removals, new.removals) if old.chunks else []
         for writer in writers:
+            if not old.chunks:
+                writer.delete_all_documents()
+                continue
             # A crash between the commit and the stamp leaves entries past the stamp. They must not be added twice.
             writer.delete_documents_by_query(Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1))
             if removed:
@@ -149,5 +190,6 @@ class KeywordIndex:
                     chunks.add_document(part)
         for writer in writers:
             writer.commit()
+            writer.garbage_collect_files()
             writer.wait_merging_threads()
         return languages

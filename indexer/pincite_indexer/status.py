@@ -43,7 +43,6 @@ class Status:
 
 def status(catalog: Catalog) -> Status:
     states = catalog.documents.page_states()
-    chunks = catalog.documents.chunk_counts()
     errors = catalog.documents.page_errors()
     documents = catalog.documents.all()
     spaces = [
@@ -60,7 +59,7 @@ def status(catalog: Catalog) -> Status:
         store=str(catalog.folder),
         documents=sum(document.digest is not None for document in documents),
         chunks=catalog.chunks.count(),
-        pages=dict(sum(map(Counter, states.values()), Counter())),
+        pages=catalog.documents.count_pages(),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
         skipped=dict(sum((Counter(root.skipped) for root in catalog.documents.roots().values()), Counter())),
@@ -69,7 +68,7 @@ def status(catalog: Catalog) -> Status:
             FileStatus(
                 each.id,
                 each.path,
-                chunks.get(each.id, 0),
+                each.texts + each.images,
                 states.get(each.id, {}),
                 {str(page): why for page, why in errors.get(each.id, {}).items()},
                 each.error,

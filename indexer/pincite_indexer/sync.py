@@ -103,8 +103,8 @@ class Sync:
             documents.note_root(str(found.root), found.skipped, found.inode)
         self._indexes.keywords.catch_up()
 
-    def read_scans(self) -> bool:
-        """Look at each unread page that has not been seen before, then read its file again. False if none is owed."""
+    def read_scans(self) -> None:
+        """Look at each unread page that has not been seen before, then read its file again."""
         method, scans = self._method, self._catalog.scans
         reader = ocr.VERSION if method.ocr else "off"
         seen: set[str] = set()
@@ -143,7 +143,6 @@ class Sync:
                 else:
                     self._fail(reading.source.path, "it changed while it was being read; run again")
             self._indexes.keywords.catch_up()
-        return bool(waves)
 
     def _check_mounted(self, walks: list[Found]) -> None:
         documents = self._catalog.documents

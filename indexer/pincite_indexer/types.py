@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.types import Modality
@@ -14,6 +14,7 @@ GridBox = tuple[int, int, int, int]  # the same, in 1/GRID of the page as a view
 Word = tuple[float, float, float, float, str]  # a box and its text
 Mark = tuple[int, int, GridBox]  # text[start:end] is drawn in this box
 Ranking = dict[int, float]  # chunk ID: score, best first; higher is always better
+Metadata = Mapping[str, str | int | float | bool]
 PageState = Literal["text", "ocr", "image", "unread", "blank", "failed"]
 WHOLE_PICTURE = 0  # stands for the page number of a picture file, which has no pages
 
@@ -183,4 +184,5 @@ class Scope:
     """The part of a store that a search may look in."""
 
     documents: list[int]
-    chunks: list[int]
+    chunks: list[tuple[int, int]]  # runs of IDs, from the first to the last
+    memo: dict[object, Any] = field(default_factory=dict, compare=False)  # what an index has worked out from it

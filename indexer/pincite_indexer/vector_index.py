@@ -1,33 +1,59 @@
-"""One FAISS index for one space. It is derived from the catalog, and catches up with it before each search."""
+"""One FAISS index for one space. It is derived from the catalog, and catches up with it before each search.
+
+It has two segments: a saved one, and an exact one in memory for what has come since. The saved one is exact
+while the space is small. After that it is compressed, and only proposes candidates, which are then scored
+exactly from the catalog's own vectors.
+"""
 
 import threading
-import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import faiss
 import numpy as np
-import orjson
+from numpy.typing import NDArray
 
-from pincite_gateway.errors import SpaceMismatch
+from pincite_gateway.errors import SpaceMismatch, StoreError
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality, fingerprint
+from pincite_indexer import segments
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
 from pincite_indexer.compatibility import check
+from pincite_indexer.segments import Ids, Segment
 from pincite_indexer.types import Ranking, Scope
+
+COMPRESS_FROM = 20_000  # vectors; below this, an exact scan takes about a millisecond
+SAVE_AFTER = 2_000  # changes; a compressed index is not written out again for fewer
+SAMPLE = 20_000
+EXACT_SCOPE = 500  # a filter that leaves no more chunks than this is answered from the catalog
+
+
+def candidates_for(k: int) -> int:
+    return 100 + 2 * k
+
+
+class _State(NamedTuple):
+    saved: Segment
+    recent: Segment
+    reach: Reach
+    saved_reach: Reach
+    trained_on: int
+    stamp: object  # of the file that `saved` came from
 
 
 class VectorIndex:
     def __init__(self, catalog: Catalog, space: EmbeddingSpace) -> None:
         self.space = space
         self._catalog = catalog
-        self._file = catalog.folder / "vectors" / f"{fingerprint(id=space.id)}.faiss"
+        self._file = catalog.vector_file(space.id)
         self._belongs_to = fingerprint(catalog=catalog.database.identity, space=space)
         self._lock = threading.Lock()
-        self._index, self._reach = self._load() or (self._empty(), Reach())
+        self._state: _State | None = None
 
     def __len__(self) -> int:
-        with self._lock:
-            self._catch_up()
-            return int(self._index.ntotal)
+        state = self._current()
+        return state.saved.size + state.recent.size
 
     def search(self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None) -> Ranking:
         check(self.space, query.space, query.embedder, "query")
@@ -37,83 +63,132 @@ class VectorIndex:
                 f"Space {self.space.id!r} has dimension {self.space.dimension}, but the query's vector "
                 f"has {vectors.shape[1]}. Embed the query with `pincite.embed`."
             )
-        # The filter goes inside the search. Applied afterwards, it could leave none of the top k.
-        allowed = set(scope.chunks) if scope else None
-        barred: list[int] = []
-        if len(self.space.lanes) > 1:  # a space's texts and pictures score in different ranges: rank each alone
-            images = self._catalog.chunks.image_ids()
-            if lane == "image":
-                allowed = set(images) if allowed is None else allowed.intersection(images)
-            elif allowed is None:
-                barred = images
+        vector, state = (
+            self._prepared(vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True)),
+            self._current(),
+        )
+        faiss.omp_set_num_threads(1)  # for this thread: one query gains nothing from more, and stalls on a busy core
+        found: Ranking = {}
+        for segment in filter(lambda each: each.size, (state.saved, state.recent)):
+            allowed, few = self._allowed(segment, lane, scope, state.reach)
+            if segment.exact:
+                ids, scores = segment.search(vector, k, allowed)
             else:
-                allowed -= set(images)
-        options = None
-        if barred or allowed is not None:
-            listed = faiss.IDSelectorBatch(np.fromiter(barred if allowed is None else allowed, np.int64))
-            options = faiss.SearchParameters(sel=listed if allowed is not None else faiss.IDSelectorNot(listed))
-        faiss.omp_set_num_threads(1)  # for this thread. One query gains nothing from more, and stalls on a busy core.
-        with self._lock:
-            self._catch_up()
-            scores, ids = self._index.search(
-                self._prepared(vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True)), k, params=options
-            )
-        if self.space.metric == "l2":
-            scores = -np.sqrt(scores.clip(0))  # higher is better in every metric
-        found = ids >= 0  # FAISS pads a short result with -1
-        return dict(zip(ids[found].tolist(), scores[found].tolist(), strict=True))
+                proposed = segment.search(vector, candidates_for(k), allowed)[0] if few is None else few
+                held, matrix = self._from_catalog(proposed.tolist())
+                ids = np.array(held, np.int64)
+                scores = ((matrix - vector) ** 2).sum(axis=1) if self.space.metric == "l2" else matrix @ vector[0]
+            if self.space.metric == "l2":
+                scores = -np.sqrt(scores.clip(0))  # higher is better in every metric
+            found.update(zip(ids.tolist(), scores.tolist(), strict=True))
+        return dict(sorted(found.items(), key=lambda item: -item[1])[:k])
 
     def vectors_of(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
-        """Those of the chunks that have a vector here, and their vectors."""
-        with self._lock:
-            try:
-                return chunk_ids, self._index.reconstruct_batch(np.array(chunk_ids, np.int64))
-            except RuntimeError:  # some are still in the backlog
-                held = self._catalog.embeddings.among(self.space.id, chunk_ids, self._reach.embeddings)
-                return held, self._index.reconstruct_batch(np.array(held, np.int64))
+        """Those of the chunks that have a vector here, in the order given, and their vectors."""
+        saved = (self._state or self._current()).saved
+        if saved.exact:
+            with suppress(KeyError):  # the quick way, for a small store that is up to date
+                return chunk_ids, saved.index.reconstruct_batch(np.array([saved.positions[each] for each in chunk_ids]))
+        return self._from_catalog(chunk_ids)
 
     def save(self) -> None:
-        """For the store's writer. Python does the I/O, since FAISS cannot open every file name on Windows."""
-        with self._lock:
-            self._catch_up()
-            data = faiss.serialize_index(self._index)
-            header = {"belongs_to": self._belongs_to, "reach": list(self._reach), "checksum": zlib.crc32(data)}
-        self._file.parent.mkdir(exist_ok=True)
-        draft = self._file.with_suffix(".draft")
-        with draft.open("wb") as file:
-            file.write(orjson.dumps(header) + b"\n")
-            file.write(data)
-        draft.replace(self._file)
-
-    def _catch_up(self) -> None:
-        old, new = self._reach, self._catalog.database.reach()
-        if new == old:
+        """For the store's writer. Searches go on meanwhile, from the old file."""
+        state = self._current()
+        if state.reach[1:] == state.saved_reach[1:]:
             return
-        if self._index.ntotal and (removed := self._catalog.chunks.removed_between(old.removals, new.removals)):
-            self._index.remove_ids(np.array(removed))
+        # Codes that were learned from a small or a since-removed part would fit the rest badly.
+        still_fits = 0.7 * max(len(state.saved.ids), state.trained_on) < len(self) < 4 * state.trained_on
+        try:
+            if still_fits and not state.saved.exact:
+                self._write(
+                    state.saved.plus(self._batches(state.saved_reach, state.reach)), state.reach, state.trained_on
+                )
+            else:
+                self._write(*self._built())
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write {self._file}: {error.strerror}. Check the disk; nothing is lost."
+            ) from error
+
+    def _current(self) -> _State:
+        state, reach = self._state, self._catalog.database.reach()
+        if state and state.reach == reach and state.stamp == self._stamp():
+            return state
+        if not self._lock.acquire(blocking=not state or state.reach != reach):
+            return state  # type: ignore[return-value]  # another thread is loading a newer file with the same vectors
+        try:
+            state = self._state if self._state and self._state.stamp == self._stamp() else self._loaded()
+            old, new = state.reach, self._catalog.database.reach()
+            removed = self._catalog.chunks.removed_between(old.removals, new.removals)
+            recent = state.recent.without(removed).plus(self._batches(old, new))
+            self._state = state._replace(saved=state.saved.without(removed), recent=recent, reach=new)
+            return self._state
+        finally:
+            self._lock.release()
+
+    def _loaded(self) -> _State:
+        """From its file or, if that is missing, damaged or from another catalog, from the catalog."""
+        stamp, saved = self._stamp(), segments.load(self._file)
+        if (
+            saved
+            and saved.header["belongs_to"] == self._belongs_to
+            and not Reach(*saved.header["reach"]).is_ahead_of(self._catalog.database.reach())
+        ):
+            segment, reach, trained_on = saved.segment, Reach(*saved.header["reach"]), saved.header["trained_on"]
+        else:
+            segment, reach, trained_on = self._built()
+            with suppress(OSError):
+                self._write(segment, reach, trained_on)
+            stamp = self._stamp()
+        return _State(segment, Segment.empty(self.space), reach, reach, trained_on, stamp)
+
+    def _built(self) -> tuple[Segment, Reach, int]:
+        reach, size = self._catalog.database.reach(), self._catalog.embeddings.count(self.space.id)
+        sample = None
+        if size >= COMPRESS_FROM:
+            sample = self._matrix(self._catalog.embeddings.sample(self.space.id, max(size // SAMPLE, 1)))
+        return Segment.empty(self.space, sample).plus(self._batches(Reach(), reach)), reach, size
+
+    def _write(self, segment: Segment, reach: Reach, trained_on: int) -> None:
+        header = {"belongs_to": self._belongs_to, "reach": list(reach), "trained_on": trained_on}
+        segments.save(self._file, header | {"save_after": 1 if segment.exact else SAVE_AFTER}, segment)
+
+    def _stamp(self) -> object:
+        try:
+            stat = self._file.stat()
+        except OSError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns, stat.st_size
+
+    def _allowed(
+        self, segment: Segment, lane: Modality, scope: Scope | None, reach: Reach
+    ) -> tuple[NDArray[np.uint8] | None, Ids | None]:
+        """A bit for each position that may be found, and the IDs too if they are few."""
+        both_lanes = len(self.space.lanes) > 1  # texts and pictures score in different ranges, so each is ranked alone
+        if not scope and not both_lanes:
+            return None, None
+        memo, key = scope.memo if scope else {}, (self.space.id, lane, segment.exact)
+        if key not in memo or memo[key][0] is not segment:
+            wanted = np.zeros(reach.chunks + 2, bool)
+            for first, last in scope.chunks if scope else [(1, reach.chunks)]:
+                wanted[first : min(last, reach.chunks) + 1] = True
+            if both_lanes:
+                wanted &= np.isin(np.arange(len(wanted)), self._catalog.chunks.image_ids()) == (lane == "image")
+            memo[key] = segment, segment.bitmap(wanted), np.flatnonzero(wanted) if wanted.sum() <= EXACT_SCOPE else None
+        return memo[key][1:]  # type: ignore[no-any-return]
+
+    def _batches(self, old: Reach, new: Reach) -> Iterator[tuple[Ids, Matrix]]:
         for chunk_ids, packed in self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings):
-            vectors = np.frombuffer(packed, "<f4").reshape(len(chunk_ids), -1)
-            self._index.add_with_ids(self._prepared(vectors), np.array(chunk_ids))
-        self._reach = new
+            yield np.array(chunk_ids), self._matrix(packed)
+
+    def _from_catalog(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        held, packed = self._catalog.embeddings.of_chunks(self.space.id, chunk_ids)
+        return held, self._matrix(packed)
+
+    def _matrix(self, packed: bytearray) -> Matrix:
+        return self._prepared(np.frombuffer(packed, "<f4").reshape(-1, self.space.dimension))
 
     def _prepared(self, vectors: Matrix) -> Matrix:
         if self.space.metric == "cosine":
             faiss.normalize_L2(vectors)  # between unit vectors, the inner product is the cosine
         return vectors
-
-    def _empty(self) -> faiss.Index:
-        metric = faiss.METRIC_L2 if self.space.metric == "l2" else faiss.METRIC_INNER_PRODUCT
-        return faiss.index_factory(self.space.dimension, "IDMap2,Flat", metric)
-
-    def _load(self) -> tuple[faiss.Index, Reach] | None:
-        """None if the file is missing, damaged, or from another catalog: it is then rebuilt."""
-        try:
-            with self._file.open("rb") as file:
-                header, data = orjson.loads(file.readline()), file.read()
-            reach = Reach(*header["reach"])
-            sound = (header["belongs_to"], header["checksum"]) == (self._belongs_to, zlib.crc32(data))
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
-        if not sound or reach.is_ahead_of(self._catalog.database.reach()):
-            return None
-        return faiss.deserialize_index(np.frombuffer(data, np.uint8)), reach

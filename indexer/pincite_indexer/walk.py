@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pincite_gateway.errors import NotFound
 from pincite_indexer.readers import can_read
 from pincite_indexer.types import Source
 
+IGNORE_FILE = ".pinciteignore"
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
 
 
@@ -21,26 +23,36 @@ class Found:
     problems: dict[str, str] = field(default_factory=dict)  # what could not even be looked at, and why
 
 
-def walk(root: Path, store: Path) -> Found:
+def walk(root: Path, store: Path, ignore: Sequence[str] = (), forgotten: Collection[str] = ()) -> Found:
     if not root.exists():
         raise NotFound(
-            f"There is no file or folder {root}. Check the path, or mount its drive. Its documents are kept."
+            f"There is no file or folder {root}. Check the path, or mount its drive. "
+            "Any documents from it are kept, until `pincite remove` forgets them."
         )
-    found = Found(root, f"{root.stat().st_dev}:{root.stat().st_ino}")
-    pending = [root]
+    found, is_ignored = Found(root, f"{root.stat().st_dev}:{root.stat().st_ino}"), _ignoring(root, ignore)
+    skipped = dict.fromkeys(forgotten, "removed") | {str(store): "the store itself"}
+    pending: list[os.DirEntry[str] | Path] = [root]  # a DirEntry knows its kind without asking the disk again
     while pending:
-        path = pending.pop()
+        entry = pending.pop()
+        path = os.fspath(entry)
         try:
-            if cause := _cause_to_skip(path, root, store):
+            # What the user names is wanted, hidden or not.
+            cause = (
+                skipped.get(path)
+                or (entry is not root and (_clutter(entry) or is_ignored(entry)))
+                or _unreadable(entry)
+            )
+            if cause:
                 found.skipped[cause] += 1
-                if path == root and path != store:  # it was asked for by name
+                if entry is root and path not in skipped:
                     found.problems[printable(path)] = f"Pincite skips it: {cause}"
-            elif path.is_dir():
-                pending += sorted(path.iterdir(), reverse=True)
+            elif entry.is_dir():
+                with os.scandir(path) as entries:
+                    pending += sorted(entries, key=lambda each: each.name, reverse=True)
             else:
-                str(path).encode()
-                stat = path.stat()
-                found.files.append(Source(str(path), stat.st_size, stat.st_mtime_ns))
+                path.encode()
+                stat = entry.stat()
+                found.files.append(Source(path, stat.st_size, stat.st_mtime_ns))
         except OSError as error:
             found.problems[printable(path)] = f"it cannot be opened: {error.strerror}"
         except UnicodeEncodeError:
@@ -48,26 +60,40 @@ def walk(root: Path, store: Path) -> Found:
     return found
 
 
-def printable(path: Path) -> str:
+def printable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _cause_to_skip(path: Path, root: Path, store: Path) -> str | None:
-    if path == store:
-        return "the store itself"
-    if path != root:  # what the user names is wanted, hidden or not
-        if path.name.startswith("."):
-            return "hidden"
-        if path.name.startswith("~$"):
-            return "lock file"
-        if path.name in _TOOL_FOLDERS:
-            return "tool folder"
-        if path.is_symlink():
-            return "link"  # what it points to is either reached by its own name, or outside the folder
-    if path.is_dir():
-        return None
-    if path.name.endswith((".min.js", ".min.css")):
+def _ignoring(root: Path, patterns: Sequence[str]) -> Callable[[os.DirEntry[str] | Path], str | None]:
+    """The patterns are those of .gitignore, from the settings and from the folder's own file."""
+    own = root / IGNORE_FILE
+    if own.is_file():
+        from pincite_indexer.readers.text import load_text
+
+        patterns = [*patterns, *load_text(own).splitlines()]
+    if not patterns:
+        return lambda entry: None
+    from pathspec import GitIgnoreSpec
+
+    spec = GitIgnoreSpec.from_lines(patterns)
+    return lambda entry: "ignored" if spec.match_file(os.path.relpath(entry, root) + "/" * entry.is_dir()) else None
+
+
+def _clutter(entry: os.DirEntry[str] | Path) -> str | None:
+    if entry.name.startswith("."):
+        return "hidden"
+    if entry.name.startswith("~$"):
+        return "lock file"
+    if entry.name in _TOOL_FOLDERS:
+        return "tool folder"
+    if entry.name.endswith(".min.js"):
         return "minified"
-    if not can_read(path):
-        return f"unsupported type ({printable(Path(path.suffix.lower())) if path.suffix else 'no extension'})"
-    return None if path.is_file() else "not a regular file"
+    return "link" if entry.is_symlink() else None  # its target is reached by its own name, or is outside the folder
+
+
+def _unreadable(entry: os.DirEntry[str] | Path) -> str | None:
+    if entry.is_dir():
+        return None
+    if not can_read(entry.name):
+        return f"unsupported type ({printable(Path(entry.name).suffix.lower()) or 'no extension'})"
+    return None if entry.is_file() else "not a regular file"

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from pincite.cli import documents, evaluation, queries, servers, setup, traces
+from pincite.cli import documents, evaluation, queries, servers, setup, spaces, traces
 from pincite.cli.common import store_options
 from pincite.cli.terminal import LogHandler, say
 from pincite_gateway.errors import InvalidRequest, PinciteError
@@ -22,6 +22,7 @@ for module in (documents, evaluation, queries, servers, setup, traces):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)
+cli.add_command(spaces.spaces)
 
 
 def main() -> None:

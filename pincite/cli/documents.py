@@ -26,23 +26,52 @@ _PAGE_STATES = {
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--watch", is_flag=True, help="Stay, and follow changes.")
 @click.option("--space", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
 @click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
 @click.option("--password", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. May be repeated.")
 @store_options
 @json_option
 def index(
-    paths: tuple[str, ...], space: tuple[str, ...], ocr: bool | None, password: tuple[str, ...], json: bool
+    paths: tuple[str, ...], watch: bool, space: tuple[str, ...], ocr: bool | None, password: tuple[str, ...], json: bool
 ) -> None:
-    """Bring the store in line with these files and folders."""
-    with open_store(create=True) as opened, progress_bars() as progress:
-        report = opened.index(*paths, spaces=space, ocr=ocr, passwords=password, progress=progress)
-    if json:
-        print_json(report)
-    else:
-        print_report(report)
+    """Bring the store in line with these files and folders or, with none, with those that it knows."""
+    with open_store(create=bool(paths)) as opened:
+
+        def run(*paths: str) -> IndexReport:
+            with progress_bars() as progress:
+                return opened.index(*paths, spaces=space, ocr=ocr, passwords=password, progress=progress)
+
+        report = run(*paths)
+        print_json(report) if json else print_report(report)
+        if watch:
+            from pincite.watching import follow
+
+            follow(opened, run, lambda report: print_json(report) if json else print_report(report))
     sys.exit(0 if report.complete else 3)
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@store_options
+@json_option
+def remove(paths: tuple[str, ...], json: bool) -> None:
+    """Forget documents, and scrub their text from the store. Your files are not touched."""
+    with open_store() as opened:
+        removed = opened.remove(*paths)
+    print_json({"removed": removed}) if json else say(f"Forgot {counted(removed, 'document')}.")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@store_options
+@json_option
+def backup(folder: str, json: bool) -> None:
+    """Copy the store to a new folder, even while it is in use."""
+    with open_store() as opened:
+        opened.backup(folder)
+    print_json({"backup": folder}) if json else say(f"Copied it. Open the copy with --store {folder}.")
 
 
 def print_report(report: IndexReport) -> None:

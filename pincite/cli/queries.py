@@ -27,11 +27,25 @@ def _together(*options: Any) -> Callable[[Command], Command]:
     return apply
 
 
+def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in given):
+        raise click.BadParameter("Write it as KEY=VALUE.")
+    return {key: value for key, _, value in (pair.partition("=") for pair in given)}
+
+
 _path = click.option("--path", metavar="GLOB", help="Only files whose name or path matches.")
 _filters = _together(
     click.option("--type", metavar="EXT,...", help="Only files with these extensions."),
     click.option("--after", metavar="YYYY-MM-DD", help="Only files modified on or after this day."),
     click.option("--before", metavar="YYYY-MM-DD", help="Only files modified before this day."),
+    click.option(
+        "--where",
+        "metadata",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="Only added documents with this metadata.",
+    ),
 )
 _ranking = _together(
     click.option("-k", default=10, metavar="N", help="How many passages.  [default: 10]"),

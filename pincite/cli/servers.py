@@ -32,18 +32,25 @@ port_option = click.option(
 @port_option
 @click.option("--local", is_flag=True, help="Refuse to bind to anything but loopback.")
 @click.option("--only", type=click.Choice(["gateway", "retriever"]), help="One stage alone. The retriever has the UI.")
+@click.option("--watch", is_flag=True, help="Follow changes in the store's folders.")
 @store_options
-def serve(host: str, port: int, local: bool, only: str | None) -> None:
+def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> None:
     """Serve the gateway, the search API and the web UI."""
     from pincite import server
 
     server.check_host(host, local=local)
+    if only == "gateway" and watch:
+        raise click.UsageError("A gateway alone has no documents to --watch.")
     if only == "gateway":
         with closing(open_gateway()) as gateway:
             server.serve(server.create_app(gateway, None, gateway.policy), host, port)
     else:
         with open_store(create=True) as store:
             app = server.create_app(store.gateway, store, store.settings.policy, gateway_routes=not only)
+            if watch:
+                from pincite.watching import follow
+
+                threading.Thread(target=follow, args=[store, store.index, print_report], daemon=True).start()
             server.serve(app, host, port)
 
 

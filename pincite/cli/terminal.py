@@ -23,6 +23,7 @@ def print_json(value: object) -> None:
     import orjson
 
     sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.flush()
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

@@ -18,14 +18,16 @@ def reranked(run: Run, gateway: Gateway, ranking: Ranking) -> Ranking:
     passages = [passage for passage in run.passages(list(islice(ranking, DEPTH))) if passage.text]
     if not passages:
         return ranking
+    # In a language that it does not know, its opinion is noise. An empty call says which it knows.
+    if passages[0].language != "en" and trust(run, gateway.rerank(run.query, []).languages, ranking) < 1:
+        run.notes.append("Not reranked. The reranker does not know the language of these documents.")
+        return ranking
     relevance = gateway.rerank(run.query, [with_context(passage.context, passage.text or "") for passage in passages])
     run.stages["rerank"] = logits = best_first(
         dict(zip((passage.chunk_id for passage in passages), relevance.scores, strict=True))
     )
-    run.reranker_trust = trust(run, relevance.languages, ranking)
     # It adds the chance that the passage answers. Where it is sure of none, the order barely changes.
-    weight = WEIGHT * run.reranker_trust**2
     scores = ranking if "fusion" in run.stages else stretched(ranking)
     return best_first(
-        scores | {key: scores[key] + weight / (1 + math.exp(-max(logit, -50))) for key, logit in logits.items()}
+        scores | {key: scores[key] + WEIGHT / (1 + math.exp(-max(logit, -50))) for key, logit in logits.items()}
     )

@@ -15,11 +15,11 @@ class Run:
     catalog: Catalog
     request: SearchRequest
     scope: Scope | None
+    serving: str | None  # the space for text
     stages: dict[str, Ranking] = field(default_factory=dict)
     embedded: dict[str, EmbedResult] = field(default_factory=dict)  # by space
     notes: list[str] = field(default_factory=list)
     coverage: float = 1.0
-    reranker_trust: float = 0  # 1 if it ran, and knows the language
     _passages: dict[int, Passage] = field(default_factory=dict)
 
     @property

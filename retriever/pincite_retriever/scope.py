@@ -1,25 +1,57 @@
 """Turns a filter into the set of documents and chunks that a search may look in."""
 
 import fnmatch
+import json
 import os
 import re
 import unicodedata
 from collections.abc import Callable
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+import orjson
 
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.database import Reach
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.types import Scope
 from pincite_retriever.types import Filters
 
 
 def scope_of(catalog: Catalog, filters: Filters) -> Scope | None:
-    if not (filters.path or filters.type or filters.after or filters.before):
+    if not (filters.path or filters.type or filters.after or filters.before or filters.metadata):
         return None
-    tests = conditions(filters)
-    documents = [document.id for document in catalog.documents.all() if all(test(document) for test in tests.values())]
-    return Scope(documents, catalog.chunks.ids_in(documents))
+    metadata = tuple(sorted((filters.metadata or {}).items()))
+    return _scope(
+        catalog,
+        catalog.database.reach()._replace(embeddings=0),
+        Path.cwd(),
+        filters.path,
+        filters.type,
+        filters.after,
+        filters.before,
+        metadata,
+    )
+
+
+@lru_cache(maxsize=32)
+def _scope(
+    catalog: Catalog,
+    reach: Reach,
+    cwd: Path,
+    path: str | None,
+    kind: str | None,
+    after: date | None,
+    before: date | None,
+    metadata: tuple[Any, ...],
+) -> Scope:
+    """It takes a look at every document, so it is kept until the catalog changes."""
+    tests = conditions(Filters(path=path, type=kind, after=after, before=before, metadata=dict(metadata))).values()
+    found = [each for each in catalog.documents.all() if all(test(each) for test in tests)]
+    runs = [(each.first_chunk, each.first_chunk + each.texts + each.images - 1) for each in found if each.first_chunk]
+    return Scope([each.id for each in found], runs)
 
 
 def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:
@@ -30,8 +62,15 @@ def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:
     def modified(document: Document) -> date:
         return date.fromtimestamp((document.modified_ns or 0) / 1e9)
 
+    def described(document: Document) -> bool:
+        own = orjson.loads(document.metadata or "{}")
+        return all(
+            key in own and _as_text(own[key]) == _as_text(value) for key, value in (filters.metadata or {}).items()
+        )
+
     tests: dict[str, Callable[[Document], bool]] = {
         "path": lambda document: matches(document.path),
+        "metadata": described,
         "type": lambda document: document.path.lower().endswith(suffixes),
         "after": lambda document: modified(document) >= (filters.after or date.min),
         "before": lambda document: modified(document) < (filters.before or date.max),
@@ -58,6 +97,11 @@ def path_matcher(pattern: str) -> Callable[[str], bool]:
         )
 
     return matches
+
+
+def _as_text(value: object) -> str:
+    """So that `--where year=2024` matches the number."""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _plain(path: str) -> str:

@@ -33,8 +33,9 @@ class Retriever:
 
     def run(self, request: SearchRequest) -> Run:
         request.check()
-        spaces = self._spaces(request)
-        run = Run(self._catalog, request, scope_of(self._catalog, request))
+        # Read once, so that a search which a switch overtakes is still all in one space.
+        serving, spaces = request.space or self._catalog.spaces.serving_text(), self._spaces(request)
+        run = Run(self._catalog, request, scope_of(self._catalog, request), serving)
         if run.scope and not run.scope.documents:
             run.notes.append("No indexed file matches the filter.")
             run.stages["final"] = {}
@@ -54,7 +55,7 @@ class Retriever:
         if request.query and (request.mode == "hybrid" or request.rerank):
             ranking = duplicates_last(run, ranking)
         if CANDIDATES <= len(ranking) < request.offset + request.k:
-            deeper = Run(self._catalog, request, run.scope, embedded=run.embedded)
+            deeper = Run(self._catalog, request, run.scope, serving, embedded=run.embedded)
             tail = rank(deeper, spaces, MAX_HITS)
             same_scale = not run.stages.keys() & {"fusion", "rerank"}
             ranking = (
@@ -85,8 +86,7 @@ class Retriever:
             stages["keyword"] = self.indexes.keywords.catch_up(wait=False).search(run.query, depth, run.scope)
             return stages["keyword"]
         words = Beside(lambda: word_evidence(run, self.indexes, depth)) if request.mode == "hybrid" else None
-        serving = request.space or self._catalog.spaces.serving_text()
-        space = next((space for space in spaces if space.id == serving and "text" in space.lanes), None)
+        space = next((space for space in spaces if space.id == run.serving and "text" in space.lanes), None)
         ranking = self._nearest(run, space, "text", depth, words) if space else {}
         pictures = [self._nearest(run, each, "image", depth) for each in spaces if "image" in each.lanes]
         if request.space and not space:  # pictures were asked for by name

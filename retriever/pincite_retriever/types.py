@@ -26,6 +26,7 @@ class Filters:
     type: str | None = None  # extensions, such as "pdf,docx"
     after: date | None = None  # modified on or after this day
     before: date | None = None  # modified before it
+    metadata: dict[str, str | int | float | bool] | None = None  # of added documents: each must be equal
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,7 +27,7 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     request.check()
     catalog, document = retriever.indexes.catalog, _document(retriever, file)
     if document is None:
-        if Path(file).is_file() and not can_read(Path(file)):
+        if Path(file).is_file() and not can_read(file):
             return Why("not_indexed", f"Pincite does not read files like {Path(file).name}.")
         return Why(
             "not_indexed", f"No indexed file matches {file!r}. Run `pincite index` on it, and see what is skipped."
@@ -37,7 +37,7 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     notes = [f"Its latest version could not be read ({document.error}), so an older one is searched."] * bool(
         document.error
     )
-    if not document.source.is_current() and not document.error:
+    if document.metadata is None and not document.source.is_current() and not document.error:
         notes.append("The file has changed since it was indexed. Run `pincite index` again.")
     passages = [
         each for each in catalog.chunks.passages(catalog.chunks.ids_in([document.id])) if page in (None, each.page)
@@ -56,7 +56,7 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     space = request.space or catalog.spaces.serving_text()
     if request.mode != "keyword" and space:
         texts = [each.chunk_id for each in passages if each.text]
-        if len(catalog.embeddings.among(space, texts, catalog.database.reach().embeddings)) < len(texts):
+        if len(catalog.embeddings.of_chunks(space, texts)[0]) < len(texts):
             reason = f"It has no vector in {space} yet, so only its keywords count. Run `pincite index` again."
             return Why("in_backlog", reason, "vector", hit, notes)
     stage, reason = _where_lost(hit, request.k)

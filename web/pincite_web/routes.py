@@ -48,7 +48,7 @@ def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequen
                     shown = result.hits[hit - 1 if 1 <= hit <= len(result.hits) else 0]
                     page |= {
                         "shown": shown,
-                        "drawn": readers.can_render(Path(shown.path)),
+                        "drawn": Path(shown.path).is_absolute() and readers.can_render(Path(shown.path)),
                         "current": _is_as_indexed(catalog.documents.get(shown.document_id)),
                     }
             except PinciteError as error:
@@ -60,7 +60,12 @@ def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequen
     @router.get("/documents/{document_id}/pages/{number}.jpg")
     def page_image(document_id: int, number: int) -> Response:
         document = catalog.documents.get(document_id) if 0 < document_id < 2**63 else None
-        if document is None or not _is_as_indexed(document) or not readers.can_render(Path(document.path)):
+        if (
+            document is None
+            or document.metadata is not None
+            or not _is_as_indexed(document)
+            or not readers.can_render(Path(document.path))
+        ):
             raise NotFound("That document is not in the store, or its file has changed. Index it again.")
         with _one_at_a_time:
             image = readers.render(File(Path(document.path), passwords), number, PAGE_PIXELS)
@@ -73,4 +78,4 @@ def routes(retriever: Retriever, examples: Sequence[str] = (), passwords: Sequen
 
 def _is_as_indexed(document: Document | None) -> bool:
     """The boxes are right only for the version of the file that was read."""
-    return bool(document and document.source.is_current())
+    return bool(document and (document.metadata is not None or document.source.is_current()))

@@ -38,7 +38,9 @@ class Guard:
         if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
             return await self._app(scope, receive, send)
         request, pooled = Request(scope, receive), scope["path"] in POOLED_PATHS
-        setting = "max_image_body_bytes" if scope["path"] in IMAGE_PATHS else "max_body_bytes"
+        setting = (
+            "max_image_body_bytes" if scope["path"] in IMAGE_PATHS or scope["method"] == "PUT" else "max_body_bytes"
+        )
         try:
             self._admit(request.headers)
             body = await read_body(request, getattr(self._policy, setting), setting)

@@ -24,9 +24,7 @@ class EmbeddingsBody(Body):
     model_config = ConfigDict(json_schema_extra={"propertyNames": {"not": {"enum": list(NOT_FOR_EMBEDDINGS)}}})
 
     input: Text | Annotated[list[Text], Field(min_length=1)] | Tokens | Annotated[list[Tokens], Field(min_length=1)] = (
-        Field(
-            description="A string, strings, token IDs, or lists of token IDs. None may be empty, and they may not be mixed."
-        )
+        Field(description="A string, strings, token IDs, or lists of token IDs. None may be empty or mixed.")
     )
     encoding_format: Literal["float", "base64"] | None = Field(
         default=None, description="`float`, unless it is `base64`."

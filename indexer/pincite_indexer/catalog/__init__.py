@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pincite_gateway.types import fingerprint
 from pincite_indexer.catalog.chunks import Chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
@@ -21,3 +22,6 @@ class Catalog:
         self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
+
+    def vector_file(self, space_id: str) -> Path:
+        return self.folder / "vectors" / f"{fingerprint(id=space_id)}.faiss"

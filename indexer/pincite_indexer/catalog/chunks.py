@@ -50,7 +50,8 @@ class Chunks:
         self._runs: tuple[int, list[int], list[int]] = 0, [], [0]
 
     def count(self, modality: str | None = None) -> int:
-        return int(self._database.value("SELECT count(*) FROM chunks WHERE ?1 IS NULL OR modality = ?1", [modality]))
+        columns = {"text": "texts", "image": "images", None: "texts + images"}[modality]
+        return int(self._database.value(f"SELECT total({columns}) FROM documents"))
 
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         """In the order given. A chunk that has just been removed is left out."""
@@ -72,8 +73,7 @@ class Chunks:
         highest, firsts, documents = self._runs
         if max(ids, default=0) > highest:
             highest = self._database.reach().chunks
-            sql = "SELECT (SELECT min(id) FROM chunks WHERE document_id = documents.id) AS first, id FROM documents"
-            rows = self._database.rows(f"{sql} WHERE first NOT NULL ORDER BY first")
+            rows = self._database.rows("SELECT first_chunk, id FROM documents WHERE first_chunk NOT NULL ORDER BY 1")
             firsts, documents = [first for first, _ in rows], [0, *(document for _, document in rows)]
             self._runs = highest, firsts, documents
         return {chunk_id: documents[bisect_right(firsts, chunk_id)] for chunk_id in ids}

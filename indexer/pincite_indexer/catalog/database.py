@@ -53,9 +53,8 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        connection = self._connection()
         try:
-            with connection:
+            with self._connection() as connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
         except sqlite3.DatabaseError as error:
@@ -69,6 +68,24 @@ class Database:
         counters = dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
         return Reach(*(counters.get(table, 0) for table in Reach._fields))
 
+    def reclaim(self) -> None:
+        """Gives freed pages back to the disk, and empties the log, which still holds what was deleted."""
+        self._script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def copy_to(self, file: Path) -> None:
+        """A copy of one moment, made while others read and write. It is a store of its own from then on."""
+        self.rows("VACUUM INTO ?", [str(file)])
+        copy = Database(file)
+        copy.rows("PRAGMA journal_mode = WAL")
+        copy.rows("UPDATE settings SET value = ? WHERE key = 'identity'", [uuid.uuid4().hex])
+        copy.close()
+
+    def _script(self, sql: str) -> None:
+        try:
+            self._connection().executescript(sql)
+        except sqlite3.DatabaseError as error:
+            raise self._translated(error) from error
+
     def close(self) -> None:
         self._closed = True
         self._local = threading.local()  # each thread's connection closes as it is dropped
@@ -78,7 +95,9 @@ class Database:
             if self._closed:
                 raise StoreError("This store has been closed. Open it again.")
             self._local.connection = _Connection(self._file, 30, isolation_level=None, check_same_thread=False)
-            self._local.connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
+            self._local.connection.executescript(
+                "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
+            )
         connection: sqlite3.Connection = self._local.connection
         return connection
 
@@ -87,10 +106,11 @@ class Database:
 
         with FileLock(self._file.with_name("create.lock")):
             if self.value("PRAGMA user_version") == 0:
+                self.rows("PRAGMA auto_vacuum = INCREMENTAL")
                 self.rows("PRAGMA journal_mode = WAL")
                 schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
                 identity = f"INSERT INTO settings VALUES ('identity', '{uuid.uuid4().hex}')"
-                self._connection().executescript(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
+                self._script(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
 
     def _translated(self, error: sqlite3.DatabaseError) -> StoreError:
         damaged = "Restore it from a backup, or delete the store and index again."
@@ -98,7 +118,10 @@ class Database:
             sqlite3.SQLITE_FULL: "Free some disk space and run again; what was stored is safe.",
             sqlite3.SQLITE_CORRUPT: damaged,
             sqlite3.SQLITE_NOTADB: damaged,
-        }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "Check that its folder can be written and has room.")
+        }.get(
+            getattr(error, "sqlite_errorcode", 0) & 0xFF,
+            "Check that the disk has room and can be written; what was stored is safe.",
+        )
         return StoreError(f"Cannot use the catalog {self._file}: {error}. {advice}")
 
 

@@ -9,7 +9,7 @@ import orjson
 
 from pincite_indexer.catalog.chunks import insert_chunks
 from pincite_indexer.catalog.database import Database
-from pincite_indexer.types import Page, Reading, Source
+from pincite_indexer.types import Metadata, Page, Reading, Source
 
 
 class Document(NamedTuple):
@@ -22,6 +22,10 @@ class Document(NamedTuple):
     error: str | None
     language: str
     label: str
+    first_chunk: int | None
+    texts: int
+    images: int
+    metadata: str | None  # JSON; None for a file
 
     @property
     def source(self) -> Source:
@@ -34,6 +38,12 @@ class Root(NamedTuple):
 
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
+_UNDER = "path = ? OR (path >= ? AND path < ?)"
+
+
+def _bounds(root: str) -> list[str]:
+    folder = root.rstrip(os.sep)
+    return [root, folder + os.sep, folder + chr(ord(os.sep) + 1)]
 
 
 class Documents:
@@ -48,12 +58,10 @@ class Documents:
 
     def under(self, root: str) -> dict[str, Document]:
         """The document at this path, or those in this folder, by path."""
-        folder = root.rstrip(os.sep)
-        bounds = [root, folder + os.sep, folder + chr(ord(os.sep) + 1)]
-        rows = self._database.rows(f"{_SELECT} WHERE path = ? OR (path >= ? AND path < ?)", bounds)
+        rows = self._database.rows(f"{_SELECT} WHERE {_UNDER}", _bounds(root))
         return {document.path: document for document in map(Document._make, rows)}
 
-    def store(self, reading: Reading, recipe: str) -> None:
+    def store(self, reading: Reading, recipe: str, metadata: Metadata | None = None) -> None:
         source = reading.source
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
@@ -68,6 +76,17 @@ class Documents:
             pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
             connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
             insert_chunks(connection, document_id, reading.chunks)
+            images = sum(bool(chunk.picture) for chunk in reading.chunks)
+            connection.execute(
+                """UPDATE documents SET first_chunk = (SELECT min(id) FROM chunks WHERE document_id = ?1),
+                   texts = ?2, images = ?3, metadata = ?4 WHERE id = ?1""",
+                [
+                    document_id,
+                    len(reading.chunks) - images,
+                    images,
+                    None if metadata is None else orjson.dumps(dict(metadata)).decode(),
+                ],
+            )
 
     def fail(self, path: str, error: str) -> None:
         """Note why a file could not be read. Whatever was read from it before stays searchable."""
@@ -76,9 +95,26 @@ class Documents:
             [path, error],
         )
 
-    def remove(self, ids: Iterable[int]) -> None:
+    def remove(self, ids: Iterable[int], forget: Iterable[str] = ()) -> None:
         with self._database.transaction() as connection:
             connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids])
+            for path in forget:
+                connection.execute(f"DELETE FROM roots WHERE {_UNDER}", _bounds(path))
+                if any(
+                    path.startswith(root.rstrip(os.sep) + os.sep)
+                    for (root,) in connection.execute("SELECT path FROM roots").fetchall()
+                ):
+                    connection.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [path])
+
+    def forgotten(self) -> set[str]:
+        return {path for (path,) in self._database.rows("SELECT path FROM forgotten")}
+
+    def unforget(self, roots: Iterable[str]) -> None:
+        for root in roots:
+            self._database.rows(f"DELETE FROM forgotten WHERE {_UNDER}", _bounds(root))
+
+    def count_pages(self) -> dict[str, int]:
+        return dict(self._database.rows("SELECT state, count(*) FROM pages GROUP BY 1"))
 
     def page_states(self) -> dict[int, dict[str, int]]:
         """For each document, how many of its pages are in each state."""
@@ -108,9 +144,6 @@ class Documents:
 
     def count_unread(self) -> int:
         return int(self._database.value("SELECT count(*) FROM pages WHERE state = 'unread'"))
-
-    def chunk_counts(self) -> dict[int, int]:
-        return dict(self._database.rows("SELECT document_id, count(*) FROM chunks GROUP BY 1"))
 
     def note_root(self, root: str, skipped: Counter[str], inode: str) -> None:
         self._database.rows(

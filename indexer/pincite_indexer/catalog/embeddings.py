@@ -7,7 +7,9 @@ from pincite_gateway.types import EmbeddingSpace, Matrix, Modality
 from pincite_indexer.catalog.chunks import BATCH, as_json, with_context
 from pincite_indexer.catalog.database import Database
 
-_OWED = "modality = ?2 AND NOT EXISTS (SELECT 1 FROM embeddings WHERE chunk_id = chunks.id AND space_id = ?1)"
+_OWED = """chunks.id > coalesce((SELECT upto FROM filled WHERE space_id = ?1 AND filled.modality = ?2), 0)
+           AND NOT EXISTS (SELECT 1 FROM embeddings WHERE chunk_id = chunks.id AND space_id = ?1)"""
+_BY_ID = "+chunks.modality = ?2"  # the plus has SQLite go by ID from `filled`, not through every chunk of the modality
 _LINK = f"""INSERT INTO embeddings (space_id, chunk_id, vector_id)
             SELECT ?1, chunks.id, vectors.id FROM chunks CROSS JOIN vectors USING (hash)
             WHERE fingerprint = ?3 AND {_OWED}"""
@@ -33,23 +35,31 @@ class Embeddings:
         return int(self._database.value("SELECT count(*) FROM embeddings WHERE space_id = ?", [space_id]))
 
     def count_owed(self, lane: Lane) -> int:
-        return int(self._database.value(f"SELECT count(*) FROM chunks WHERE {_OWED}", lane[:2]))
+        return int(self._database.value(f"SELECT count(*) FROM chunks WHERE {_BY_ID} AND {_OWED}", lane[:2]))
 
     def count_without_any(self, modality: Modality) -> int:
-        sql = "SELECT count(*) FROM chunks WHERE modality = ? AND id NOT IN (SELECT chunk_id FROM embeddings)"
+        sql = """SELECT count(*) FROM chunks WHERE +modality = ?1
+                 AND id > coalesce((SELECT max(upto) FROM filled WHERE modality = ?1), 0)
+                 AND NOT EXISTS (SELECT 1 FROM embeddings WHERE chunk_id = chunks.id)"""
         return int(self._database.value(sql, [modality]))
 
     def reuse(self, lane: Lane) -> None:
-        """Give each owed chunk the vector that its content already has, if it has one."""
-        self._database.rows(_LINK, lane)
+        """Give each owed chunk the vector that its content already has, and note how far the lane is now full."""
+        with self._database.transaction() as connection:
+            connection.execute(f"{_LINK} AND {_BY_ID}", lane)
+            first_owed = f"SELECT chunks.id FROM chunks WHERE {_BY_ID} AND {_OWED} ORDER BY chunks.id LIMIT 1"
+            upto = f"coalesce(({first_owed}) - 1, (SELECT max(id) FROM chunks), 0)"
+            connection.execute(f"INSERT OR REPLACE INTO filled VALUES (?1, ?2, {upto})", lane[:2])
 
     def owed(self, lane: Lane, size: int) -> Iterator[dict[bytes, str | bytes]]:
         """Batches of content that has no vector, by hash. Content that stands in many places comes once."""
-        sql = f"""SELECT hash, context, text, picture FROM chunks WHERE {_OWED} AND hash > ?3
-                  GROUP BY hash ORDER BY hash LIMIT ?4"""
-        after = b""
+        sql = f"""SELECT id, hash, context, text, picture FROM chunks WHERE id > ?3 AND {_BY_ID} AND {_OWED}
+                  AND NOT EXISTS (SELECT 1 FROM chunks AS twin WHERE twin.modality = ?2 AND twin.hash = chunks.hash
+                                  AND twin.id < chunks.id)
+                  ORDER BY id LIMIT ?4"""
+        after = self._database.value("SELECT upto FROM filled WHERE space_id = ? AND modality = ?", lane[:2]) or 0
         while rows := self._database.rows(sql, [lane.space_id, lane.modality, after, size]):
-            yield {key: picture or with_context(context, text) for key, context, text, picture in rows}
+            yield {key: picture or with_context(context, text) for _, key, context, text, picture in rows}
             after = rows[-1][0]
 
     def store(self, lane: Lane, hashes: list[bytes], matrix: Matrix) -> int:
@@ -57,7 +67,9 @@ class Embeddings:
         rows = [(lane.fingerprint, key, row.tobytes()) for key, row in zip(hashes, matrix.astype("<f4"), strict=True)]
         with self._database.transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO vectors (fingerprint, hash, vector) VALUES (?, ?, ?)", rows)
-            return connection.executemany(f"{_LINK} AND hash = ?4", [(*lane, key) for key in hashes]).rowcount
+            return connection.executemany(
+                f"{_LINK} AND chunks.modality = ?2 AND hash = ?4", [(*lane, key) for key in hashes]
+            ).rowcount
 
     def between(self, space_id: str, after: int, upto: int) -> Iterator[tuple[Sequence[int], bytearray]]:
         """Batches of (chunk IDs, vectors) that a space gained in a range of the `embeddings` counter."""
@@ -68,10 +80,21 @@ class Embeddings:
             yield chunk_ids, bytearray().join(blobs)
             after = counters[-1]
 
-    def among(self, space_id: str, chunk_ids: list[int], upto: int) -> list[int]:
-        sql = """SELECT chunk_id FROM json_each(?) CROSS JOIN embeddings ON chunk_id = value
-                 WHERE space_id = ? AND embeddings.id <= ?"""
-        return [chunk_id for (chunk_id,) in self._database.rows(sql, [as_json(chunk_ids), space_id, upto])]
+    def of_chunks(self, space_id: str, chunk_ids: list[int]) -> tuple[list[int], bytearray]:
+        """Those of the chunks that have a vector, in the order given, and their vectors."""
+        sql = """SELECT chunk_id, vector FROM json_each(?) CROSS JOIN embeddings ON chunk_id = value AND space_id = ?
+                 CROSS JOIN vectors ON vectors.id = vector_id"""
+        rows = self._database.rows(sql, [as_json(chunk_ids), space_id])
+        return [chunk_id for chunk_id, _ in rows], bytearray().join([vector for _, vector in rows])
+
+    def sample(self, space_id: str, every: int) -> bytearray:
+        sql = """SELECT vector
+                 FROM (SELECT vector_id, row_number() OVER () AS number FROM embeddings WHERE space_id = ?)
+                 CROSS JOIN vectors ON vectors.id = vector_id WHERE number % ? = 0"""
+        return bytearray().join([vector for (vector,) in self._database.rows(sql, [space_id, every])])
 
     def drop_unused(self) -> None:
-        self._database.rows("DELETE FROM vectors WHERE id NOT IN (SELECT vector_id FROM embeddings)")
+        with self._database.transaction() as connection:
+            unused = "NOT EXISTS (SELECT 1 FROM embeddings WHERE vector_id = vectors.id)"
+            connection.execute(f"DELETE FROM vectors WHERE id IN (SELECT vector_id FROM orphans) AND {unused}")
+            connection.execute("DELETE FROM orphans")

@@ -9,6 +9,9 @@ CREATE TABLE roots (
     inode   TEXT NOT NULL   -- tells a folder that was emptied from the bare mount point of an absent drive
 ) WITHOUT ROWID;
 
+-- What `pincite remove` forgot. A sync of the known folders leaves these out.
+CREATE TABLE forgotten (path TEXT PRIMARY KEY) WITHOUT ROWID;
+
 CREATE TABLE documents (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     path        TEXT NOT NULL UNIQUE,
@@ -16,6 +19,10 @@ CREATE TABLE documents (
     modified_ns INTEGER,
     digest      TEXT,
     recipe      TEXT,     -- how it was read; under another recipe it is read again
+    first_chunk INTEGER,  -- its chunks' IDs are consecutive
+    texts       INTEGER NOT NULL DEFAULT 0,  -- how many it has of each modality
+    images      INTEGER NOT NULL DEFAULT 0,
+    metadata    TEXT,     -- JSON, of a document that a caller added; its path is then a name, and not absolute
     language    TEXT NOT NULL DEFAULT 'en',
     label       TEXT NOT NULL DEFAULT '',  -- its title and running heads
     error       TEXT      -- why the latest try failed; the chunks of an earlier one stay
@@ -67,6 +74,14 @@ END;
 
 CREATE TABLE spaces (id TEXT PRIMARY KEY, descriptor TEXT NOT NULL);
 
+-- Every chunk of this modality up to this ID has its vector in this space, so the backlog is sought above it.
+CREATE TABLE filled (
+    space_id TEXT NOT NULL REFERENCES spaces ON DELETE CASCADE,
+    modality TEXT NOT NULL,
+    upto     INTEGER NOT NULL,
+    PRIMARY KEY (space_id, modality)
+) WITHOUT ROWID;
+
 -- A remote embedder's vectors for a few fixed inputs, by which a swapped model is caught.
 CREATE TABLE probes (fingerprint TEXT PRIMARY KEY, vectors BLOB NOT NULL);
 
@@ -89,3 +104,9 @@ CREATE TABLE embeddings (
 );
 CREATE INDEX embeddings_by_space ON embeddings (space_id);
 CREATE INDEX embeddings_by_vector ON embeddings (vector_id);
+
+-- Vectors that may have lost their last chunk. They stay until the run ends, since a rename brings the text back.
+CREATE TABLE orphans (vector_id INTEGER PRIMARY KEY);
+CREATE TRIGGER note_orphan AFTER DELETE ON embeddings BEGIN
+    INSERT OR IGNORE INTO orphans VALUES (old.vector_id);
+END;

@@ -33,6 +33,14 @@ class StoredSpaces:
         rows = self._database.rows(f"SELECT id, descriptor FROM spaces WHERE {_FILLED.format('spaces.id')}")
         return {space_id: _parse(descriptor) for space_id, descriptor in rows}
 
+    def drop(self, space_id: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM spaces WHERE id = ?", [space_id])
+            connection.execute("DELETE FROM settings WHERE key = 'text_space' AND value = ?", [space_id])
+            connection.execute(
+                "DELETE FROM probes WHERE NOT EXISTS (SELECT 1 FROM spaces WHERE instr(descriptor, fingerprint))"
+            )
+
     def serve_text(self, space_id: str) -> None:
         self._database.rows("INSERT OR REPLACE INTO settings VALUES ('text_space', ?)", [space_id])
 

@@ -35,8 +35,8 @@ READERS = {
 _BY_SUFFIX = {suffix: name.split(":") for name, suffixes in READERS.items() for suffix in suffixes.split()}
 
 
-def can_read(path: Path) -> bool:
-    return path.suffix.lower() in _BY_SUFFIX
+def can_read(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in _BY_SUFFIX
 
 
 def may_be_empty(path: Path) -> bool:

@@ -39,8 +39,11 @@ def read_code(file: File) -> Iterator[Part]:
 
 
 def read_markdown(file: File) -> Iterator[Part]:
-    text = load_text(file.path)
-    yield Part(text, headings=list(_headings(text)), first_line=1)
+    yield markdown_part(load_text(file.path))
+
+
+def markdown_part(text: str) -> Part:
+    return Part(text, headings=list(_headings(text)), first_line=1)
 
 
 def _headings(text: str) -> Iterator[Heading]:

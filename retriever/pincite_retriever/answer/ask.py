@@ -69,7 +69,7 @@ class Asker:
         return (
             queries[0 if alone else -1],
             list(found.values())[:PASSAGES],
-            runs[0].reranker_trust == 1,
+            "rerank" in runs[0].stages,
             results[0].notes,
         )
 

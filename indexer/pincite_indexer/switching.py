@@ -1,0 +1,51 @@
+"""Changing which model serves. A new space is filled beside the old one, so the change itself is one row."""
+
+from pincite_gateway.errors import InvalidRequest
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.types import EmbeddingSpace
+from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.compatibility import check
+from pincite_indexer.indexes import Indexes
+from pincite_indexer.progress import counted
+from pincite_indexer.writer import sole_writer
+
+
+def use(indexes: Indexes, gateway: Gateway, space_id: str) -> str | None:
+    """Returns the space that served before, which `use` can go back to."""
+    catalog = indexes.catalog
+    with sole_writer(catalog.folder):
+        record, before = _record(indexes, space_id), catalog.spaces.serving_text()
+        if "text" not in record.lanes:
+            raise InvalidRequest(f"Space {space_id!r} holds no text. Every image space serves as soon as it is ready.")
+        offered = gateway.space(space_id)
+        check(record, offered, offered.embedder("query", "text"), "query")
+        if owed := sum(map(catalog.embeddings.count_owed, Lane.all_of(record))):
+            raise InvalidRequest(
+                f"Space {space_id!r} still lacks {counted(owed, 'vector')}. Run `pincite spaces add {space_id}` first.",
+                code="space_incomplete",
+            )
+        indexes.save_vectors(record)
+        catalog.spaces.serve_text(space_id)
+    return before
+
+
+def drop(indexes: Indexes, space_id: str) -> None:
+    catalog = indexes.catalog
+    with sole_writer(catalog.folder):
+        _record(indexes, space_id)
+        if space_id == catalog.spaces.serving_text() and space_id in catalog.spaces.filled():
+            raise InvalidRequest(
+                f"Space {space_id!r} serves searches. Move them to another with `pincite spaces use` first."
+            )
+        catalog.spaces.drop(space_id)
+        catalog.embeddings.drop_unused()
+        catalog.vector_file(space_id).unlink(missing_ok=True)
+        catalog.database.reclaim()
+
+
+def _record(indexes: Indexes, space_id: str) -> EmbeddingSpace:
+    if (record := indexes.catalog.spaces.all().get(space_id)) is None:
+        raise InvalidRequest(
+            f"This store has no space {space_id!r}. `pincite spaces add` fills one.", code="space_not_found"
+        )
+    return record

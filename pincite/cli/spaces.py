@@ -1,0 +1,129 @@
+"""Commands that change which model a store uses."""
+
+import sys
+from pathlib import Path
+from statistics import mean
+
+import click
+
+from pincite.cli.common import json_option, open_store, store_options
+from pincite.cli.terminal import print_json, print_table, progress_bars, say
+from pincite_indexer.progress import counted
+
+DRAWN = 100
+
+
+@click.group()
+def spaces() -> None:
+    """Add, compare, switch and drop embedding spaces."""
+
+
+@spaces.command("list")
+@store_options
+@json_option
+def list_spaces(json: bool) -> None:
+    """Show the store's spaces, and the others on offer."""
+    with open_store() as store:
+        own = store.status().spaces
+        offered = [space.id for space in store.gateway.capabilities() if space.id not in {each.id for each in own}]
+    if json:
+        return print_json({"spaces": own, "offered": offered})
+    rows = (
+        [each.id, each.descriptor.embedders[0].model, each.vectors, each.backlog, "serves text" * each.serving]
+        for each in own
+    )
+    print_table([["space", "model", "vectors", "backlog", ""], *rows])
+    return say(f"\nAlso on offer: {', '.join(offered) or 'none'}.")
+
+
+@spaces.command()
+@click.argument("space", metavar="ID")
+@store_options
+@json_option
+def add(space: str, json: bool) -> None:
+    """Fill a space from the catalog, while the old one serves."""
+    with open_store() as store, progress_bars() as progress:
+        report = store.add_space(space, progress=progress)
+    if json:
+        print_json(report)
+    elif not report.waiting:
+        say(f"Space {space} is complete. Next: `pincite spaces compare`, or `pincite spaces use {space}`.")
+    sys.exit(3 if report.waiting else 0)
+
+
+@spaces.command()
+@click.argument("space", metavar="ID")
+@store_options
+@json_option
+def use(space: str, json: bool) -> None:
+    """Have a complete space serve text."""
+    with open_store() as store:
+        before = store.use_space(space)
+    print_json({"serving": space, "before": before}) if json else say(
+        f"Space {space} now serves. To undo: pincite spaces use {before}"
+    )
+
+
+@spaces.command()
+@click.argument("space", metavar="ID")
+@store_options
+@json_option
+def drop(space: str, json: bool) -> None:
+    """Delete a space's vectors."""
+    with open_store() as store:
+        store.drop_space(space)
+    print_json({"dropped": space}) if json else say(f"Dropped space {space}.")
+
+
+@spaces.command()
+@click.argument("names", metavar="[A B]", nargs=-1)
+@click.option("--query", "-q", "queries", multiple=True, help="Show each space's hits for this. May be repeated.")
+@click.option("-k", default=5, metavar="N", help="How many hits.  [default: 5]")
+@store_options
+@json_option
+def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool) -> None:
+    """Set text spaces side by side, by their vectors alone: on your queries, or on some drawn from the documents."""
+    from pincite_retriever.evaluation.generate import draw
+
+    with open_store() as store:
+        compared = names or [space.id for space in store.status().spaces if "text" in space.descriptor.lanes]
+        if len(compared) < 2:
+            raise click.UsageError("It takes two spaces. Fill a second with `pincite spaces add ID`.")
+        drawn = [] if queries else draw(store.indexes.catalog, DRAWN)
+        asked = list(queries) or [str(each["question"]) for each in drawn]
+        if not asked:
+            raise click.UsageError("The documents have no sentences to draw queries from. Give some with --query.")
+        results = [{name: store.search(query, k=k, mode="vector", space=name) for name in compared} for query in asked]
+    for note in dict.fromkeys(note for each in results for result in each.values() for note in result.notes):
+        say(note, "yellow", stderr=True)
+    found = [{name: result.hits for name, result in each.items()} for each in results]
+    shared = mean(len(set.intersection(*({hit.chunk_id for hit in hits} for hits in each.values()))) for each in found)
+    recalled = {
+        name: mean(
+            any(hit.path == source["file"] and [hit.page] == source.get("pages", [None]) for hit in each[name])
+            for source, each in zip(drawn, found, strict=True)
+        )
+        for name in (compared if drawn else [])
+    }
+    if json:
+        shown = [{"query": query, "hits": each} for query, each in zip(queries, found, strict=False)]
+        return print_json(
+            {
+                "spaces": compared,
+                "shared_hits": shared,
+                "generated": bool(drawn),
+                "found_source": recalled,
+                "queries": shown,
+            }
+        )
+    for query, each in zip(queries, found, strict=False):
+        say(query, bold=True)
+        columns = (
+            [f"{Path(hit.path).name}, {hit.place}" for hit in hits] + [""] * (k - len(hits)) for hits in each.values()
+        )
+        print_table([compared, *zip(*columns, strict=True)])
+        say("")
+    if drawn:
+        say(f"On {counted(len(drawn), 'generated question')}, the source is in the top {k} for:")
+        print_table([[name, f"{share:.0%}"] for name, share in recalled.items()])
+    return say(f"They share {shared:.1f} of their top {k} hits, on average.")

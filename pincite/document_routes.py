@@ -1,0 +1,44 @@
+"""Routes that add, replace and remove a caller's own documents."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, ConfigDict
+
+from pincite.store import Store
+from pincite_gateway.errors import NotFound
+from pincite_gateway.http.replies import json_reply
+from pincite_indexer.indexer import IndexReport
+
+PATIENCE_SECONDS = 20
+
+
+class DocumentBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    metadata: dict[str, bool | int | float | str] = {}
+
+
+@dataclass(frozen=True)
+class Removed:
+    removed: int
+
+
+def routes(store: Store) -> APIRouter:
+    router = APIRouter(tags=["documents"])
+
+    @router.put("/v1/documents/{name:path}", response_model=IndexReport)
+    def put_document(name: str, body: DocumentBody) -> Response:
+        """Adds a document, or replaces the one of that name. Its text is read as Markdown."""
+        return json_reply(store.add(name, body.text, body.metadata, patience=PATIENCE_SECONDS))
+
+    @router.delete("/v1/documents/{name:path}", response_model=Removed)
+    def delete_document(name: str) -> Response:
+        """Removes a document that was added this way."""
+        if Path(name).is_absolute() or name not in store.indexes.catalog.documents.under(name):
+            raise NotFound(f"No document named {name[:200]!r} has been added.")
+        return json_reply(Removed(store.remove(name, patience=PATIENCE_SECONDS)))
+
+    return router
