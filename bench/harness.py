@@ -23,6 +23,7 @@ os.environ |= {
     "ANONYMIZED_TELEMETRY": "False",
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LANCEDB_LOG": "error",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "ORT_DISABLE_TELEMETRY": "1",
 }

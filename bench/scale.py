@@ -112,8 +112,11 @@ def main(source: Path, work: Path) -> None:
             ms, found = timed(lambda query, scope=scope: index.search(query, 10, scope=scope), embedded)
             rows.append([name, f"{ms:.2f}", f"{flat_ms / ms:.1f}x", f"{recall(found, truths[name]):.3f}"])
         table(["Filter passes", "Vector search, ms", f"Against Flat's {flat_ms:.1f} ms", "Recall@10"], rows)
-        hybrid_ms, _ = timed(store.search, words)
-    print(f"\nHybrid search takes {hybrid_ms:.1f} ms, the query's embedding included.")
+        whole_ms, _ = timed(store.search, words * 2)
+        known = dict(zip(words, embedded, strict=True))
+        store.gateway.embed = lambda request, probes: known[request.input]  # as LanceDB is, it is given the vector
+        hybrid_ms, _ = timed(store.search, words * 2)
+    print(f"\nHybrid search takes {hybrid_ms:.1f} ms given the vector, and {whole_ms:.1f} ms with the embedding.")
 
     with serving([*PINCITE, "serve", "--port", "{port}", "--store", large], "/healthz") as (url, server):
         for text in words:

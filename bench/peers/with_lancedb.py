@@ -23,15 +23,21 @@ table.create_index(metric="cosine", num_partitions=256, num_sub_vectors=96)
 table.create_fts_index("text")
 
 results = []
-for probes in (20, 64):  # its default, and more for a higher recall
+for probes, refine in ((20, 3), (64, 3), (128, 5), (192, 8)):  # from its default number, up to our recall
     times, found = [], []
     for vector, text in zip(queries, words, strict=True):
         started = time.perf_counter()
         hybrid = table.search(query_type="hybrid").vector(vector).text(text).select(["id", "text"])
-        hybrid.nprobes(probes).refine_factor(3).limit(10).to_arrow()
+        hybrid.nprobes(probes).refine_factor(refine).limit(10).to_arrow()
         times.append(1000 * (time.perf_counter() - started))
         found.append(
-            table.search(vector).select(["id"]).nprobes(probes).refine_factor(3).limit(10).to_arrow()["id"].to_pylist()
+            table.search(vector)
+            .select(["id"])
+            .nprobes(probes)
+            .refine_factor(refine)
+            .limit(10)
+            .to_arrow()["id"]
+            .to_pylist()
         )
     results.append({"probes": probes, "ms": statistics.median(times), "found": found})
 print(json.dumps(results))

@@ -11,7 +11,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from pincite_indexer.catalog.documents import Document
-from pincite_indexer.terms import LANGUAGES, analyzer, identifier_analyzer, key_terms, plain, spaced, terms
+from pincite_indexer.terms import LANGUAGES, analyzer, identifier_analyzer, key_terms, spaced, terms
 
 SCHEMA = (
     tantivy.SchemaBuilder()
@@ -48,17 +48,18 @@ def entries(document: Document, texts: dict[int, str]) -> Iterator[tantivy.Docum
         made = tantivy.Document()
         made.add_integer("chunk", chunk_id)
         made.add_integer("document", document.id)
-        for field, content in (("text", spaced(text)), ("name", name)):
+        for field, content in (("text", text), ("name", name)):
             if stemmer:
                 made.add_pre_tokenized_text(field, stemmer.pre_tokenize(content))
             else:
                 made.add_text(field, content)
         return made
 
+    texts = {chunk_id: spaced(text) for chunk_id, text in texts.items()}
     yield entry(next(iter(texts)), "\n".join(texts.values()))
     for chunk_id, text in texts.items():
         made = entry(chunk_id, text)
-        made.add_text("identifiers", plain(text))
+        made.add_text("identifiers", text)
         yield made
 
 
@@ -66,14 +67,14 @@ def words_query(query: str, languages: list[str]) -> Query:
     """A query is too short to show its language, so it is stemmed as each that the store has."""
     words = dict.fromkeys(word for language in languages for word in key_terms(query, language))
     clauses = [Query.term_query(SCHEMA, field, word, "freq") for field in ("text", "name") for word in words]
-    codes = [code for code in identifier_analyzer().analyze(plain(query)) if not code.replace("-", "").isalpha()]
+    codes = [code for code in identifier_analyzer().analyze(spaced(query)) if not code.replace("-", "").isalpha()]
     clauses += [Query.term_query(SCHEMA, "identifiers", code, "freq") for code in dict.fromkeys(codes)]
     return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
 
 
 def literal_query(literal: str, languages: list[str]) -> Query:
     clauses = [
-        Query.term_query(SCHEMA, "identifiers", code, "freq") for code in identifier_analyzer().analyze(plain(literal))
+        Query.term_query(SCHEMA, "identifiers", code, "freq") for code in identifier_analyzer().analyze(spaced(literal))
     ]
     for words in dict.fromkeys(tuple(terms(literal, language)) for language in languages):
         if len(words) > 1:

@@ -19,6 +19,7 @@ from pincite_gateway.types import EmbeddingSpace, Matrix
 Ids = NDArray[np.int64]
 GONE = 0  # in place of the ID of a chunk that has been removed; no chunk has it
 PER_CODE = 4  # dimensions in each 4-bit code, which makes a vector 32 times smaller
+COARSE = 800  # candidates from the scan
 
 
 class Segment:
@@ -28,22 +29,23 @@ class Segment:
         self.exact = isinstance(index, faiss.IndexFlat)
 
     @staticmethod
-    def empty(space: EmbeddingSpace, sample: Matrix | None = None) -> "Segment":
+    def empty(space: EmbeddingSpace, sample: Matrix | None = None) -> Segment:
         """Exact or, given a sample to learn its codes from, compressed by product quantization."""
         metric = faiss.METRIC_L2 if space.metric == "l2" else faiss.METRIC_INNER_PRODUCT
         if sample is None:
             return Segment(faiss.IndexFlat(space.dimension, metric), np.zeros(0, np.int64))
         codes = -(-space.dimension // PER_CODE)
-        index = faiss.IndexPQFastScan(codes * PER_CODE, codes, 4, metric)
+        # A very coarse copy is scanned whole, and its best are sorted again by a finer one, of 4 bits a dimension.
+        index = faiss.index_factory(codes * PER_CODE, f"PQ{codes}x4fs,Refine(SQ4)", metric)
         index.train(_padded(sample, index.d))
         return Segment(index, np.zeros(0, np.int64))
 
-    def without(self, removed: list[int]) -> "Segment":
+    def without(self, removed: list[int]) -> Segment:
         return (
             Segment(self.index, np.where(np.isin(self.ids, removed), GONE, self.ids)) if removed and self.size else self
         )
 
-    def plus(self, batches: Iterable[tuple[Ids, Matrix]]) -> "Segment":
+    def plus(self, batches: Iterable[tuple[Ids, Matrix]]) -> Segment:
         """A copy with these batches of (IDs, vectors) added."""
         index, ids = None, [self.ids]
         for chunk_ids, vectors in batches:
@@ -58,6 +60,9 @@ class Segment:
         allowed = self._live if allowed is None else allowed
         selector = None if allowed is None else faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
         options = faiss.SearchParameters(sel=selector) if selector else None
+        if not self.exact:
+            coarse = options or faiss.SearchParameters()
+            options = faiss.IndexRefineSearchParameters(k_factor=max(COARSE / k, 4), base_index_params=coarse)
         [scores], [positions] = self.index.search(_padded(query, self.index.d), k, params=options)
         found = positions >= 0  # FAISS pads a short result with -1
         return self.ids[positions[found]], scores[found]
@@ -102,10 +107,14 @@ def load(file: Path) -> Saved | None:
     """None if it is missing or damaged."""
     try:
         with file.open("rb") as stream:
-            header, data = orjson.loads(stream.readline(4096)), np.fromfile(stream, np.uint8)
-        if zlib.crc32(data.data) != header["checksum"]:
-            return None
-        ids, index = np.split(data, [8 * header["count"]])
-        return Saved(header, Segment(faiss.deserialize_index(index), ids.view("<i8").copy()))
+            header = orjson.loads(stream.readline(4096))
+            start, checksum = stream.tell(), 0
+            while piece := stream.read(2**18):  # FAISS trusts what it reads, so check it first
+                checksum = zlib.crc32(piece, checksum)
+            if checksum != header["checksum"]:
+                return None
+            stream.seek(start)
+            ids = np.frombuffer(stream.read(8 * header["count"]), "<i8")
+            return Saved(header, Segment(faiss.read_index(faiss.PyCallbackIOReader(stream.read, 2**18)), ids))
     except (OSError, ValueError, KeyError, TypeError, RuntimeError):
         return None

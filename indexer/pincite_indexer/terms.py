@@ -15,7 +15,8 @@ LANGUAGES = {
 }  # fmt: skip
 UNSPACED, OTHER = "cjk", "other"
 # What the stemmed terms would break up or blur: INV-0042, 3.11.4, read.csv, don't, C++, NOT.
-IDENTIFIER = r"\w+(?:[-.:/'@]+\w+)+|\w+[+#]+|\b[A-Z]{2,}\b"
+# In ASCII only, which makes matching it several times faster.
+IDENTIFIER = r"[A-Za-z0-9_]+(?:(?:[-.:/'@]+[A-Za-z0-9_]+)+|[+#]+)|[A-Z]{2,}"
 
 _UNSPACED_RUN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")

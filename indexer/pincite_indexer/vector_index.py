@@ -30,7 +30,7 @@ EXACT_SCOPE = 500  # a filter that leaves no more chunks than this is answered f
 
 
 def candidates_for(k: int) -> int:
-    return 100 + 2 * k
+    return 20 + k + k // 2
 
 
 class _State(NamedTuple):

@@ -96,7 +96,8 @@ class Database:
                 raise StoreError("This store has been closed. Open it again.")
             self._local.connection = _Connection(self._file, 30, isolation_level=None, check_same_thread=False)
             self._local.connection.executescript(
-                "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
+                "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+                " PRAGMA cache_size = -8000"
             )
         connection: sqlite3.Connection = self._local.connection
         return connection
