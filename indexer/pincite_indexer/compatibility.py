@@ -25,7 +25,7 @@ def check(record: EmbeddingSpace, space: EmbeddingSpace, embedder: EmbedderConfi
         raise SpaceMismatch(
             f"Space {record.id!r} does not match its index: {'; '.join(differences)}. The index is untouched. "
             "Undo the change in the settings, or give the new model a space ID of its own and "
-            "fill it with `pincite index PATH --space ID`."
+            "fill it with `pincite spaces add ID` (or `index --space ID`)."
         )
 
 

@@ -151,7 +151,7 @@ class Retriever:
         if request.space not in spaces:
             raise InvalidRequest(
                 f"This store has no space {request.space!r}; it has {', '.join(spaces) or 'none'}. "
-                f"Fill it with `pincite index PATH --space {request.space}`.",
+                f"Fill it with `pincite spaces add {request.space}`.",
                 code="space_not_found",
                 param="space",
             )
