@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import orjson
+
 from pincite.settings import AnyPath, load_settings, store_folder
 from pincite.store import Store
 from pincite_gateway.spaces import DEFAULT_SPACE
@@ -29,7 +31,11 @@ def evaluate(
     labelled = sets.load(folder, split, scratch)
     with Store(scratch / "store", load_settings(config)) as own:
         own.index(*labelled.documents, spaces=[space], progress=progress)
-        return scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
+        result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
+    (scratch / "result.json").write_bytes(
+        orjson.dumps({"name": folder.name, "space": space, **vars(result)})
+    )  # for the UI
+    return result
 
 
 def scratch_for(folder: Path, space: str, store: AnyPath | None) -> Path:

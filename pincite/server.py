@@ -10,22 +10,25 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 import uvicorn
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 
 import pincite_retriever.routes
-import pincite_web.routes
 from pincite import document_routes
 from pincite.settings import pdf_passwords
 from pincite.store import Store
 from pincite_gateway.errors import InvalidRequest, PinciteError, StoreError
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.http import openai_routes, schemas, space_routes
-from pincite_gateway.http.guard import Guard, is_loopback
+from pincite_gateway.http.access import SIGN_IN, is_loopback
+from pincite_gateway.http.guard import Guard
 from pincite_gateway.http.metrics import Metrics
-from pincite_gateway.http.replies import handle_errors
+from pincite_gateway.http.replies import error_reply, handle_errors
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Policy
-from pincite_web import reference
+from pincite_web import pages, reference, signin_page
+from pincite_web.rendering import static_files, url
+from pincite_web.site import Site
 
 log = logging.getLogger("pincite")
 
@@ -33,7 +36,13 @@ DRAIN_SECONDS = 30
 
 
 def create_app(
-    gateway: Gateway, store: Store | None, policy: Policy, *, gateway_routes: bool = True, examples: Sequence[str] = ()
+    gateway: Gateway,
+    store: Store | None,
+    policy: Policy,
+    *,
+    gateway_routes: bool = True,
+    examples: Sequence[str] = (),
+    spaces: Sequence[str] = (),
 ) -> Guard:
     """With no `store` it is a gateway alone, and with no `gateway_routes` a retriever alone."""
     own = gateway if isinstance(gateway, InProcessGateway) else None
@@ -54,8 +63,8 @@ def create_app(
         lifespan=lifespan,
         responses=schemas.ERRORS,
     )
-    guard = Guard(openai_routes.with_shortcut(app, own) if own and gateway_routes else app, policy, _key())
-    handle_errors(app)
+    guard = Guard(openai_routes.with_shortcut(app, own) if own and gateway_routes else app, policy, _key(), _refuse)
+    handle_errors(app, _refuse)
     routers: list[APIRouter] = []
     if gateway_routes:
         routers += [openai_routes.routes(own)] if own else []
@@ -68,11 +77,13 @@ def create_app(
         routers += [
             pincite_retriever.routes.routes(store.retriever, store.asker),
             document_routes.routes(store),
-            pincite_web.routes.routes(store.retriever, examples, pdf_passwords()),
+            pages.routes(Site(store, policy.max_upload_bytes, examples, spaces, pdf_passwords())),
         ]
     for router in [*routers, reference.routes(app)]:
         app.include_router(router)
-    app.mount("/static", pincite_web.routes.static_files)
+    if key := _key():
+        app.include_router(signin_page.routes(key), include_in_schema=False)
+    app.mount("/static", static_files)
 
     @app.get("/healthz", tags=["operations"])
     async def healthz() -> dict[str, str]:
@@ -117,10 +128,20 @@ def serve(app: Guard, host: str, port: int, on_ready: Callable[[str], object] = 
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn drains first, then passes the signal on
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    log.info("Serving on %s (Ctrl-C stops it)", url)
-    on_ready(url)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    log.info("Serving on %s (Ctrl-C stops it)", address)
+    on_ready(address)
     uvicorn.Server(config).run([listener])
+
+
+def _refuse(request: Request, error: PinciteError) -> Response:
+    """A person in a browser gets a page, and a program gets JSON."""
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    if path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
+        return error_reply(error)
+    if error.status == 401:
+        return RedirectResponse(url(SIGN_IN, next=request.method == "GET" and f"{path}?{query}".rstrip("?")), 303)
+    return pages.error_page(error)
 
 
 def _key() -> str | None:

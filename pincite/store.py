@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -96,12 +97,16 @@ class Store:
 
     def backup(self, folder: AnyPath) -> None:
         """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
+        from pincite_indexer.indexer import UPLOADS
+
         target = Path(folder).expanduser()
         try:
             target.mkdir(0o700, parents=True, exist_ok=True)
             if any(target.iterdir()):
                 raise InvalidRequest(f"{target} is not empty. Name a new folder for the backup.")
             self.indexes.catalog.database.copy_to(target / "draft.sqlite")
+            if (self.folder / UPLOADS).exists():
+                shutil.copytree(self.folder / UPLOADS, target / UPLOADS)
             (target / "draft.sqlite").rename(target / FILE_NAME)
         except OSError as error:
             raise StoreError(f"Cannot write the backup {target}: {error.strerror}.") from None

@@ -23,6 +23,7 @@ class Section:
 class Policy(Section):
     max_body_bytes: int = checked(256 * 1024, gt=0)
     max_image_body_bytes: int = checked(48 * 2**20, gt=0)
+    max_upload_bytes: int = checked(128 * 2**20, gt=0)
     max_embedding_response_bytes: int = checked(64 * 2**20, gt=0, le=2**30)
     max_concurrency: int = checked(32, gt=0)
     max_output_tokens: int = checked(4096, gt=0)

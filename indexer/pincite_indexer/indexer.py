@@ -31,6 +31,7 @@ from pincite_indexer.writer import sole_writer
 log = logging.getLogger("pincite")
 
 MAX_NAME_CHARACTERS = 1000
+UPLOADS = "uploads"  # in the store: its own copies of the files that were added in the web UI
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Indexer:
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             walks, missing = self._walks([path.expanduser().resolve() for path in paths])
             self._adopt(plan)
-            sync = Sync(self._indexes, self._method(), self._options.progress)
+            sync = Sync(self._indexes, self._method(plan), self._options.progress)
             sync.changes.failed |= missing
             # Quickest first: keywords, then the vectors of what has been read, and only then scans and pictures.
             sync.read_files(walks)
@@ -91,7 +92,7 @@ class Indexer:
         with sole_writer(self._catalog.folder, self._options.patience):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._adopt(plan)
-            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method().ruler))
+            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method(plan).ruler))
             source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
             known = name in self._catalog.documents.under(name)
             self._catalog.documents.store(
@@ -123,7 +124,17 @@ class Indexer:
                         f"The store has no document at {name}. Nothing was removed. See `pincite status --files`."
                     )
             ids = {document.id for found in targets.values() for document in found.values()}
-            documents.remove(ids, forget=[path for path in targets if Path(path).is_absolute()])
+            documents.remove(
+                ids,
+                forget=[
+                    path
+                    for path in targets
+                    if Path(path).is_absolute() and not Path(path).is_relative_to(self._catalog.folder)
+                ],
+            )
+            for file in (Path(path) for found in targets.values() for path in found):
+                if file.parent == self._catalog.folder / UPLOADS:
+                    file.unlink(missing_ok=True)
             self._indexes.keywords.rebuild()
             self._tidy()
             shutil.rmtree(self._catalog.folder / "eval", ignore_errors=True)  # `pincite eval` may have copied them
@@ -156,13 +167,15 @@ class Indexer:
             for lane in _lanes(plan, "text")[:1]:
                 spaces.serve_text(lane.space_id)
 
-    def _method(self) -> Method:
+    def _method(self, plan: list[EmbeddingSpace]) -> Method:
         """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
         options = self._options
+        # With no OCR, all that a scan can give is its picture, which the chosen spaces may have no use for.
+        scans = options.ocr or not options.spaces or bool(_lanes(plan, "image"))
         if space_id := self._catalog.spaces.serving_text():
             with suppress(Unavailable):
-                return Method(self._gateway.ruler(space_id), False, options.ocr, options.passwords)
-        return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, options.passwords)
+                return Method(self._gateway.ruler(space_id), False, options.ocr, scans, options.passwords)
+        return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, scans, options.passwords)
 
     def _finish(self, plan: list[EmbeddingSpace], changes: Changes) -> IndexReport:
         catalog, backlog = self._catalog, self._backlog

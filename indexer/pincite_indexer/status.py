@@ -45,16 +45,7 @@ def status(catalog: Catalog) -> Status:
     states = catalog.documents.page_states()
     errors = catalog.documents.page_errors()
     documents = catalog.documents.all()
-    spaces = [
-        SpaceStatus(
-            space.id,
-            serving=space.id == catalog.spaces.serving_text(),
-            vectors=catalog.embeddings.count(space.id),
-            backlog=sum(map(catalog.embeddings.count_owed, Lane.all_of(space))),
-            descriptor=space,
-        )
-        for space in catalog.spaces.all().values()
-    ]
+    spaces = space_statuses(catalog)
     return Status(
         store=str(catalog.folder),
         documents=sum(document.digest is not None for document in documents),
@@ -76,3 +67,16 @@ def status(catalog: Catalog) -> Status:
             for each in documents
         ],
     )
+
+
+def space_statuses(catalog: Catalog) -> list[SpaceStatus]:
+    return [
+        SpaceStatus(
+            space.id,
+            serving=space.id == catalog.spaces.serving_text(),
+            vectors=catalog.embeddings.count(space.id),
+            backlog=sum(map(catalog.embeddings.count_owed, Lane.all_of(space))),
+            descriptor=space,
+        )
+        for space in catalog.spaces.all().values()
+    ]

@@ -41,6 +41,7 @@ class Method:
     ruler: Ruler
     guessed: bool  # the model's tokenizer is out of reach
     ocr: bool
+    scans: bool  # whether pages that have only pixels are looked at, in this run
     passwords: Sequence[str]
 
     def recipe(self, reading: Reading) -> str:
@@ -70,7 +71,9 @@ class Sync:
         stale = [
             source
             for source in present.values()
-            if (old := known.get(source.path)) is None or old.id in unfinished or not self._is_current(old, source)
+            if (old := known.get(source.path)) is None
+            or (old.id in unfinished and self._method.scans)
+            or not self._is_current(old, source)
         ]
         changes.unchanged = len(present) - len(stale)
         for path, reason in problems.items():
@@ -88,9 +91,11 @@ class Sync:
                     source, error="it is now empty, as a failed save leaves it; delete it to drop its text"
                 )
             is_new = old is None or old.digest is None
-            if reading.unread:
+            if reading.unread and self._method.scans:
                 self._owed.append((source, reading.unread))
-            if is_new or not reading.unread:  # else the old version serves until the new one is read whole
+            if (
+                is_new or not reading.unread or not self._method.scans
+            ):  # else the old version serves until the new one is read whole
                 self._store(reading)
             if not reading.error:
                 changes.added += is_new

@@ -81,7 +81,8 @@ class VectorIndex:
             if self.space.metric == "l2":
                 scores = -np.sqrt(scores.clip(0))  # higher is better in every metric
             found.update(zip(ids.tolist(), scores.tolist(), strict=True))
-        return dict(sorted(found.items(), key=lambda item: -item[1])[:k])
+        in_order = state.saved.exact and not state.recent.size
+        return found if in_order else dict(sorted(found.items(), key=lambda item: -item[1])[:k])
 
     def vectors_of(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
         """Those of the chunks that have a vector here, in the order given, and their vectors."""

@@ -70,9 +70,12 @@ def demo(port: int, browser: bool) -> None:
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    with tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder, Store(Path(folder), Settings()) as store:
+    with (
+        tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder,
+        Store(Path(folder).resolve(), Settings()) as store,
+    ):
         with progress_bars() as progress:
             report = store.index(SAMPLE, spaces=DEMO_SPACES, progress=progress)
         print_report(report)
-        app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES)
+        app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES, spaces=DEMO_SPACES)
         server.serve(app, LOOPBACK, port, show)

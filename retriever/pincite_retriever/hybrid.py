@@ -28,7 +28,7 @@ class WordEvidence(NamedTuple):
 def word_evidence(run: Run, indexes: Indexes, depth: int) -> WordEvidence:
     chunks, documents = indexes.keywords.catch_up(wait=False).search_both(run.query, depth, run.scope)
     run.stages["keyword"] = chunks
-    run.passages(list(islice(chunks, 10)))  # most of these will be wanted, and there is time to spare
+    run.passages(list(islice(chunks, 20)))  # most of these will be wanted, and there is time to spare
     # A list that is shorter than was asked for holds every match, so the next score down is 0.
     return WordEvidence(*(stretched(each, 0 if len(each) < depth else None) for each in (chunks, documents)))
 

@@ -1,12 +1,17 @@
 """One search as it goes. Every stage leaves its ranking here, which is where explanations come from."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ParamSpec, TypeVar
 
 from pincite_gateway.types import EmbedResult
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.types import Passage, Ranking, Scope
 from pincite_retriever.types import SearchRequest, Standing
 
+P = ParamSpec("P")
+Result = TypeVar("Result")
 STAGES = ["keyword", "vector", "document", "feedback", "fusion", "rerank", "named", "literal", "duplicate", "final"]
 
 
@@ -20,11 +25,18 @@ class Run:
     embedded: dict[str, EmbedResult] = field(default_factory=dict)  # by space
     notes: list[str] = field(default_factory=list)
     coverage: float = 1.0
+    times: dict[str, float] = field(default_factory=dict)  # milliseconds, by step
     _passages: dict[int, Passage] = field(default_factory=dict)
 
     @property
     def query(self) -> str:
         return self.request.query or ""
+
+    def timed(self, step: str, work: Callable[P, Result], *arguments: P.args, **options: P.kwargs) -> Result:
+        started = time.perf_counter()
+        result = work(*arguments, **options)
+        self.times[step] = self.times.get(step, 0) + 1000 * (time.perf_counter() - started)
+        return result
 
     def passages(self, chunk_ids: list[int]) -> list[Passage]:
         """Each is fetched once, however many stages look at it."""

@@ -46,7 +46,7 @@ class Retriever:
         ranking = rank(run, spaces, CANDIDATES)
         if request.rerank:
             try:
-                ranking = reranked(run, self.gateway, ranking)
+                ranking = run.timed("reranking", reranked, run, self.gateway, ranking)
             except (Unavailable, InvalidRequest) as error:
                 run.notes.append(f"Not reranked. {error}")
         if request.query and request.mode != "vector":
@@ -85,7 +85,11 @@ class Retriever:
         if request.mode == "keyword":
             stages["keyword"] = self.indexes.keywords.catch_up(wait=False).search(run.query, depth, run.scope)
             return stages["keyword"]
-        words = Beside(lambda: word_evidence(run, self.indexes, depth)) if request.mode == "hybrid" else None
+        words = (
+            Beside(lambda: run.timed("keywords", word_evidence, run, self.indexes, depth))
+            if request.mode == "hybrid"
+            else None
+        )
         space = next((space for space in spaces if space.id == run.serving and "text" in space.lanes), None)
         ranking = self._nearest(run, space, "text", depth, words) if space else {}
         pictures = [self._nearest(run, each, "image", depth) for each in spaces if "image" in each.lanes]
@@ -93,7 +97,7 @@ class Retriever:
             return pictures[0]
         if words:
             index = self.indexes.vectors(space) if space and ranking else None
-            ranking = stages["fusion"] = hybrid(run, words.result(), ranking, index, depth)
+            ranking = stages["fusion"] = run.timed("fusion", hybrid, run, words.result(), ranking, index, depth)
         threshold = self._settings.picture_threshold
         if any(score >= threshold for each in pictures for score in each.values()):
             ranking = stages["fusion"] = with_pictures(
@@ -132,14 +136,18 @@ class Retriever:
                 probes = self._catalog.spaces.probes(space)
                 if beside:
                     beside.start()
-                run.embedded[space.id] = self.gateway.embed(EmbedRequest("", space.id, request.content), probes)
+                run.embedded[space.id] = run.timed(
+                    "embedding", self.gateway.embed, EmbedRequest("", space.id, request.content), probes
+                )
         except Unavailable as error:
             if request.space or (lane == "text" and request.mode == "vector"):
                 raise
             run.coverage *= not main
             run.notes.append(f"{'Searched by keyword only' if lane == 'text' else f'{space.id} was left out'}. {error}")
             return {}
-        ranking = self.indexes.vectors(space).search(run.embedded[space.id], depth, lane, run.scope)
+        ranking = run.timed(
+            "vectors", self.indexes.vectors(space).search, run.embedded[space.id], depth, lane, run.scope
+        )
         run.stages["vector" if lane == "text" and request.query else f"{space.id} {lane}"] = ranking
         return ranking
 

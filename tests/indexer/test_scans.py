@@ -113,7 +113,8 @@ def test_a_late_result_for_a_file_that_has_changed_is_dropped(store):
 
 def test_ocr_can_be_turned_off_and_on_again():
     write(Path("docs"), {"a.pdf": scan_of(pdf(COMETS))})
-    assert cli_json("index", "docs", "--no-ocr", "--space", "minilm")["pages"] == {"image": 1}
+    assert cli_json("index", "docs", "--no-ocr", "--space", "minilm")["pages"] == {"unread": 1}
+    assert cli_json("index", "docs", "--no-ocr", "--space", "dinov2-small")["pages"] == {"image": 1}
     assert "OCR reads Chinese" in cli("index", "docs", "--space", "minilm").stderr
     assert "a.pdf: 1 read by OCR" in cli("status").stdout
     write(Path(), {"pincite.toml": "[index]\nocr = false"})

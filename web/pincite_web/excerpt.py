@@ -1,19 +1,39 @@
-"""Splits a passage into plain and matched runs, so that a template can mark matches without making HTML."""
+"""Picks the stretch of a passage with most of the query's words, as plain and matched runs: never as HTML."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from pincite_indexer.terms import key_terms, terms
 
-_WORD = re.compile(r"[^\W_]+")
+LENGTH = 300
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_TITLE = re.compile(r"\A([^\n]{0,60}\w)\n+(?=[A-Z])")  # a heading would otherwise run into its first sentence
+_MARKUP = re.compile(r"^#+ |\|[-:| ]{3,}\|", re.MULTILINE)
 
 
-def marked(text: str, query: str) -> Iterator[tuple[str, bool]]:
-    wanted = set(key_terms(query))
-    done = 0
-    for word in _WORD.finditer(text):
-        if wanted.intersection(terms(word[0])):
-            yield text[done : word.start()], False
-            yield word[0], True
-            done = word.end()
-    yield text[done:], False
+def excerpt(text: str, query: str, language: str) -> list[tuple[str, bool]]:
+    text, wanted = " ".join(_TITLE.sub(r"\1 · ", _MARKUP.sub("", text)).split()), _wanted(query, language)
+    matches = [word.span() for word in _WORD.finditer(text) if _stem(word[0], language) in wanted]
+    best = max(
+        matches[:20], key=lambda first: sum(0 <= at - first[0] < LENGTH - 60 for at, _ in matches), default=(0, 0)
+    )
+    start = text.rfind(" ", 0, max(min(best[0] - 50, len(text) - LENGTH), 0)) + 1
+    if best[0] - start > LENGTH:  # text that has no spaces
+        start = best[0] - 50
+    end = space if 0 < (space := text.find(" ", start + LENGTH)) < start + LENGTH + 30 else start + LENGTH + 30
+    runs, done = [("… " * (start > 0), False)], start
+    for first, last in matches:
+        if start <= first and last <= end:
+            runs += (text[done:first], False), (text[first:last], True)
+            done = last
+    return [*runs, (text[done:end] + " …" * (end < len(text)), False)]
+
+
+@lru_cache(maxsize=16)
+def _wanted(query: str, language: str) -> frozenset[str]:
+    return frozenset(key_terms(query, language))
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str, language: str) -> str:
+    return "".join(terms(word, language)[:1])

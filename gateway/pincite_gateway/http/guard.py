@@ -1,35 +1,26 @@
 """What every request passes before it reaches a route: the key, the body limit and the concurrency pool."""
 
 import asyncio
-import hmac
-import ipaddress
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pincite_gateway.errors import Forbidden, PinciteError, Unauthorized
+from pincite_gateway.errors import PinciteError
+from pincite_gateway.http.access import admit
 from pincite_gateway.http.body import check_size, read_body
-from pincite_gateway.http.replies import error_reply
+from pincite_gateway.http.replies import Refuse
 from pincite_gateway.settings import Policy
 
 OPEN_PATHS = {"/healthz", "/readyz"}
 _SPACE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe", "/v1/rerank"}
-IMAGE_PATHS = {"/v1/search", *_SPACE_PATHS}
+IMAGE_PATHS = {"/picture", "/v1/search", *_SPACE_PATHS}
 POOLED_PATHS = {"/v1/embeddings", "/v1/chat/completions", *_SPACE_PATHS}
 
 
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
 class Guard:
-    def __init__(self, app: ASGIApp, policy: Policy, key: str | None) -> None:
+    def __init__(self, app: ASGIApp, policy: Policy, key: str | None, refuse: Refuse) -> None:
+        self._refuse = refuse
         self._app, self._policy, self._key = app, policy, key
         self.in_flight = 0
         self.on_refusal: Callable[[str], object] = str
@@ -38,11 +29,9 @@ class Guard:
         if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
             return await self._app(scope, receive, send)
         request, pooled = Request(scope, receive), scope["path"] in POOLED_PATHS
-        setting = (
-            "max_image_body_bytes" if scope["path"] in IMAGE_PATHS or scope["method"] == "PUT" else "max_body_bytes"
-        )
+        setting = self._limit_for(request)
         try:
-            self._admit(request.headers)
+            admit(request, self._key)
             body = await read_body(request, getattr(self._policy, setting), setting)
             if scope["path"] in ("/v1/search", "/v1/embed") and b'"image"' not in body:
                 check_size(len(body), self._policy.max_body_bytes, "max_body_bytes")
@@ -54,7 +43,7 @@ class Guard:
                 )
         except PinciteError as error:
             self.on_refusal(error.code)
-            return await error_reply(error)(scope, receive, send)
+            return await self._refuse(request, error)(scope, receive, send)
         except ClientDisconnect:
             return None
         self.in_flight += pooled
@@ -91,21 +80,11 @@ class Guard:
             if not deadline.expired():
                 raise
 
-    def _admit(self, headers: Headers) -> None:
-        if self._key:
-            scheme, _, offered = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(offered.encode("latin-1"), self._key.encode()):
-                raise Unauthorized("This server needs its key. Send it as `Authorization: Bearer KEY`.")
-            return
-        # With no key, only this machine's own pages may ask. Else any web page could read the user's files,
-        # by posting here, or by pointing a name of its own at 127.0.0.1.
-        host = headers.get("host", "")
-        try:
-            local = is_loopback(urlsplit(f"//{host}").hostname)
-        except ValueError:
-            local = False
-        if not local or headers.get("origin", f"http://{host}") != f"http://{host}":
-            raise Forbidden(
-                "This server has no key, so it refuses a foreign Host or Origin. "
-                "Reach it as localhost, or set PINCITE_SERVER_API_KEY."
-            )
+    def _limit_for(self, request: Request) -> str:
+        if (request.method, request.scope["path"]) == ("POST", "/library"):
+            return "max_upload_bytes"
+        return (
+            "max_image_body_bytes"
+            if request.scope["path"] in IMAGE_PATHS or request.method == "PUT"
+            else "max_body_bytes"
+        )

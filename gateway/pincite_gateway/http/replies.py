@@ -1,7 +1,7 @@
 """JSON replies, and the one place where an error becomes an HTTP status with OpenAI's error body."""
 
 import math
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 
 import orjson
@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown
 from pincite_gateway.traces import new_trace_id
 
+Refuse = Callable[[Request, PinciteError], Response]
 TRACE_HEADER = "X-Pincite-Trace-Id"
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
@@ -41,28 +42,28 @@ def error_reply(error: PinciteError) -> Response:
     return reply
 
 
-def handle_errors(app: FastAPI) -> None:
+def handle_errors(app: FastAPI, refuse: Refuse) -> None:
     @app.exception_handler(PinciteError)
     async def refused(request: Request, error: PinciteError) -> Response:
-        return error_reply(error)
+        return refuse(request, error)
 
     @app.exception_handler(Exception)
     async def crashed(request: Request, error: Exception) -> Response:
-        return error_reply(PinciteError("Pincite itself failed. The server's log has the details."))
+        return refuse(request, PinciteError("Pincite itself failed. The server's log has the details."))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         problem = error.errors()[0]
         if problem["type"] == "json_invalid" or problem["loc"] == ("body",):
-            return error_reply(InvalidRequest("The body must be a JSON object, sent as application/json."))
+            return refuse(request, InvalidRequest("The body must be a JSON object, sent as application/json."))
         param = ".".join(map(str, problem["loc"][1:]))
         reason = "there is no such field" if problem["type"] == "unexpected_keyword_argument" else problem["msg"]
-        return error_reply(InvalidRequest(f"`{param}`: {reason}.", param=param))
+        return refuse(request, InvalidRequest(f"`{param}`: {reason}.", param=param))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         refusal = InvalidRequest(f"{error.detail}: {request.method} {request.url.path}", status=error.status_code)
-        reply = error_reply(refusal)
+        reply = refuse(request, refusal)
         reply.headers.update(error.headers or {})
         return reply
 

@@ -5,6 +5,7 @@ import sqlite3
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import orjson
 
@@ -108,6 +109,16 @@ class Chunks:
     def picture(self, chunk_id: int) -> bytes | None:
         picture: bytes | None = self._database.value("SELECT picture FROM chunks WHERE id = ?", [chunk_id])
         return picture
+
+    def on_page(self, document_id: int, page: int) -> list[int]:
+        rows = self._database.rows("SELECT id FROM chunks WHERE document_id = ? AND page = ?", [document_id, page])
+        return [chunk_id for (chunk_id,) in rows]
+
+    def spread(self, count: int) -> list[int]:
+        """About `count` chunks from all through the store."""
+        runs = self._database.rows("SELECT first_chunk, texts + images FROM documents WHERE first_chunk NOT NULL")
+        every = max(sum(size for _, size in runs) // count, 1)
+        return list(islice((each for first, size in runs for each in range(first, first + size)), 0, None, every))
 
     def image_ids(self) -> list[int]:
         return [chunk_id for (chunk_id,) in self._database.rows("SELECT id FROM chunks WHERE modality = 'image'")]

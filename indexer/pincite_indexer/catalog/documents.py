@@ -113,8 +113,20 @@ class Documents:
         for root in roots:
             self._database.rows(f"DELETE FROM forgotten WHERE {_UNDER}", _bounds(root))
 
-    def count_pages(self) -> dict[str, int]:
-        return dict(self._database.rows("SELECT state, count(*) FROM pages GROUP BY 1"))
+    def count_pages(self, document_id: int | None = None) -> dict[str, int]:
+        """By state, in one document or in all."""
+        where, values = ("", []) if document_id is None else ("WHERE document_id = ?", [document_id])
+        return dict(self._database.rows(f"SELECT state, count(*) FROM pages {where} GROUP BY 1", values))
+
+    def listed(self, containing: str, offset: int, limit: int) -> tuple[list[Document], int]:
+        """A page of the documents whose path holds some text, failures and the newest first; and how many do."""
+        where = "WHERE instr(lower(path), lower(?))"
+        rows = self._database.rows(
+            f"{_SELECT} {where} ORDER BY error IS NULL, id DESC LIMIT ? OFFSET ?", [containing, limit, offset]
+        )
+        return list(map(Document._make, rows)), self._database.value(
+            f"SELECT count(*) FROM documents {where}", [containing]
+        )
 
     def page_states(self) -> dict[int, dict[str, int]]:
         """For each document, how many of its pages are in each state."""

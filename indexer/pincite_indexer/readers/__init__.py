@@ -49,8 +49,8 @@ def read(file: File) -> Iterator[Part]:
     return reader(file)
 
 
-def can_render(path: Path) -> bool:
-    return _BY_SUFFIX.get(path.suffix.lower(), [""])[0] in ("pdf", "picture")
+def can_render(name: str) -> bool:
+    return _BY_SUFFIX.get(name[name.rfind(".") :].lower(), [""])[0] in ("pdf", "picture")
 
 
 def render(file: File, page: int, longest_side: int) -> Image.Image:

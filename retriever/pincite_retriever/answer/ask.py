@@ -49,6 +49,10 @@ class Asker:
             text = " ".join(quote.text.split())
             yield Answer(text, [self._citation(1, quote)], [Sentence(text, [1], True)], None, notes)
 
+    def prompt_for(self, question: str, hits: list[Hit]) -> list[dict[str, str]]:
+        texts = [hit for hit in hits if hit.text][:PASSAGES]
+        return prompt.build(question, (), texts, self._settings.context_tokens)[0]
+
     def _evidence(self, request: AskRequest) -> tuple[str, list[Hit], bool, list[str]]:
         """A follow-up may lean on the question before ("and for students?"), or may not. Search both ways."""
         filters = {each.name: getattr(request, each.name) for each in fields(Filters)}

@@ -1,0 +1,80 @@
+"""Inside: the workings, for someone who is learning how retrieval works."""
+
+import shlex
+from contextlib import suppress
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BeforeValidator
+
+from pincite_gateway.errors import InvalidRequest, PinciteError
+from pincite_gateway.in_process import InProcessGateway
+from pincite_indexer.status import space_statuses
+from pincite_retriever.run import STAGES
+from pincite_retriever.types import Hit, SearchRequest
+from pincite_retriever.why import why
+from pincite_web.rendering import render
+from pincite_web.site import Site
+from pincite_web.space_map import space_map
+
+Page = Annotated[int | None, BeforeValidator(lambda typed: typed or None), Query()]
+
+
+def routes(site: Site) -> APIRouter:
+    router, retriever, catalog = APIRouter(prefix="/inside"), site.store.retriever, site.catalog
+
+    @router.get("")
+    def one_query(request: Request, q: str = "", rerank: bool = False, file: str = "", page: Page = None) -> Response:
+        values: dict[str, Any] = {"q": q, "rerank": rerank, "file": file, "page": page, "site": site}
+        if q.strip():
+            search = SearchRequest(query=q, rerank=rerank)
+            run = retriever.run(search)
+            hits = retriever.result(run).hits
+            body = orjson.dumps({"query": q, "rerank": rerank}).decode()
+            values |= {"run": run, "hits": hits, "stages": STAGES}
+            values["curl"] = (
+                f"curl {request.base_url}v1/search -H 'content-type: application/json' -d {shlex.quote(body)}"
+            )
+            if embedded := run.embedded.get(run.serving or ""):
+                values["map"] = space_map(catalog, embedded, [hit.chunk_id for hit in hits])
+            with suppress(InvalidRequest):  # no passage, so no prompt
+                values["prompt"] = site.store.asker.prompt_for(q, hits)
+            try:
+                values["why"] = file and why(retriever, search, file, page)
+            except InvalidRequest as error:
+                values["why_error"] = error
+        return render("inside.html", **values)
+
+    @router.get("/spaces")
+    def spaces(q: str = "") -> Response:
+        statuses = space_statuses(catalog)
+        columns: dict[str, tuple[list[Hit], PinciteError | None]] = {}
+        for status in statuses if q.strip() else []:
+            if status.descriptor.embedders_for("query", "text"):
+                try:
+                    columns[status.id] = (
+                        retriever.search(SearchRequest(query=q, k=5, mode="vector", space=status.id)).hits,
+                        None,
+                    )
+                except PinciteError as error:
+                    columns[status.id] = [], error
+        described = {each.id: orjson.dumps(each.descriptor, option=orjson.OPT_INDENT_2).decode() for each in statuses}
+        return render("spaces.html", q=q, statuses=statuses, columns=columns, described=described)
+
+    @router.get("/traces")
+    def traces() -> Response:
+        gateway = retriever.gateway
+        return render(
+            "traces.html", traces=gateway.traces.recent(50) if isinstance(gateway, InProcessGateway) else None
+        )
+
+    @router.get("/evaluation")
+    def evaluation() -> Response:
+        results = []
+        for file in sorted(site.store.folder.glob("eval/*/result.json")):
+            with suppress(OSError, ValueError):
+                results.append(orjson.loads(file.read_bytes()))
+        return render("evaluation.html", results=results)
+
+    return router

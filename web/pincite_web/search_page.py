@@ -1,0 +1,102 @@
+"""The search page. All of its state is in its URL."""
+
+import hashlib
+import time
+from collections import OrderedDict
+from datetime import date
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response, UploadFile
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, BeforeValidator, Field
+
+from pincite_gateway.errors import NotFound, PinciteError
+from pincite_gateway.http.replies import json_reply
+from pincite_retriever.types import Mode, SearchRequest, SearchResult
+from pincite_web import sources
+from pincite_web.rendering import render, url
+from pincite_web.site import Site
+
+PAGE_SIZE = 10
+KEPT_PICTURES = 8
+WEAK_COSINE = 0.25
+Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]  # a form sends an empty field as ""
+
+
+class Asked(BaseModel):
+    q: str = ""
+    like: int = Field(default=0, ge=0, lt=2**62)  # a chunk to find more like
+    picture: str = ""
+    mode: Mode = "hybrid"
+    rerank: bool = False
+    path: str = ""
+    type: str = ""
+    after: Day = None
+    before: Day = None
+    offset: int = 0
+    hit: int = 1
+    json_: bool = Field(default=False, alias="json")
+
+
+def routes(site: Site) -> APIRouter:
+    router = APIRouter()
+    pictures: OrderedDict[str, bytes] = OrderedDict()  # the latest queries by picture, so that they can have a URL
+
+    def request_for(asked: Asked) -> SearchRequest:
+        query, image = asked.q, None
+        if asked.picture and not (image := pictures.get(asked.picture)):
+            raise NotFound("That picture is no longer at hand. Drop it here again.")
+        if asked.like:
+            if not (found := site.catalog.chunks.passages([asked.like])):
+                raise NotFound("That passage is no longer in the store.")
+            query, image = found[0].text or "", site.catalog.chunks.picture(asked.like)
+        by_meaning = bool(image or asked.like)
+        return SearchRequest(
+            **asked.model_dump(include={"path", "type", "after", "before", "offset"}),
+            query=None if image else query,
+            image=image,
+            k=PAGE_SIZE + bool(asked.like),
+            mode="vector" if by_meaning else asked.mode,
+            rerank=asked.rerank and not by_meaning,
+        )
+
+    @router.get("/")
+    def search_page(asked: Annotated[Asked, Query()]) -> Response:
+        state = asked.model_dump(exclude={"hit", "json_"}, exclude_defaults=True)
+        page: dict[str, Any] = {"asked": asked, "link": partial(url, "/", **state), "site": site}
+        if not (asked.q.strip() or asked.like or asked.picture):
+            return render("search.html", chunks=site.catalog.chunks.count(), **page)
+        started = time.perf_counter()
+        try:
+            result = site.store.retriever.search(request_for(asked))
+        except PinciteError as error:
+            return render("search.html", error.status, error=error, **page)
+        if asked.json_:
+            return json_reply(result)
+        page["milliseconds"] = 1000 * (time.perf_counter() - started)
+        if hits := [hit for hit in result.hits if hit.chunk_id != asked.like][:PAGE_SIZE]:
+            page["view"] = sources.view(site, hits[asked.hit - 1 if 1 <= asked.hit <= len(hits) else 0])
+        more = len(hits) == PAGE_SIZE
+        return render(
+            "search.html", result=result, hits=hits, more=more, weak=_is_weak(result), page_url=sources.page_url, **page
+        )
+
+    @router.post("/picture")
+    async def search_by_picture(picture: UploadFile) -> Response:
+        data = await picture.read()
+        pictures[name := hashlib.sha256(data).hexdigest()[:16]] = data
+        pictures.move_to_end(name)
+        if len(pictures) > KEPT_PICTURES:
+            pictures.popitem(last=False)
+        return RedirectResponse(url("/", picture=name), 303)
+
+    return router
+
+
+def _is_weak(result: SearchResult) -> bool:
+    """Vector search always finds something. With no word in common and a low cosine, say not to trust it."""
+    stages = [hit.explanation for hit in result.hits[:1] if hit.text]
+    return any(
+        "keyword" not in each and "vector" in each and 0 < each["vector"].score + 1e-9 < WEAK_COSINE for each in stages
+    )

@@ -1,0 +1,114 @@
+"""A passage in its source: the page with its lines marked or, for other formats, the text around it.
+
+Files are served by their document's ID, never by a path, and never as anything that a browser would run.
+"""
+
+import io
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+
+from pincite_gateway.errors import NotFound
+from pincite_indexer import readers
+from pincite_indexer.catalog.documents import Document
+from pincite_indexer.types import File, Passage, Source, Unreadable
+from pincite_retriever.types import Hit
+from pincite_web.rendering import HEADERS, url
+from pincite_web.site import Site
+
+PAGE_PIXELS, THUMBNAIL_PIXELS = 1500, 240
+_one_at_a_time = threading.Lock()  # PyMuPDF is not thread-safe
+
+
+@dataclass(frozen=True)
+class View:
+    hit: Hit | Passage
+    changed: bool  # then its boxes may be in the wrong place, so the page is not shown
+    is_file: bool
+    image: str | None
+    boxes: list[list[float]]
+    text: tuple[str, str, str]  # before the mark, the mark, and after it
+
+
+def view(site: Site, hit: Hit | Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> View:
+    document = site.catalog.documents.get(hit.document_id)
+    is_file = document is not None and document.metadata is None
+    changed = document is None or (is_file and not document.source.is_current())
+    image = page_url(hit) if is_file and not changed and document and _can_open(site, document) else None
+    before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
+    for other in site.catalog.chunks.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
+        if other.document_id == hit.document_id and other.text:
+            before, after = (
+                (f"{other.text}\n\n{before}", after)
+                if other.chunk_id < hit.chunk_id
+                else (before, f"{after}\n\n{other.text}")
+            )
+    return View(hit, changed, is_file, image, hit.boxes if boxes is None else boxes, (before, marked, after))
+
+
+def page_url(hit: Hit | Passage, *, small: bool = False) -> str | None:
+    """A chunk's ID changes with its file, so a browser may keep what this address gives."""
+    if not readers.can_render(hit.path):
+        return None
+    return url(f"/documents/{hit.document_id}/pages/{hit.page or 0}.jpg", small=int(small), chunk=hit.chunk_id)
+
+
+def document_of(site: Site, document_id: int) -> Document:
+    document = site.catalog.documents.get(document_id) if 0 < document_id < 2**63 else None
+    if document is None:
+        raise NotFound("That document is not in the store.")
+    return document
+
+
+def routes(site: Site) -> APIRouter:
+    router = APIRouter()
+
+    def current_file(document_id: int) -> Document:
+        document = document_of(site, document_id)
+        if document.metadata is not None or not document.source.is_current() or Path(document.path).is_symlink():
+            raise NotFound("That file has changed or moved since it was indexed. Index it again.")
+        return document
+
+    @router.get("/documents/{document_id}/pages/{number}.jpg")
+    def page_image(document_id: int, number: int, small: bool = False) -> Response:
+        try:
+            document = current_file(document_id)
+            if not readers.can_render(document.path):
+                raise NotFound("That document has no pages to draw.")
+            jpeg = _drawn(document.source, number, THUMBNAIL_PIXELS if small else PAGE_PIXELS, tuple(site.passwords))
+        except (NotFound, Unreadable):
+            if not small:
+                raise
+            return Response(_NO_THUMBNAIL, headers=HEADERS, media_type="image/svg+xml")
+        return Response(jpeg, headers=HEADERS | {"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
+
+    @router.get("/documents/{document_id}/file")
+    def download(document_id: int) -> Response:
+        path = Path(current_file(document_id).path)
+        return FileResponse(path, headers=HEADERS, media_type="application/octet-stream", filename=path.name)
+
+    return router
+
+
+_NO_THUMBNAIL = '<svg xmlns="http://www.w3.org/2000/svg"/>'
+
+
+def _can_open(site: Site, document: Document) -> bool:
+    """A PDF that was indexed with a password cannot be drawn without it."""
+    try:
+        return readers.can_render(document.path) and bool(_drawn(document.source, 1, 16, tuple(site.passwords)))
+    except Unreadable:
+        return False
+
+
+@lru_cache(maxsize=128)
+def _drawn(source: Source, page: int, pixels: int, passwords: tuple[str, ...]) -> bytes:
+    with _one_at_a_time:
+        image = readers.render(File(Path(source.path), passwords), page, pixels)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=88, subsampling=0)
+    return file.getvalue()
