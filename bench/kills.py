@@ -7,8 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
 import pincite
 from bench.harness import PINCITE
 
@@ -47,7 +45,7 @@ def run(kills: int) -> int:
             if home.exists():
                 with pincite.open(home) as store:
                     before = held(store)
-            process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             time.sleep(chance.uniform(0.05, longest))
             running = process.poll() is None
             process.kill()

@@ -19,9 +19,9 @@ def duplicates_last(run: Run, ranking: Ranking) -> Ranking:
     while chunk_ids := list(islice(pending, LOOKED_AT - len(distinct))):
         for passage in run.passages(chunk_ids):
             text = passage.text or ""
-            probes = [text[at : at + 24] for at in range(0, len(text), len(text) // 3 + 1)]
-            # Comparing sets of words is slow, so first look for a few short stretches of it.
-            if any(_alike(text, other) for other in distinct if any(map(other.__contains__, probes))):
+            first, second = text[len(text) // 5 :][:24], text[3 * len(text) // 5 :][:24]
+            # Comparing sets of words is slow, so first look for a short stretch of it.
+            if any(_alike(text, other) for other in distinct if first in other or second in other):
                 score = ranking[passage.chunk_id]
                 floor = 1.001 * run.stages.get("literal", {}).get(passage.chunk_id, 0)  # it stays among the literals
                 demoted[passage.chunk_id] = score - (1 - KEPT) * abs(score - floor)

@@ -8,18 +8,20 @@ from itertools import islice
 
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.keyword_entries import name_of
-from pincite_indexer.terms import key_terms, terms
-from pincite_indexer.types import Ranking
+from pincite_indexer.terms import UNSPACED, key_terms, terms
+from pincite_indexer.types import Passage, Ranking
 from pincite_retriever.fusion import best_first
 from pincite_retriever.run import Run
 
 LOOKED_AT = 40
-ALIKE = 0.5  # the share of their terms that two passages have in common
+CLOSE = 0.6  # of the best score; a look-alike scores much as the best does
+ALIKE = 0.5  # the share of their words that two passages have in common
 
 
 def named_first(run: Run, ranking: Ranking) -> Ranking:
     """If a passage like the best one is in a document whose name has more of the query's words, that one leads."""
-    owners = run.catalog.chunks.owners(list(islice(ranking, LOOKED_AT)))
+    floor = CLOSE * max(ranking.values(), default=0)
+    owners = run.catalog.chunks.owners([key for key, score in islice(ranking.items(), LOOKED_AT) if score >= floor])
     if len(documents := set(owners.values())) < 2:
         return ranking
     asked, version = set(key_terms(run.query)), run.catalog.chunks.version
@@ -29,13 +31,18 @@ def named_first(run: Run, ranking: Ranking) -> Ranking:
     if not rivals:
         return ranking
     rivals.sort(key=lambda chunk_id: -len(named[owners[chunk_id]]))
-    words = {passage.chunk_id: set(terms(passage.text or "")) for passage in run.passages([best, *rivals[:5]])}
+    words = {passage.chunk_id: _words(passage) for passage in run.passages([best, *rivals[:5]])}
     ours = words.pop(best, set())
     for chunk_id, theirs in words.items():
         if len(ours & theirs) > ALIKE * max(len(ours), len(theirs)):
             run.stages["named"] = {chunk_id: ranking[best] + 0.001}
             return best_first(ranking | run.stages["named"])
     return ranking
+
+
+def _words(passage: Passage) -> set[str]:
+    text = passage.text or ""
+    return set(text if passage.language == UNSPACED else text.split())
 
 
 @lru_cache(maxsize=4096)

@@ -51,22 +51,12 @@ class Retriever:
                 run.notes.append(f"Not reranked. {error}")
         if request.query and request.mode != "vector":
             ranking = named_first(run, ranking)
-            ranking = literals_first(run, self.indexes.keywords.catch_up(wait=False), ranking)
+            ranking = literals_first(run, self.indexes.keywords, ranking)
         if request.query and (request.mode == "hybrid" or request.rerank):
             ranking = duplicates_last(run, ranking)
         if CANDIDATES <= len(ranking) < request.offset + request.k:
             deeper = Run(self._catalog, request, run.scope, serving, embedded=run.embedded)
-            tail = rank(deeper, spaces, MAX_HITS)
-            same_scale = not run.stages.keys() & {"fusion", "rerank"}
-            ranking = (
-                ranking | {key: tail[key] for key in tail if key not in ranking}
-                if same_scale
-                else followed_by(ranking, tail)
-            )
-            run.stages = {
-                stage: deeper.stages.get(stage, {}) | ranked if stage in ("keyword", "vector") else ranked
-                for stage, ranked in run.stages.items()
-            }
+            ranking = _extended(run, ranking, deeper, rank(deeper, spaces, MAX_HITS))
         run.stages["final"] = ranking
         return run
 
@@ -165,3 +155,12 @@ class Retriever:
             )
         spaces[request.space].embedder("query", modality)
         return [spaces[request.space]]
+
+
+def _extended(run: Run, ranking: Ranking, deeper: Run, tail: Ranking) -> Ranking:
+    """Later pages of results come from a deeper search, and go below the first, whose order they never change."""
+    for stage in run.stages.keys() & {"keyword", "vector"}:
+        run.stages[stage] = deeper.stages.get(stage, {}) | run.stages[stage]
+    if run.stages.keys() & {"fusion", "rerank"}:  # whose scores depend on what else was ranked
+        return followed_by(ranking, tail if "fusion" in run.stages else stretched(tail))
+    return ranking | {chunk_id: score for chunk_id, score in tail.items() if chunk_id not in ranking}
