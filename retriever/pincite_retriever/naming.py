@@ -14,7 +14,7 @@ from pincite_retriever.fusion import best_first
 from pincite_retriever.run import Run
 
 LOOKED_AT = 40
-CLOSE = 0.6  # of the best score; a look-alike scores much as the best does
+CLOSE = 0.3  # of the best score; below that, a passage is no look-alike of the best
 ALIKE = 0.5  # the share of their words that two passages have in common
 
 

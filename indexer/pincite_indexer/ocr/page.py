@@ -63,7 +63,7 @@ def _read_either_way(pixels: Pixels, region: Region) -> Reading:
 
 def _lines(found: list[tuple[Region, Reading]], slope: float) -> list[list[Word]]:
     # Lines of the same type differ in height with their letters. Layout would take that for headings.
-    usual = median(region.height for region, _ in found) if found else 0
+    usual = median([region.height for region, reading in found for _ in reading.words] or [0])
     lines = []
     for region, reading in found:
         y = region.y - slope * region.x
@@ -71,7 +71,7 @@ def _lines(found: list[tuple[Region, Reading]], slope: float) -> list[list[Word]
             half, text = region.height / 2, " ".join(text for _, _, text in reading.words)
             lines.append([(region.x - half, y - region.length / 2, region.x + half, y + region.length / 2, text)])
             continue
-        half = 0.42 * (usual if 0.7 < region.height / usual < 1.35 else region.height)
+        half = 0.42 * (usual if 0.7 < region.height / usual < 1.3 else region.height)
         left = region.x - region.length / 2
         lines.append(
             [
