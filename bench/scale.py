@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -109,14 +110,17 @@ def main(source: Path, work: Path) -> None:
             allowed = np.flatnonzero(np.arange(SIZE) // PER_DOCUMENT % every == 0)
             truths[name] = (allowed[np.argpartition(-scores[:, allowed], 10)[:, :10]] + 1).tolist()
             scope = scope_of(store.indexes.catalog, Filters(metadata={name: True})) if every > 1 else None
-            ms, found = timed(lambda query, scope=scope: index.search(query, 10, scope=scope), embedded)
-            rows.append([name, f"{ms:.2f}", f"{flat_ms / ms:.1f}x", f"{recall(found, truths[name]):.3f}"])
-        table(["Filter passes", "Vector search, ms", f"Against Flat's {flat_ms:.1f} ms", "Recall@10"], rows)
-        whole_ms, _ = timed(store.search, words * 2)
+            # The first pass may wait for the disk, as candidates are scored from the catalog. Flat is all in memory.
+            (first, _), (ms, found) = (timed(partial(index.search, k=10, scope=scope), embedded) for _ in range(2))
+            rows.append(
+                [name, *(f"{t:.2f} ({flat_ms / t:.1f}x)" for t in (first, ms)), f"{recall(found, truths[name]):.3f}"]
+            )
+        table([f"Filter passes (Flat: {flat_ms:.1f} ms)", "First pass, ms", "Second pass, ms", "Recall@10"], rows)
+        first_ms, whole_ms = (timed(store.search, words)[0] for _ in range(2))
         known = dict(zip(words, embedded, strict=True))
         store.gateway.embed = lambda request, probes: known[request.input]  # as LanceDB is, it is given the vector
         hybrid_ms, _ = timed(store.search, words * 2)
-    print(f"\nHybrid search takes {hybrid_ms:.1f} ms given the vector, and {whole_ms:.1f} ms with the embedding.")
+    print(f"\nHybrid: {first_ms:.1f} ms on a first pass, {whole_ms:.1f} on a second, {hybrid_ms:.1f} given the vector.")
 
     with serving([*PINCITE, "serve", "--port", "{port}", "--store", large], "/healthz") as (url, server):
         for text in words:
