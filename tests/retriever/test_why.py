@@ -7,7 +7,7 @@ from tests.helpers import NOTES, cli, cli_json, pdf, scan_of, write
 
 
 def test_each_verdict(store, notes):
-    write(notes, {"broken.pdf": b"", "two.pdf": pdf(NOTES["bread.txt"], []), "a.exe": "x"})
+    write(notes, {"broken.pdf": b"", "two.pdf": pdf("A walrus rests on the ice.", []), "a.exe": "x"})
     store.index(notes)
 
     def verdict(file, **options):
