@@ -10,8 +10,7 @@ from pincite.store import Store
 from pincite_gateway.errors import NotFound
 from pincite_gateway.http.replies import json_reply
 from pincite_indexer.indexer import IndexReport
-
-PATIENCE_SECONDS = 20
+from pincite_indexer.writer import REQUEST_PATIENCE_SECONDS
 
 
 class DocumentBody(BaseModel):
@@ -32,13 +31,13 @@ def routes(store: Store) -> APIRouter:
     @router.put("/v1/documents/{name:path}", response_model=IndexReport)
     def put_document(name: str, body: DocumentBody) -> Response:
         """Adds a document, or replaces the one of that name. Its text is read as Markdown."""
-        return json_reply(store.add(name, body.text, body.metadata, patience=PATIENCE_SECONDS))
+        return json_reply(store.add(name, body.text, body.metadata, patience=REQUEST_PATIENCE_SECONDS))
 
     @router.delete("/v1/documents/{name:path}", response_model=Removed)
     def delete_document(name: str) -> Response:
         """Removes a document that was added this way."""
         if Path(name).is_absolute() or name not in store.indexes.catalog.documents.under(name):
             raise NotFound(f"No document named {name[:200]!r} has been added.")
-        return json_reply(Removed(store.remove(name, patience=PATIENCE_SECONDS)))
+        return json_reply(Removed(store.remove(name, patience=REQUEST_PATIENCE_SECONDS)))
 
     return router

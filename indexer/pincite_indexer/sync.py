@@ -200,5 +200,4 @@ class Sync:
         self.changes.failed[path] = reason
 
     def _is_current(self, document: Document, source: Source) -> bool:
-        same_file = (document.size, document.modified_ns) == (source.size, source.modified_ns)
-        return same_file and not document.error and self._method.accepts(document.recipe)
+        return document.source == source and not document.error and self._method.accepts(document.recipe)

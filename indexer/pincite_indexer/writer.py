@@ -14,6 +14,8 @@ from pincite_gateway.errors import StoreError
 
 log = logging.getLogger("pincite")
 
+REQUEST_PATIENCE_SECONDS = 20  # how long an HTTP request waits for another writer
+
 
 @contextmanager
 def sole_writer(folder: Path, patience: float | None = None) -> Iterator[None]:

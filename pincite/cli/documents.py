@@ -43,12 +43,12 @@ def index(
             with progress_bars() as progress:
                 return opened.index(*paths, spaces=space, ocr=ocr, passwords=password, progress=progress)
 
-        report = run(*paths)
-        print_json(report) if json else print_report(report)
+        report, tell = run(*paths), print_json if json else print_report
+        tell(report)
         if watch:
             from pincite.watching import follow
 
-            follow(opened, run, lambda report: print_json(report) if json else print_report(report))
+            follow(opened, run, tell)
     sys.exit(0 if report.complete else 3)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pincite.cli.common import Command, json_option, open_store, store_options
-from pincite.cli.terminal import print_json, print_table, say, short
+from pincite.cli.terminal import print_json, print_table, say, short, warn
 
 if TYPE_CHECKING:
     from pincite_retriever.answer.types import Answer
@@ -76,7 +76,7 @@ def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) ->
         raise click.UsageError("Give a QUERY or --image, and not both.")
     with open_store() as store:
         result = store.search(" ".join(query) if query else None, **options)
-    _warn(result.notes)
+    warn(result.notes)
     if json:
         return print_json(result)
     if not result.hits:
@@ -114,7 +114,7 @@ def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> No
                     say(piece, "bright_black", stderr=True, end="")  # a draft: it has not been checked yet
             if answer.model and not json:
                 say("\n", stderr=True)
-            _warn(answer.notes)
+            warn(answer.notes)
             print_json(answer) if json else _show_answer(answer)
             history.append((asked, answer.answer))
             if chat:
@@ -135,7 +135,7 @@ def why(query: tuple[str, ...], json: bool, **options: Any) -> None:
     """Say why a passage ranks where it does, or is missing."""
     with open_store() as store:
         found = store.why(" ".join(query), **options)
-    _warn(found.notes)
+    warn(found.notes)
     if json:
         return print_json(found)
     say(f"{found.verdict.replace('_', ' ').capitalize()}. {found.reason}", bold=True)
@@ -150,11 +150,6 @@ def why(query: tuple[str, ...], json: bool, **options: Any) -> None:
             ]
         )
     return None
-
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        say(note, "yellow", stderr=True)
 
 
 def _wrapped(text: str, indent: str = "") -> str:

@@ -7,7 +7,7 @@ from statistics import mean
 import click
 
 from pincite.cli.common import json_option, open_store, store_options
-from pincite.cli.terminal import print_json, print_table, progress_bars, say
+from pincite.cli.terminal import print_json, print_table, progress_bars, say, warn
 from pincite_indexer.progress import counted
 
 DRAWN = 100
@@ -94,8 +94,7 @@ def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool
         if not asked:
             raise click.UsageError("The documents have no sentences to draw queries from. Give some with --query.")
         results = [{name: store.search(query, k=k, mode="vector", space=name) for name in compared} for query in asked]
-    for note in dict.fromkeys(note for each in results for result in each.values() for note in result.notes):
-        say(note, "yellow", stderr=True)
+    warn(dict.fromkeys(note for each in results for result in each.values() for note in result.notes))
     found = [{name: result.hits for name, result in each.items()} for each in results]
     shared = mean(len(set.intersection(*({hit.chunk_id for hit in hits} for hits in each.values()))) for each in found)
     recalled = {

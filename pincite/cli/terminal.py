@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +17,11 @@ def say(text: str, color: str | None = None, *, bold: bool = False, stderr: bool
     stream = sys.stderr if stderr else sys.stdout
     text = _CONTROL.sub("\ufffd", text).encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
     click.secho(text + end, stream, nl=False, fg=color, bold=bold)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(note, "yellow", stderr=True)
 
 
 def print_json(value: object) -> None:

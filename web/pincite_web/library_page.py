@@ -7,6 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.writer import REQUEST_PATIENCE_SECONDS
 from pincite_web import sources
 from pincite_web.rendering import render, url
 from pincite_web.site import Site
@@ -14,7 +15,6 @@ from pincite_web.uploads import Uploads
 
 ROWS = 50
 CHUNKS_AT_ONCE = 40  # of a document that has no pages
-PATIENCE_SECONDS = 20
 Count = Annotated[int, Query(ge=0, lt=2**31)]
 
 
@@ -68,7 +68,7 @@ def routes(site: Site) -> APIRouter:
 
     @router.post("/library/{document_id}/remove")
     def remove(document_id: int) -> Response:
-        site.store.remove(sources.document_of(site, document_id).path, patience=PATIENCE_SECONDS)
+        site.store.remove(sources.document_of(site, document_id).path, patience=REQUEST_PATIENCE_SECONDS)
         return RedirectResponse("/library", 303)
 
     return router

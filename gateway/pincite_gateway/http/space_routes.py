@@ -9,6 +9,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.http.replies import json_reply
+from pincite_gateway.query import MAX_QUERY_CHARACTERS
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult, Relevance
 
 MAX_DOCUMENTS = 256
@@ -20,7 +21,7 @@ class Body(BaseModel):
 
 class TextInput(Body):
     type: Literal["text"]
-    text: str = Field(min_length=1, max_length=100_000)
+    text: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
 
 
 class ImageInput(Body):
@@ -46,7 +47,7 @@ class DocumentsBody(ProbedBody):
 
 
 class RerankBody(Body):
-    query: str = Field(min_length=1, max_length=100_000)
+    query: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
     passages: list[Annotated[str, Field(max_length=10_000)]] = Field(max_length=MAX_DOCUMENTS)
 
 

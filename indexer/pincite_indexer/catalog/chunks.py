@@ -40,7 +40,7 @@ def with_context(context: str, text: str) -> str:
     return f"{context}\n{text}" if context else text
 
 
-def as_json(ids: Sequence[int]) -> str:
+def as_json(ids: Sequence[int | str]) -> str:
     """Any number of IDs as one SQL parameter, for `json_each`."""
     return orjson.dumps(ids).decode()
 

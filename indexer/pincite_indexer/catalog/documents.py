@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -130,24 +130,20 @@ class Documents:
 
     def page_states(self) -> dict[int, dict[str, int]]:
         """For each document, how many of its pages are in each state."""
-        states: dict[int, dict[str, int]] = {}
-        for document_id, state, count in self._database.rows(
-            "SELECT document_id, state, count(*) FROM pages GROUP BY 1, 2"
-        ):
-            states.setdefault(document_id, {})[state] = count
-        return states
+        return self._by_document("SELECT document_id, state, count(*) FROM pages GROUP BY 1, 2")
 
     def pages(self, document_id: int) -> dict[int, Page]:
         rows = self._database.rows("SELECT page, state, hash, error FROM pages WHERE document_id = ?", [document_id])
         return {number: Page(*rest) for number, *rest in rows}
 
     def page_errors(self) -> dict[int, dict[int, str]]:
-        errors: dict[int, dict[int, str]] = {}
-        for document_id, page, error in self._database.rows(
-            "SELECT document_id, page, error FROM pages WHERE error NOT NULL"
-        ):
-            errors.setdefault(document_id, {})[page] = error
-        return errors
+        return self._by_document("SELECT document_id, page, error FROM pages WHERE error NOT NULL")
+
+    def _by_document(self, sql: str) -> dict[int, dict[Any, Any]]:
+        grouped: dict[int, dict[Any, Any]] = {}
+        for document_id, key, value in self._database.rows(sql):
+            grouped.setdefault(document_id, {})[key] = value
+        return grouped
 
     def unfinished(self) -> set[int]:
         """The documents that have a page still to be read, or one that failed."""

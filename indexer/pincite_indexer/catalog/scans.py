@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import orjson
 
+from pincite_indexer.catalog.chunks import as_json
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.types import Frame, Scan
 
@@ -17,7 +18,7 @@ class Scans:
         rows = self._database.rows(
             """SELECT hash, words, picture FROM scans WHERE hash IN (SELECT value FROM json_each(?1))
                AND (reader = ?2 OR ?2 = 'off') ORDER BY reader != 'off'""",
-            [orjson.dumps(list(hashes)).decode(), reader],
+            [as_json(list(hashes)), reader],
         )
         scans = {}
         for page_hash, words, picture in rows:
