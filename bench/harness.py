@@ -64,9 +64,7 @@ def measure(command: Command) -> Run:
 @contextmanager
 def serving(command: Command, health: str, **environment: str) -> Iterator[tuple[str, psutil.Process]]:
     """Run a server on a free loopback port, which stands in its command as {port}. Gives its URL and its process."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
+    url = f"http://127.0.0.1:{(port := free_port())}"
     with tempfile.TemporaryFile() as log:
         words = [str(word).replace("{port}", str(port)) for word in command]
         process = psutil.Popen(words, stdout=log, stderr=log, env=os.environ | environment)
@@ -79,10 +77,21 @@ def serving(command: Command, health: str, **environment: str) -> Iterator[tuple
                 time.sleep(0.2)
             yield url, process
         finally:
+            kill(process)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def kill(process: psutil.Process) -> None:
+    """With all that it has started, and with no warning."""
+    with suppress(psutil.Error):
+        for each in [process, *process.children(recursive=True)]:
             with suppress(psutil.Error):
-                for each in [*process.children(recursive=True), process]:
-                    each.kill()
-            process.wait()
+                each.kill()
+    process.wait()
 
 
 def _answers(url: str) -> bool:

@@ -105,11 +105,11 @@ def main(source: Path, work: Path) -> None:
     rows, truths = [], {}
     with pincite.open(large) as store:
         embedded = [store.gateway.embed(pincite.EmbedRequest("", "minilm", text)) for text in words]
-        index = store.indexes.vectors(embedded[0].space)
+        index = store.indexes.view().vectors(embedded[0].space)
         for name, every in FILTERS.items():
             allowed = np.flatnonzero(np.arange(SIZE) // PER_DOCUMENT % every == 0)
             truths[name] = (allowed[np.argpartition(-scores[:, allowed], 10)[:, :10]] + 1).tolist()
-            scope = scope_of(store.indexes.catalog, Filters(metadata={name: True})) if every > 1 else None
+            scope = scope_of(store.indexes.view(), Filters(metadata={name: True})) if every > 1 else None
             # The first pass may wait for the disk, as candidates are scored from the catalog. Flat is all in memory.
             (first, _), (ms, found) = (timed(partial(index.search, k=10, scope=scope), embedded) for _ in range(2))
             rows.append(

@@ -2,7 +2,7 @@
 
 from pincite.settings import AnyPath, load_settings, store_folder
 from pincite.store import Store
-from pincite.wiring import connect
+from pincite.wiring import gateway_for
 from pincite_gateway.errors import InvalidRequest, PinciteError, SpaceMismatch, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import (
@@ -15,6 +15,7 @@ from pincite_gateway.types import (
 from pincite_indexer.indexer import IndexReport
 from pincite_indexer.status import Status
 from pincite_retriever.answer.types import Answer, Citation
+from pincite_retriever.browsing import DocumentPage
 from pincite_retriever.types import Hit, SearchResult
 from pincite_retriever.why import Why
 
@@ -22,6 +23,7 @@ __all__ = [
     "DOCUMENT_EMBEDDING_MODALITIES",
     "Answer",
     "Citation",
+    "DocumentPage",
     "EmbedRequest",
     "EmbedResult",
     "EmbedderConfig",
@@ -53,5 +55,5 @@ def embed(request: EmbedRequest, *, config: AnyPath | None = None) -> EmbedResul
     settings = load_settings(config)
     # Gateways are kept, so that a model loads once; by their settings, so that an edit takes effect.
     if repr(settings) not in _gateways:
-        _gateways[repr(settings)] = connect(settings)
+        _gateways[repr(settings)] = gateway_for(settings)
     return _gateways[repr(settings)].embed(request)

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from pincite.settings import Settings, load_settings, settings_file, store_folder
-from pincite.wiring import connect
+from pincite.store import Store
+from pincite.wiring import gateway_for
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.in_process import InProcessGateway
@@ -38,11 +39,13 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
     yield Check("settings", True, str(file) if file.exists() else "the defaults; `pincite init` writes a file")
     yield (store_check := _tried("store", partial(_store, folder)))
     catalog = Catalog(folder) if store_check.ok and (folder / FILE_NAME).exists() else None
+    if settings.milvus.url:
+        yield _tried("milvus", partial(_milvus, settings, folder))
     for alias, replicas in settings.models.items():
         for number, replica in enumerate(replicas):
             yield _tried(f"model {alias}, replica {number}", partial(_replica, settings, replica))
     records = catalog.spaces.all() if catalog else {}
-    with closing(connect(settings)) as gateway:
+    with closing(gateway_for(settings)) as gateway:
         for space_id in [*(records | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
             yield _tried(
                 f"space {space_id}",
@@ -69,7 +72,15 @@ def _store(folder: Path) -> str:
         raise PinciteError(
             f"The catalog is damaged ({verdict}). Restore a backup, or delete the store and index again."
         )
-    return f"{folder}, with {catalog.chunks.count():,} chunks"
+    return f"{folder}, with {catalog.documents.count_chunks():,} chunks"
+
+
+def _milvus(settings: Settings, folder: Path) -> str:
+    with Store(folder, settings) as store:
+        view = store.indexes.view()
+        if view.is_behind():
+            raise PinciteError("It lacks the store's latest changes. Run `pincite index`.")
+        return f"holds {view.documents.count_chunks():,} chunks"
 
 
 def _replica(settings: Settings, replica: Replica) -> str:

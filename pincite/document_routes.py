@@ -36,7 +36,7 @@ def routes(store: Store) -> APIRouter:
     @router.delete("/v1/documents/{name:path}", response_model=Removed)
     def delete_document(name: str) -> Response:
         """Removes a document that was added this way."""
-        if Path(name).is_absolute() or name not in store.indexes.catalog.documents.under(name):
+        if Path(name).is_absolute() or not store.indexes.view().documents.at(name):
             raise NotFound(f"No document named {name[:200]!r} has been added.")
         return json_reply(Removed(store.remove(name, patience=REQUEST_PATIENCE_SECONDS)))
 

@@ -1,6 +1,8 @@
 """Indexes a labelled set in a store of its own, and scores search on it."""
 
+import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import orjson
@@ -29,9 +31,14 @@ def evaluate(
     folder, space = Path(folder).resolve(), space or DEFAULT_SPACE
     scratch = scratch_for(folder, space, store)
     labelled = sets.load(folder, split, scratch)
-    with Store(scratch / "store", load_settings(config)) as own:
-        own.index(*labelled.documents, spaces=[space], progress=progress)
-        result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
+    settings = load_settings(config)
+    milvus = replace(settings.milvus, prefix=f"{settings.milvus.prefix}_eval_{uuid.uuid4().hex[:12]}")
+    with Store(scratch / "store", replace(settings, milvus=milvus)) as own:
+        try:
+            own.index(*labelled.documents, spaces=[space], progress=progress)
+            result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
+        finally:
+            own.indexes.release()
     (scratch / "result.json").write_bytes(
         orjson.dumps({"name": folder.name, "space": space, **vars(result)})
     )  # for the UI

@@ -92,12 +92,12 @@ def create_app(
 
     @app.get("/readyz", tags=["operations"])
     def readyz() -> dict[str, str]:
-        """It can take requests, and its catalog can be read."""
+        """It can take requests, and its store can be read."""
         try:
             if store:
-                store.indexes.catalog.database.reach()
+                store.indexes.view().revision()
         except StoreError:
-            raise PinciteError("The catalog cannot be read.", status=503, code="not_ready") from None
+            raise PinciteError("The store cannot be read. A search says why.", status=503, code="not_ready") from None
         return {"status": "ok"}
 
     reference.declare_key(app)

@@ -24,6 +24,15 @@ class RemoteSettings(Section):
 
 
 @dataclass(frozen=True)
+class MilvusSettings(Section):
+    """With a URL, Milvus takes the place of the embedded indexes."""
+
+    url: str = ""
+    prefix: str = "pincite"  # of this store's collections
+    token_env: str = "MILVUS_TOKEN"
+
+
+@dataclass(frozen=True)
 class IndexSettings(Section):
     ocr: bool = True
     ignore: tuple[str, ...] = ()
@@ -35,6 +44,7 @@ class Settings(GatewaySettings):
     search: SearchSettings = field(default_factory=SearchSettings)
     ask: AskSettings = field(default_factory=AskSettings)
     gateway: RemoteSettings = field(default_factory=RemoteSettings)
+    milvus: MilvusSettings = field(default_factory=MilvusSettings)
 
 
 def store_folder(given: AnyPath | None) -> Path:
@@ -50,6 +60,17 @@ def settings_file(given: AnyPath | None) -> Path:
 
 
 def load_settings(given: AnyPath | None) -> Settings:
+    """Where the other stages are can also be said in the environment, which is how a container is told."""
+    settings = _from_file(given)
+    gateway = replace(settings.gateway, **_overrides("GATEWAY", "url"))
+    return replace(settings, gateway=gateway, milvus=replace(settings.milvus, **_overrides("MILVUS", "url", "prefix")))
+
+
+def _overrides(section: str, *keys: str) -> dict[str, Any]:
+    return {key: value for key in keys if (value := os.environ.get(f"PINCITE_{section}_{key.upper()}"))}
+
+
+def _from_file(given: AnyPath | None) -> Settings:
     file = settings_file(given)
     if not (given or os.environ.get("PINCITE_CONFIG") or file.exists()):
         return Settings()

@@ -5,20 +5,21 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from pincite.settings import AnyPath, Settings, pdf_passwords
-from pincite.wiring import connect
-from pincite_gateway.errors import InvalidRequest, StoreError
+from pincite.wiring import gateway_for, indexes_for, workers_for
+from pincite_gateway.errors import InvalidRequest, NotFound, StoreError
 from pincite_indexer.catalog import FILE_NAME
-from pincite_indexer.indexes import Indexes
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
 from pincite_indexer.types import Metadata
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
+from pincite_retriever.browsing import DocumentPage, find_document, read_page
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest, SearchResult
 from pincite_retriever.why import Why, why
@@ -47,8 +48,8 @@ class Store:
             raise StoreError(f"Cannot make the store folder {folder}: {error.strerror}. Choose another.") from None
         self.folder = folder
         self.settings = settings
-        self.gateway = connect(settings, folder)
-        self.indexes = Indexes(folder)
+        self.gateway = gateway_for(settings, folder)
+        self.indexes = indexes_for(settings, folder)
         self.retriever = Retriever(self.indexes, self.gateway, settings.search)
         self.asker = Asker(self.retriever, settings.ask)
 
@@ -58,31 +59,34 @@ class Store:
         spaces: Sequence[str] = (),
         ocr: bool | None = None,
         passwords: Sequence[str] = (),
+        ray: str | None = None,
         progress: Progress = silent,
     ) -> IndexReport:
         """Bring the store in line with these files and folders or, with none, with those that it knows.
 
-        `passwords` are tried on locked PDFs, and are not kept.
+        `passwords` are tried on locked PDFs, and are not kept. `ray` is the address of a cluster to work on.
         """
         ocr = self.settings.index.ocr if ocr is None else ocr
-        indexer = self._indexer(
-            spaces=_several(spaces), ocr=ocr, passwords=[*_several(passwords), *pdf_passwords()], progress=progress
-        )
-        return indexer.index([Path(path) for path in paths])
+        passwords = [*_several(passwords), *pdf_passwords()]
+        with self._indexer(ray, spaces=_several(spaces), ocr=ocr, passwords=passwords, progress=progress) as indexer:
+            return indexer.index([Path(path) for path in paths])
 
     def add(
         self, name: str, text: str, metadata: Metadata | None = None, *, patience: float | None = None
     ) -> IndexReport:
         """Add a document that is no file, or replace the one of that name. Searches can filter on its `metadata`."""
-        return self._indexer(patience=patience).add(name, text, metadata or {})
+        with self._indexer(patience=patience) as indexer:
+            return indexer.add(name, text, metadata or {})
 
     def remove(self, *paths: AnyPath, patience: float | None = None) -> int:
         """Forget files, folders or added documents, and return how many. The user's files are not touched."""
-        return self._indexer(patience=patience).remove([os.fspath(path) for path in paths])
+        with self._indexer(patience=patience) as indexer:
+            return indexer.remove([os.fspath(path) for path in paths])
 
-    def add_space(self, space: str, *, progress: Progress = silent) -> IndexReport:
+    def add_space(self, space: str, *, ray: str | None = None, progress: Progress = silent) -> IndexReport:
         """Fill a space from the catalog, while the old one serves."""
-        return self._indexer(spaces=[space], progress=progress).fill()
+        with self._indexer(ray, spaces=[space], progress=progress) as indexer:
+            return indexer.fill()
 
     def use_space(self, space: str) -> str | None:
         """Have a complete space serve text. Returns the one that did."""
@@ -111,13 +115,15 @@ class Store:
         except OSError as error:
             raise StoreError(f"Cannot write the backup {target}: {error.strerror}.") from None
 
-    def _indexer(self, **options: Any) -> Indexer:
+    @contextmanager
+    def _indexer(self, ray: str | None = None, **options: Any) -> Iterator[Indexer]:
         from pincite_indexer.indexer import Indexer, Options
 
         settled = Options(
             ignore=self.settings.index.ignore, retry_seconds=self.settings.policy.retry_seconds, **options
         )
-        return Indexer(self.indexes, self.gateway, settled)
+        with workers_for(self.settings, self.gateway, ray) as workers:
+            yield Indexer(self.indexes, self.gateway, workers, settled)
 
     def search(
         self,
@@ -168,8 +174,16 @@ class Store:
         request = SearchRequest(query=query, k=k, mode=mode, space=space, rerank=rerank, **_parsed(filters))
         return why(self.retriever, request, str(file), page)
 
+    def read(self, file: AnyPath, page: int = 1) -> DocumentPage:
+        """The passages of one page of an indexed document, in reading order."""
+        view = self.indexes.view()
+        if not (document := find_document(view, os.fspath(file))):
+            raise NotFound(f"No indexed file matches {os.fspath(file)!r}. Use the `path` of a hit.")
+        return read_page(view, document, page)
+
     def status(self) -> Status:
-        return status(self.indexes.catalog)
+        catalog = self.indexes.catalog  # a replica's own is empty
+        return status(catalog if catalog.spaces.all() else self.indexes.view(), self.folder)
 
     def close(self) -> None:
         self.gateway.close()

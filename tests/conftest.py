@@ -1,18 +1,52 @@
 import os
 import shutil
+import uuid
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import pincite
+from bench.engines import MilvusLite
 from bench.harness import serving
 from tests.helpers import NOTES, SAMPLE, need, peer_python, server, write
 from tests.provider import Provider
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.differing_executors],
+)
 settings.load_profile("quick")
 for name in [name for name in os.environ if name.startswith("PINCITE_")]:
     del os.environ[name]
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_backends") and not metafunc.definition.get_closest_marker(
+        "embedded"
+    ):
+        metafunc.parametrize("backend", ["embedded", "milvus"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def backend(request, monkeypatch):
+    """Chosen through the environment, so that it holds for the commands and servers that a test starts."""
+    name = getattr(request, "param", "embedded")
+    if name == "milvus":
+        monkeypatch.setenv("PINCITE_MILVUS_URL", request.getfixturevalue("milvus").url)
+        monkeypatch.setenv("PINCITE_MILVUS_PREFIX", f"test{uuid.uuid4().hex}")
+    return name
+
+
+@pytest.fixture(scope="session")
+def milvus(tmp_path_factory):
+    with MilvusLite(tmp_path_factory.mktemp("milvus")) as running:
+        yield running
 
 
 @pytest.fixture(autouse=True)
@@ -32,16 +66,34 @@ def notes(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def sample_store(tmp_path_factory):
-    with pincite.open(tmp_path_factory.mktemp("sample") / ".pincite") as opened:
-        opened.index(SAMPLE, spaces=["minilm", "dinov2-small"])
-        yield opened
+def _samples(tmp_path_factory):
+    """The sample's store and a server on it, made once for each back end."""
+    with ExitStack() as stack:
+
+        @cache
+        def store(backend):
+            opened = stack.enter_context(pincite.open(tmp_path_factory.mktemp("sample") / ".pincite"))
+            opened.index(SAMPLE, spaces=["minilm", "dinov2-small"])
+            return opened
+
+        @cache
+        def client(backend):
+            # With Milvus it is a replica, which has none of the store's files.
+            folder = store(backend).folder.parent
+            return stack.enter_context(server(folder if backend == "embedded" else tmp_path_factory.mktemp("replica")))
+
+        yield store, client
 
 
-@pytest.fixture(scope="session")
-def sample_server(sample_store):
-    with server(sample_store.folder.parent) as client:
-        yield client
+@pytest.fixture
+def sample_store(_samples, backend, monkeypatch):
+    monkeypatch.setenv("PINCITE_MILVUS_PREFIX", "sample")
+    return _samples[0](backend)
+
+
+@pytest.fixture
+def sample_server(_samples, backend, sample_store):
+    return _samples[1](backend)
 
 
 @pytest.fixture(scope="session")

@@ -64,6 +64,13 @@ class StoreError(PinciteError):
     code = "store_error"
 
 
+class IndexDown(StoreError):
+    """The server that holds the indexes cannot be used. The catalog is whole, and they catch up when it is back."""
+
+    status = 503
+    code = "index_unavailable"
+
+
 class Unavailable(PinciteError):
     """A model cannot be fetched, run or reached. Work that needs it can wait."""
 

@@ -14,22 +14,23 @@ from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.compatibility import check
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.patience import Patience
-from pincite_indexer.pipelining import in_flight
+from pincite_indexer.pipelining import in_flight, now_and_then
 from pincite_indexer.progress import Progress, counted
+from pincite_indexer.workers import Workers
 
 log = logging.getLogger("pincite")
 
 BATCH_SIZE = 32
-BATCHES_IN_FLIGHT = 3  # so that the model has work while a batch is being stored
-SAVE_EVERY = 20_000
 MAX_REFUSED = 20  # past this, the fault is not in the inputs
 
 Batch = dict[bytes, Any]  # content by hash
 
 
 class Backlog:
-    def __init__(self, indexes: Indexes, gateway: Gateway, progress: Progress, retry_seconds: float) -> None:
-        self._indexes = indexes
+    def __init__(
+        self, indexes: Indexes, gateway: Gateway, workers: Workers, progress: Progress, retry_seconds: float
+    ) -> None:
+        self._indexes, self._workers = indexes, workers
         self._catalog, self._gateway, self._progress = indexes.catalog, gateway, progress
         self._retry_seconds = retry_seconds
         self.embedded = 0  # inputs that a model was given
@@ -67,7 +68,7 @@ class Backlog:
         def embed(batch: Batch, *, patient: bool = True) -> list[tuple[list[bytes], DocumentVectors]]:
             hashes, call = (
                 list(batch),
-                partial(self._gateway.embed_documents, record.id, list(batch.values()), probes),
+                partial(self._workers.embed, record.id, list(batch.values()), probes),
             )
             try:
                 return [(hashes, patience.call(call) if patient else call())]
@@ -82,17 +83,14 @@ class Backlog:
                     return [result for half in halves for result in embed(half, patient=patient)]
                 return []
 
-        threads = ThreadPoolExecutor(BATCHES_IN_FLIGHT)
+        threads = ThreadPoolExecutor(limit := self._workers.batches())
+        batches = takewhile(going, embeddings.owed(lane, BATCH_SIZE))
         try:
-            for results in in_flight(
-                threads, embed, takewhile(going, embeddings.owed(lane, BATCH_SIZE)), BATCHES_IN_FLIGHT
-            ):
+            for results in now_and_then(in_flight(threads, embed, batches, limit), self._indexes.catch_up):
                 for hashes, result in results:
                     check(record, result.space, result.embedder, "document")
                     advance(embeddings.store(lane, hashes, result.matrix))
                     self.embedded += len(hashes)
-                    if self.embedded % SAVE_EVERY < len(hashes):  # else a reader holds all that is unsaved in memory
-                        self._indexes.save_vectors(record)
         finally:  # after Ctrl-C, wait neither for a pause to end nor for a slow provider
             patience.give_up()
             threads.shutdown(wait=False)

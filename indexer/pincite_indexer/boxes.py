@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
-from pincite_indexer.types import Box, GridBox, Line, Mark, Part
+from pincite_indexer.types import GRID, Box, GridBox, Line, Mark, Part
 
 
 def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
@@ -25,6 +25,17 @@ def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
         for a, b in pairwise([left, *(cut for cut in cuts if left < cut < right), right]):
             marks.append((a - start, b - start, part.frame.shown(_box(line, a, b))))
     return boxes, marks
+
+
+def boxes_between(marks: list[Mark], start: int, end: int) -> list[list[float]]:
+    """Where text[start:end] of a chunk is drawn. Within a sentence, the ends are found by counting letters."""
+    boxes = []
+    for first, last, (x0, y0, x1, y1) in marks:
+        if first < end and start < last:
+            letter = (x1 - x0) / (last - first)
+            left, right = x0 + letter * max(start - first - 1, 0), x1 - letter * max(last - end - 2, 0)
+            boxes.append([round(edge / GRID, 4) for edge in (left, y0, right, y1)])
+    return boxes
 
 
 def _box(line: Line, start: int, end: int) -> Box:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import orjson
 
-from pincite_gateway.errors import InvalidRequest, NotFound, Unavailable
+from pincite_gateway.errors import IndexDown, InvalidRequest, NotFound, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import EmbeddingSpace
@@ -26,6 +26,7 @@ from pincite_indexer.sync import RECIPE, Changes, Method, Sync
 from pincite_indexer.terms import language_of
 from pincite_indexer.types import Metadata, Reading, Source
 from pincite_indexer.walk import Found, walk
+from pincite_indexer.workers import Workers
 from pincite_indexer.writer import sole_writer
 
 log = logging.getLogger("pincite")
@@ -53,26 +54,28 @@ class IndexReport(Changes):
     embedded: int = 0  # inputs that a model was given in this run
     without_vector: int = 0  # chunks that are owed a vector and have none in any space
     waiting: dict[str, str] = field(default_factory=dict)  # space: why its backlog could not be worked off
+    unsent: str | None = None  # why Milvus has not been given all of this
     seconds: float = 0
 
     @property
     def complete(self) -> bool:
-        return not self.failed and not self.without_vector
+        return not (self.failed or self.without_vector or self.unsent)
 
 
 class Indexer:
-    def __init__(self, indexes: Indexes, gateway: Gateway, options: Options) -> None:
+    def __init__(self, indexes: Indexes, gateway: Gateway, workers: Workers, options: Options) -> None:
         self._indexes, self._catalog, self._gateway, self._options = indexes, indexes.catalog, gateway, options
-        self._backlog = Backlog(indexes, gateway, options.progress, options.retry_seconds)
+        self._backlog = Backlog(indexes, gateway, workers, options.progress, options.retry_seconds)
+        self._workers = workers
         self._started = time.perf_counter()
 
     def index(self, paths: Sequence[Path]) -> IndexReport:
         """With no paths, it syncs the known ones, and what `remove` forgot there stays forgotten."""
-        with sole_writer(self._catalog.folder, self._options.patience):
+        with sole_writer(self._indexes, self._options.patience):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             walks, missing = self._walks([path.expanduser().resolve() for path in paths])
             self._adopt(plan)
-            sync = Sync(self._indexes, self._method(plan), self._options.progress)
+            sync = Sync(self._indexes, self._workers, self._method(plan), self._options.progress)
             sync.changes.failed |= missing
             # Quickest first: keywords, then the vectors of what has been read, and only then scans and pictures.
             sync.read_files(walks)
@@ -89,23 +92,23 @@ class Indexer:
         from pincite_indexer.readers.text import markdown_part
 
         _check_own(name, text, metadata)
-        with sole_writer(self._catalog.folder, self._options.patience):
+        with sole_writer(self._indexes, self._options.patience):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._adopt(plan)
             chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method(plan).ruler))
             source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
-            known = name in self._catalog.documents.under(name)
+            known = bool(self._catalog.documents.at(name))
             self._catalog.documents.store(
                 Reading(source, digest, chunks, language=language_of(each.text or "" for each in chunks)),
                 RECIPE,
                 metadata,
             )
-            self._indexes.keywords.catch_up()
+            self._indexes.catch_up()
             return self._finish(plan, Changes(added=int(not known), updated=int(known)))
 
     def fill(self) -> IndexReport:
         """Adds the spaces of the options, and fills them from the catalog. No file is read."""
-        with sole_writer(self._catalog.folder, self._options.patience):
+        with sole_writer(self._indexes, self._options.patience):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._adopt(plan)
             return self._finish(plan, Changes())
@@ -113,7 +116,7 @@ class Indexer:
     def remove(self, names: Sequence[str]) -> int:
         """Forgets files, folders and own documents, and scrubs their text from every file of the store."""
         documents = self._catalog.documents
-        with sole_writer(self._catalog.folder, self._options.patience):
+        with sole_writer(self._indexes, self._options.patience):
             targets = {}
             for name in names:
                 own = {} if Path(name).is_absolute() else documents.under(name)
@@ -135,10 +138,15 @@ class Indexer:
             for file in (Path(path) for found in targets.values() for path in found):
                 if file.parent == self._catalog.folder / UPLOADS:
                     file.unlink(missing_ok=True)
-            self._indexes.keywords.rebuild()
             self._tidy()
             shutil.rmtree(self._catalog.folder / "eval", ignore_errors=True)  # `pincite eval` may have copied them
             self._catalog.database.reclaim()
+            try:
+                self._indexes.scrub()
+            except IndexDown as error:
+                raise IndexDown(
+                    f"{error} The catalog has forgotten them; `pincite index` then tells the index."
+                ) from None
         return len(ids)
 
     def _walks(self, roots: list[Path]) -> tuple[list[Found], dict[str, str]]:
@@ -160,7 +168,6 @@ class Indexer:
 
     def _adopt(self, plan: list[EmbeddingSpace]) -> None:
         spaces = self._catalog.spaces
-        self._indexes.discard_if_ahead()
         for space in plan:
             spaces.add(space)
         if spaces.serving_text() not in spaces.filled():  # such as one whose first run failed
@@ -181,15 +188,21 @@ class Indexer:
         catalog, backlog = self._catalog, self._backlog
         backlog.fill(_lanes(plan, "text") + _lanes(plan, "image"))
         self._tidy()
+        unsent = None
+        try:
+            self._indexes.save()
+        except IndexDown as error:
+            log.warning("%s All is kept in the catalog, and the next run sends it.", unsent := str(error))
         return IndexReport(
             **vars(changes),
-            chunks=catalog.chunks.count(),
+            chunks=catalog.documents.count_chunks(),
             pages=catalog.documents.count_pages(),
             embedded=backlog.embedded,
             without_vector=sum(
                 map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})
             ),
             waiting=backlog.waiting,
+            unsent=unsent,
             seconds=round(time.perf_counter() - self._started, 2),
         )
 
@@ -199,8 +212,6 @@ class Indexer:
             self._catalog.embeddings.reuse(lane)  # in the spaces that this run left out too, before vectors are dropped
         self._catalog.embeddings.drop_unused()
         self._catalog.scans.drop_unused()
-        for record in records:
-            self._indexes.save_vectors(record)
 
 
 def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:

@@ -1,69 +1,103 @@
-"""A store's catalog together with the indexes that are derived from it."""
+"""What a back end must do. There are two: `embedded`, which is the default, and `milvus`.
 
-from __future__ import annotations
+The indexer writes to the catalog, and tells `Indexes` when to catch up with it. The retriever reads a `View`.
+"""
 
-import shutil
-import threading
-from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Sequence
+from typing import Protocol
 
-import orjson
-
-from pincite_gateway.types import EmbeddingSpace, Modality
+from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.keyword_index import KeywordIndex
-
-if TYPE_CHECKING:
-    from pincite_indexer.vector_index import VectorIndex
+from pincite_indexer.catalog.spaces import StoredSpaces
+from pincite_indexer.types import Mark, Passage, Ranking, Scope
 
 
-class Indexes:
-    def __init__(self, folder: Path) -> None:
-        self.catalog = Catalog(folder)
-        self.keywords = KeywordIndex(self.catalog)
-        self._vectors: dict[EmbeddingSpace, VectorIndex] = {}
-        self._coverage: dict[tuple[str, Modality], tuple[Reach, tuple[int, int]]] = {}
-        self._opening = threading.Lock()
+class Indexes(Protocol):
+    """A catalog, and the indexes that are derived from it. All but `view` are for the store's one writer."""
 
-    def vectors(self, space: EmbeddingSpace) -> VectorIndex:
-        with self._opening:
-            if space not in self._vectors:
-                from pincite_indexer.vector_index import VectorIndex  # keyword search does without FAISS
+    catalog: Catalog
 
-                self._vectors[space] = VectorIndex(self.catalog, space)
-            return self._vectors[space]
+    def view(self) -> "View":
+        """The store as a search should see it now."""
 
-    def save_vectors(self, space: EmbeddingSpace) -> None:
-        """It looks at the file's first line before it loads anything, so that a small change stays quick."""
-        with suppress(OSError, ValueError, KeyError, TypeError), self.catalog.vector_file(space.id).open("rb") as file:
-            header = orjson.loads(file.readline(4096))
-            saved, now = Reach(*header["reach"]), self.catalog.database.reach()
-            changes = now.embeddings - saved.embeddings + now.removals - saved.removals
-            if 0 <= changes < header["save_after"]:
-                return
-        self.vectors(space).save()
+    def prepare(self) -> None:
+        """Comes before any change to the catalog."""
 
-    def discard_if_ahead(self) -> None:
-        """A catalog that was put back from a copy would soon reuse the IDs that these files know as others."""
-        if self.keywords.is_ahead():
-            shutil.rmtree(self.catalog.folder / "vectors", ignore_errors=True)
-            self.keywords.catch_up()
+    def catch_up(self) -> None:
+        """Makes searchable what the catalog has gained. A long run calls it every few seconds."""
+
+    def save(self) -> None:
+        """Ends a change. It raises `IndexDown` if the indexes are still behind the catalog."""
+
+    def scrub(self) -> None:
+        """Leaves no word of a removed document behind."""
+
+    def release(self) -> None:
+        """Deletes whatever is kept outside the store's folder. The catalog can make it again."""
+
+    def close(self) -> None: ...
+
+
+class KeywordSearch(Protocol):
+    def search(self, query: str, k: int, scope: Scope | None) -> Ranking:
+        """The best chunks by BM25."""
+
+    def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
+        """The best chunks, and the best whole documents by their IDs."""
+
+    def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
+        """The chunks that may hold `literal` word for word."""
+
+
+class VectorSearch(Protocol):
+    space: EmbeddingSpace
+
+    def search(self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None) -> Ranking:
+        """The nearest chunks. It refuses a query that is not of its space."""
+
+    def vectors_of(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        """Those of the chunks that have a vector here, in the order given, and their vectors."""
+
+
+class Passages(Protocol):
+    def passages(self, ids: Sequence[int]) -> list[Passage]:
+        """In the order given. A chunk that has just been removed is left out."""
+
+    def on_page(self, document_id: int, page: int) -> list[int]: ...
+
+    def containing(self, text: str, limit: int, scope: Scope | None) -> list[int]:
+        """By reading every chunk, so only for what has no terms: a query of punctuation alone."""
+
+    def marks(self, chunk_id: int) -> list[Mark]: ...
+
+    def picture(self, chunk_id: int) -> bytes | None: ...
+
+
+class Contents(Protocol):
+    """What a store holds. The catalog itself is one of these."""
+
+    documents: Documents
+    spaces: StoredSpaces
+
+    def owed(self, lane: Lane) -> int:
+        """How many chunks have no vector in the lane yet."""
+
+
+class View(Contents, Hashable, Protocol):
+    @property
+    def chunks(self) -> Passages: ...
+
+    def keywords(self) -> KeywordSearch: ...
+
+    def vectors(self, space: EmbeddingSpace) -> VectorSearch: ...
 
     def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
         """How many chunks of a modality have a vector in the space, and how many there are."""
-        reach = self.catalog.database.reach()
-        known = self._coverage.get((space.id, modality))
-        if known is None or known[0] != reach:
-            total = self.catalog.chunks.count(modality)
-            if len(space.lanes) == 1:
-                done = len(self.vectors(space))
-            else:
-                done = total - self.catalog.embeddings.count_owed(Lane(space.id, modality, ""))
-            known = self._coverage[space.id, modality] = reach, (done, total)
-        return known[1]
 
-    def close(self) -> None:
-        self.catalog.database.close()
+    def revision(self) -> Hashable:
+        """It changes when the documents do."""
+
+    def is_behind(self) -> bool:
+        """Whether the catalog is known to hold changes that this view lacks."""

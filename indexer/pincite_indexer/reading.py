@@ -9,8 +9,8 @@ from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
 from pincite_indexer.terms import language_of
-from pincite_indexer.types import WHOLE_PICTURE, File, Frame, Page, Part, Reading, Scan, Source, Unreadable
-from pincite_indexer.workers import still_alive
+from pincite_indexer.types import WHOLE_PICTURE, File, FileJob, Frame, Page, Part, Reading, Scan, Unreadable
+from pincite_indexer.workers.watchdog import still_alive
 
 MAX_FILE_BYTES = 2 * 2**30
 OCR_SIDE = 2000  # pixels: about 180 to the inch on a letter page
@@ -21,16 +21,14 @@ MIN_OCR_LETTERS = 4  # fewer than this is noise from a photograph, or a page num
 
 
 @dataclass(frozen=True)
-class ReadJob:
-    source: Source
+class ReadJob(FileJob):
     ruler: Ruler
     passwords: Sequence[str] = ()
     scans: Mapping[str, Scan | str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class ScanJob:
-    source: Source
+class ScanJob(FileJob):
     page: int
     hash: str
     ocr: bool
@@ -64,26 +62,26 @@ def read_file(job: ReadJob) -> Reading:
         label = " ".join(titles[: len(set(titles)) > 1] + heads)  # a title over every chunk is in their context already
         return Reading(source, digest, chunks, pages, language_of(texts), label)
     except Exception as error:
-        return Reading(source, error=_reason(error))
+        return Reading(source, error=reason_for(error))
 
 
-def scan_page(job: ScanJob) -> tuple[ScanJob, Scan | str]:
+def scan_page(job: ScanJob) -> Scan | str:
     """The page's text if OCR can read any, else its picture, and never both; or why there is neither."""
     from pincite_indexer.small_copy import small_copy
 
     path, frame = Path(job.source.path), Frame(1, 1)
     if job.page == WHOLE_PICTURE and not job.ocr:
-        return job, Scan(frame, [])
+        return Scan(frame, [])
     try:
         image = readers.render(File(path, job.passwords), job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
         if job.ocr and max(image.size) == OCR_SIDE and (aspect := max(image.size) / min(image.size)) > 2:
             # A long screenshot or a till roll: keep its width, or its print would shrink to nothing.
             image = readers.render(File(path, job.passwords), job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE))
         if not job.source.is_current():  # these pixels may not be the ones that the hash stands for
-            return job, "its file changed while it was being read"
+            return "its file changed while it was being read"
         darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()
         if lightest - darkest < 24:  # type: ignore[operator]
-            return job, Scan(frame, [])
+            return Scan(frame, [])
         if job.ocr:
             from pincite_indexer.ocr.page import read_page
 
@@ -92,13 +90,13 @@ def scan_page(job: ScanJob) -> tuple[ScanJob, Scan | str]:
                 sum(letter.isalnum() for line in lines for word in line if len(word[4]) > 1 for letter in word[4])
                 >= MIN_OCR_LETTERS
             ):
-                return job, Scan(frame, lines)
-        return job, Scan(frame, [], None if job.page == WHOLE_PICTURE else small_copy(image))
+                return Scan(frame, lines)
+        return Scan(frame, [], None if job.page == WHOLE_PICTURE else small_copy(image))
     except Exception as error:
-        return job, _reason(error)
+        return reason_for(error)
 
 
-def _reason(error: Exception) -> str:
+def reason_for(error: Exception) -> str:
     """A parser can fail in any way on a file that it did not expect."""
     if isinstance(error, Unreadable):
         return str(error)

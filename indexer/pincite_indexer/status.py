@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from pincite_gateway.types import EmbeddingSpace
-from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.indexes import Contents
 from pincite_indexer.ocr import LANGUAGES
 
 
@@ -41,19 +42,19 @@ class Status:
     files: list[FileStatus]
 
 
-def status(catalog: Catalog) -> Status:
-    states = catalog.documents.page_states()
-    errors = catalog.documents.page_errors()
-    documents = catalog.documents.all()
-    spaces = space_statuses(catalog)
+def status(contents: Contents, folder: Path) -> Status:
+    states = contents.documents.page_states()
+    errors = contents.documents.page_errors()
+    documents = contents.documents.all()
+    spaces = space_statuses(contents)
     return Status(
-        store=str(catalog.folder),
+        store=str(folder),
         documents=sum(document.digest is not None for document in documents),
-        chunks=catalog.chunks.count(),
-        pages=catalog.documents.count_pages(),
+        chunks=contents.documents.count_chunks(),
+        pages=contents.documents.count_pages(),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
-        skipped=dict(sum((Counter(root.skipped) for root in catalog.documents.roots().values()), Counter())),
+        skipped=dict(sum((Counter(root.skipped) for root in contents.documents.roots().values()), Counter())),
         ocr_languages=LANGUAGES,
         files=[
             FileStatus(
@@ -69,14 +70,12 @@ def status(catalog: Catalog) -> Status:
     )
 
 
-def space_statuses(catalog: Catalog) -> list[SpaceStatus]:
-    return [
-        SpaceStatus(
-            space.id,
-            serving=space.id == catalog.spaces.serving_text(),
-            vectors=catalog.embeddings.count(space.id),
-            backlog=sum(map(catalog.embeddings.count_owed, Lane.all_of(space))),
-            descriptor=space,
+def space_statuses(contents: Contents) -> list[SpaceStatus]:
+    statuses = []
+    for space in contents.spaces.all().values():
+        owed, total = (
+            sum(map(contents.owed, Lane.all_of(space))),
+            sum(map(contents.documents.count_chunks, space.lanes)),
         )
-        for space in catalog.spaces.all().values()
-    ]
+        statuses.append(SpaceStatus(space.id, space.id == contents.spaces.serving_text(), total - owed, owed, space))
+    return statuses

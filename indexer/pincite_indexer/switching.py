@@ -13,7 +13,7 @@ from pincite_indexer.writer import sole_writer
 def use(indexes: Indexes, gateway: Gateway, space_id: str) -> str | None:
     """Returns the space that served before, which `use` can go back to."""
     catalog = indexes.catalog
-    with sole_writer(catalog.folder):
+    with sole_writer(indexes):
         record, before = _record(indexes, space_id), catalog.spaces.serving_text()
         if "text" not in record.lanes:
             raise InvalidRequest(f"Space {space_id!r} holds no text. Every image space serves as soon as it is ready.")
@@ -24,14 +24,15 @@ def use(indexes: Indexes, gateway: Gateway, space_id: str) -> str | None:
                 f"Space {space_id!r} still lacks {counted(owed, 'vector')}. Run `pincite spaces add {space_id}` first.",
                 code="space_incomplete",
             )
-        indexes.save_vectors(record)
+        indexes.save()  # so that the first search in it has nothing to build
         catalog.spaces.serve_text(space_id)
+        indexes.save()
     return before
 
 
 def drop(indexes: Indexes, space_id: str) -> None:
     catalog = indexes.catalog
-    with sole_writer(catalog.folder):
+    with sole_writer(indexes):
         _record(indexes, space_id)
         if space_id == catalog.spaces.serving_text() and space_id in catalog.spaces.filled():
             raise InvalidRequest(
@@ -39,8 +40,8 @@ def drop(indexes: Indexes, space_id: str) -> None:
             )
         catalog.spaces.drop(space_id)
         catalog.embeddings.drop_unused()
-        catalog.vector_file(space_id).unlink(missing_ok=True)
         catalog.database.reclaim()
+        indexes.save()
 
 
 def _record(indexes: Indexes, space_id: str) -> EmbeddingSpace:

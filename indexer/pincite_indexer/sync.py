@@ -2,9 +2,8 @@
 
 import logging
 import os
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pincite_gateway.errors import NotFound
@@ -12,17 +11,17 @@ from pincite_gateway.ruler import Ruler
 from pincite_indexer import ocr
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.indexes import Indexes
+from pincite_indexer.pipelining import now_and_then
 from pincite_indexer.progress import Progress, counted
 from pincite_indexer.reading import ReadJob, ScanJob, read_file, scan_page
 from pincite_indexer.types import Reading, Scan, Source
 from pincite_indexer.walk import Found
-from pincite_indexer.workers import run_in_workers
+from pincite_indexer.workers import Workers
 
 log = logging.getLogger("pincite")
 
 RECIPE = "1"  # change it with any change to what a file's chunks are, and each file is read again
-KEYWORD_INTERVAL_SECONDS = 5  # in a long run, what has been read becomes searchable this often
-PAGES_A_WAVE = 100  # likewise for scanned pages
+PAGES_A_CORE = 50  # scanned pages become searchable in waves of this size
 
 
 @dataclass
@@ -55,9 +54,9 @@ class Method:
 
 
 class Sync:
-    def __init__(self, indexes: Indexes, method: Method, progress: Progress) -> None:
+    def __init__(self, indexes: Indexes, workers: Workers, method: Method, progress: Progress) -> None:
         self._indexes, self._catalog = indexes, indexes.catalog
-        self._method, self._progress = method, progress
+        self._workers, self._method, self._progress = workers, method, progress
         self._owed: list[tuple[Source, dict[int, str]]] = []  # files with unread pages, and those pages' hashes
         self.changes = Changes()
 
@@ -106,7 +105,7 @@ class Sync:
         changes.removed = len(gone)
         for found in walks:
             documents.note_root(str(found.root), found.skipped, found.inode)
-        self._indexes.keywords.catch_up()
+        self._indexes.catch_up()
 
     def read_scans(self) -> None:
         """Look at each unread page that has not been seen before, then read its file again."""
@@ -115,7 +114,7 @@ class Sync:
         seen: set[str] = set()
         waves: list[tuple[list[tuple[Source, dict[int, str]]], list[ScanJob]]] = []
         for source, pages in sorted(self._owed, key=lambda owed: len(owed[1])):
-            if not waves or len(waves[-1][1]) >= PAGES_A_WAVE:
+            if not waves or len(waves[-1][1]) >= PAGES_A_CORE * self._workers.cores():
                 waves.append(([], []))
             waves[-1][0].append((source, pages))
             seen |= scans.get(pages.values(), reader).keys()
@@ -132,7 +131,7 @@ class Sync:
         )
         errors: dict[str, Scan | str] = {}
         for files, jobs in waves:
-            for job, scan in run_in_workers(scan_page, jobs, lambda job, how: (job, f"its reader {how}")):
+            for job, scan in self._workers.run(scan_page, jobs):
                 if isinstance(scan, str):
                     errors[job.hash] = scan
                 else:
@@ -147,7 +146,7 @@ class Sync:
                     self._store(reading)
                 else:
                     self._fail(reading.source.path, "it changed while it was being read; run again")
-            self._indexes.keywords.catch_up()
+            self._indexes.catch_up()
 
     def _check_mounted(self, walks: list[Found]) -> None:
         documents = self._catalog.documents
@@ -174,13 +173,9 @@ class Sync:
             and not ((old.path + os.sep).startswith(named) and Path(old.path).exists())
         ]
 
-    def _read(self, jobs: Iterator[ReadJob] | list[ReadJob]) -> Iterator[Reading]:
-        due = time.monotonic() + KEYWORD_INTERVAL_SECONDS
-        for reading in run_in_workers(read_file, jobs, lambda job, how: Reading(job.source, error=f"its reader {how}")):
-            yield reading
-            if time.monotonic() > due:
-                self._indexes.keywords.catch_up()
-                due = time.monotonic() + KEYWORD_INTERVAL_SECONDS
+    def _read(self, jobs: Iterable[ReadJob]) -> Iterator[Reading]:
+        for job, result in now_and_then(self._workers.run(read_file, jobs), self._indexes.catch_up):
+            yield Reading(job.source, error=result) if isinstance(result, str) else replace(result, source=job.source)
 
     def _store(self, reading: Reading) -> None:
         path = reading.source.path

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -14,12 +15,14 @@ LANGUAGES = {
     "ru": "russian",
 }  # fmt: skip
 UNSPACED, OTHER = "cjk", "other"
+LONGEST_WORD = 80  # bytes
 # What the stemmed terms would break up or blur: INV-0042, 3.11.4, read.csv, don't, C++, NOT.
 # In ASCII only, which makes matching it several times faster.
 IDENTIFIER = r"[A-Za-z0-9_]+(?:(?:[-.:/'@]+[A-Za-z0-9_]+)+|[+#]+)|[A-Z]{2,}"
 
 _UNSPACED_RUN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")
+_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")  # in AcmeReport2021
 _NOT_LATIN = re.compile(r"[\u0370-\u1dff]")
 # Tantivy's English list is very short, and lacks the words that questions are made of.
 _ASKING = """what which who whom whose when where why how do does did done has have had having been being am were
@@ -30,7 +33,7 @@ _ASKING = """what which who whom whose when where why how do does did done has h
 @cache
 def analyzer(language: str, *, without_stop_words: bool = False) -> TextAnalyzer:
     name = LANGUAGES.get(language, "english")
-    steps = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(80)).filter(Filter.lowercase())
+    steps = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(LONGEST_WORD)).filter(Filter.lowercase())
     if without_stop_words:
         steps = steps.filter(Filter.stopword(name)).filter(
             Filter.custom_stopword(_ASKING.split() if name == "english" else [])
@@ -76,6 +79,23 @@ def terms(text: str, language: str = "en") -> list[str]:
 def key_terms(text: str, language: str = "en") -> list[str]:
     """Without the stop words, unless those are all that there is."""
     return analyzer(language, without_stop_words=True).analyze(spaced(text)) or terms(text, language)
+
+
+def identifiers(text: str) -> list[str]:
+    return identifier_analyzer().analyze(spaced(text))
+
+
+def query_terms(query: str, languages: list[str]) -> tuple[list[str], list[str]]:
+    """Its words and its identifiers. It is too short to show its language, so it is stemmed as each of these."""
+    words = dict.fromkeys(word for language in languages for word in key_terms(query, language))
+    codes = dict.fromkeys(code for code in identifiers(query) if not code.replace("-", "").isalpha())
+    return list(words), list(codes)
+
+
+def name_of(path: str, label: str) -> str:
+    """The words that a document goes by: its file's name and folder, and its label."""
+    file_name = f"{Path(path).parent.name} {Path(path).stem}"
+    return " ".join(dict.fromkeys(f"{file_name} {_JOINTS.sub(' ', file_name)} {label}".split()))
 
 
 def language_of(texts: Iterable[str]) -> str:

@@ -136,6 +136,13 @@ class Source:
 
 
 @dataclass(frozen=True)
+class FileJob:
+    """Work on one file, for another process."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
 class File:
     """What a reader is given."""
 
@@ -184,5 +191,5 @@ class Scope:
     """The part of a store that a search may look in."""
 
     documents: list[int]
-    chunks: list[tuple[int, int]]  # runs of IDs, from the first to the last
+    chunks: list[range]
     memo: dict[object, Any] = field(default_factory=dict, compare=False)  # what an index has worked out from it

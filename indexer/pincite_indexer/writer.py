@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pincite_gateway.errors import StoreError
+from pincite_indexer.indexes import Indexes
 
 log = logging.getLogger("pincite")
 
@@ -18,8 +19,9 @@ REQUEST_PATIENCE_SECONDS = 20  # how long an HTTP request waits for another writ
 
 
 @contextmanager
-def sole_writer(folder: Path, patience: float | None = None) -> Iterator[None]:
+def sole_writer(indexes: Indexes, patience: float | None = None) -> Iterator[None]:
     """The system lets go of the lock when its holder dies, so a killed run leaves nothing to clean up."""
+    folder = indexes.catalog.folder
     lock, note = FileLock(folder / "writer.lock"), folder / "writer.txt"
     try:
         lock.acquire(timeout=0)
@@ -39,8 +41,7 @@ def sole_writer(folder: Path, patience: float | None = None) -> Iterator[None]:
     try:
         with suppress(OSError):
             note.write_text(f"process {os.getpid()} ({Path(sys.argv[0]).name}), since {time.strftime('%X')}", "utf-8")
-        for draft in folder.glob("vectors/*.draft"):  # of a run that was killed
-            draft.unlink(missing_ok=True)
+        indexes.prepare()
         yield
     finally:
         lock.release()

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 json_option = click.option("--json", is_flag=True, help="Print one JSON value.")
+ray_option = click.option(
+    "--ray", metavar="ADDRESS", envvar="PINCITE_RAY_ADDRESS", help="Read and embed on this Ray cluster."
+)
 
 
 def store_options(command: Command) -> Command:
@@ -50,7 +53,7 @@ def open_store(*, create: bool = False) -> Store:
     from pincite_indexer.catalog import FILE_NAME
 
     settings, folder = load_settings(given("config")), store_folder(given("store"))
-    if not create and not (folder / FILE_NAME).exists():
+    if not (create or settings.milvus.url or (folder / FILE_NAME).exists()):
         raise NotFound(
             f"There is no store at {folder}. Make one with `pincite index FOLDER`, or name one with --store."
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pincite.cli.common import json_option, open_store, store_options
+from pincite.cli.common import json_option, open_store, ray_option, store_options
 from pincite.cli.terminal import listed, print_json, progress_bars, say, short
 from pincite_indexer.progress import counted
 
@@ -31,17 +31,24 @@ _PAGE_STATES = {
 @click.option("--space", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
 @click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
 @click.option("--password", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. May be repeated.")
+@ray_option
 @store_options
 @json_option
 def index(
-    paths: tuple[str, ...], watch: bool, space: tuple[str, ...], ocr: bool | None, password: tuple[str, ...], json: bool
+    paths: tuple[str, ...],
+    watch: bool,
+    space: tuple[str, ...],
+    ocr: bool | None,
+    password: tuple[str, ...],
+    ray: str | None,
+    json: bool,
 ) -> None:
     """Bring the store in line with these files and folders or, with none, with those that it knows."""
     with open_store(create=bool(paths)) as opened:
 
         def run(*paths: str) -> IndexReport:
             with progress_bars() as progress:
-                return opened.index(*paths, spaces=space, ocr=ocr, passwords=password, progress=progress)
+                return opened.index(*paths, spaces=space, ocr=ocr, passwords=password, ray=ray, progress=progress)
 
         report, tell = run(*paths), print_json if json else print_report
         tell(report)

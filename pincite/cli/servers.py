@@ -79,3 +79,13 @@ def demo(port: int, browser: bool) -> None:
         print_report(report)
         app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES, spaces=DEMO_SPACES)
         server.serve(app, LOOPBACK, port, show)
+
+
+@click.command()
+@store_options
+def mcp() -> None:
+    """Serve the store to an AI assistant: MCP, on stdin and stdout."""
+    from pincite.mcp_server import create_server
+
+    with open_store() as store:
+        create_server(store).run()

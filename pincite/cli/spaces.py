@@ -1,12 +1,11 @@
 """Commands that change which model a store uses."""
 
 import sys
-from pathlib import Path
 from statistics import mean
 
 import click
 
-from pincite.cli.common import json_option, open_store, store_options
+from pincite.cli.common import json_option, open_store, ray_option, store_options
 from pincite.cli.terminal import print_json, print_table, progress_bars, say, warn
 from pincite_indexer.progress import counted
 
@@ -38,17 +37,18 @@ def list_spaces(json: bool) -> None:
 
 @spaces.command()
 @click.argument("space", metavar="ID")
+@ray_option
 @store_options
 @json_option
-def add(space: str, json: bool) -> None:
+def add(space: str, ray: str | None, json: bool) -> None:
     """Fill a space from the catalog, while the old one serves."""
     with open_store() as store, progress_bars() as progress:
-        report = store.add_space(space, progress=progress)
+        report = store.add_space(space, ray=ray, progress=progress)
     if json:
         print_json(report)
-    elif not report.waiting:
+    elif not (report.waiting or report.unsent):
         say(f"Space {space} is complete. Next: `pincite spaces compare`, or `pincite spaces use {space}`.")
-    sys.exit(3 if report.waiting else 0)
+    sys.exit(3 if report.waiting or report.unsent else 0)
 
 
 @spaces.command()
@@ -89,7 +89,7 @@ def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool
         compared = names or [space.id for space in store.status().spaces if "text" in space.descriptor.lanes]
         if len(compared) < 2:
             raise click.UsageError("It takes two spaces. Fill a second with `pincite spaces add ID`.")
-        drawn = [] if queries else draw(store.indexes.catalog, DRAWN)
+        drawn = [] if queries else draw(store.indexes.view(), DRAWN)
         asked = list(queries) or [str(each["question"]) for each in drawn]
         if not asked:
             raise click.UsageError("The documents have no sentences to draw queries from. Give some with --query.")
@@ -117,9 +117,7 @@ def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool
         )
     for query, each in zip(queries, found, strict=False):
         say(query, bold=True)
-        columns = (
-            [f"{Path(hit.path).name}, {hit.place}" for hit in hits] + [""] * (k - len(hits)) for hits in each.values()
-        )
+        columns = ([hit.citation for hit in hits] + [""] * (k - len(hits)) for hits in each.values())
         print_table([compared, *zip(*columns, strict=True)])
         say("")
     if drawn:

@@ -1,18 +1,13 @@
 """Hybrid ranking: what the keywords, the whole document and the vectors each say of a passage, weighed together."""
 
-from __future__ import annotations
-
 from heapq import nlargest
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from pincite_indexer.indexes import Indexes
+from pincite_indexer.indexes import VectorSearch
 from pincite_indexer.types import Ranking
 from pincite_retriever.fusion import best_first, fuse, stretched
 from pincite_retriever.run import Run
-
-if TYPE_CHECKING:
-    from pincite_indexer.vector_index import VectorIndex
 
 # One set of weights for all data. docs/benchmarks.md says what they were chosen on.
 DOCUMENT_SHARE = (0.2, 0.8)  # of the words' half of the score, at least and at most
@@ -25,8 +20,8 @@ class WordEvidence(NamedTuple):
     documents: Ranking  # stretched, by document ID
 
 
-def word_evidence(run: Run, indexes: Indexes, depth: int) -> WordEvidence:
-    chunks, documents = indexes.keywords.catch_up(wait=False).search_both(run.query, depth, run.scope)
+def word_evidence(run: Run, depth: int) -> WordEvidence:
+    chunks, documents = run.view.keywords().search_both(run.query, depth, run.scope)
     run.stages["keyword"] = chunks
     run.passages(list(islice(chunks, 20)))  # most of these will be wanted, and there is time to spare
     # A list that is shorter than was asked for holds every match, so the next score down is 0.
@@ -39,8 +34,8 @@ def trust(run: Run, languages: tuple[str, ...], ranking: Ranking) -> float:
     return FOREIGN if languages and found and found[0] not in languages else 1.0
 
 
-def hybrid(run: Run, words: WordEvidence, nearest: Ranking, index: VectorIndex | None, depth: int) -> Ranking:
-    owners = run.catalog.chunks.owners(list(words.chunks | nearest))
+def hybrid(run: Run, words: WordEvidence, nearest: Ranking, index: VectorSearch | None, depth: int) -> Ranking:
+    owners = run.view.documents.owners(list(words.chunks | nearest))
     of_document = {chunk_id: words.documents.get(owner, 0.0) for chunk_id, owner in owners.items()}
     run.stages["document"] = best_first(of_document)
     # An abstract's score says much about each of its two chunks, and a manual's little about one of hundreds.
@@ -56,7 +51,7 @@ def hybrid(run: Run, words: WordEvidence, nearest: Ranking, index: VectorIndex |
     return best_first(fused)
 
 
-def _fed_back(run: Run, fused: Ranking, index: VectorIndex) -> Ranking:
+def _fed_back(run: Run, fused: Ranking, index: VectorSearch) -> Ranking:
     """The best passages say what is meant in the documents' own words. Move the query's vector toward them."""
     import numpy as np
 

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from itertools import islice
 
-from pincite_indexer.keyword_index import KeywordIndex
 from pincite_indexer.terms import IDENTIFIER, plain, terms
 from pincite_indexer.types import Ranking
 from pincite_retriever.fusion import best_first
@@ -27,14 +26,14 @@ def literals(query: str) -> list[str]:
     return [lone] if is_literal else []
 
 
-def literals_first(run: Run, keywords: KeywordIndex, ranking: Ranking) -> Ranking:
+def literals_first(run: Run, ranking: Ranking) -> Ranking:
     """Each literal that a passage holds adds 1 to a score of at most 1. So it excludes nothing."""
     counts: Ranking = {}
     for literal in literals(run.query):
         if terms(literal):
-            candidates = list(keywords.catch_up(wait=False).search_literal(literal, CANDIDATES, run.scope))
+            candidates = list(run.view.keywords().search_literal(literal, CANDIDATES, run.scope))
         else:
-            candidates = run.catalog.chunks.containing(literal, CANDIDATES, run.scope.documents if run.scope else None)
+            candidates = run.view.chunks.containing(literal, CANDIDATES, run.scope)
         pattern = _pattern(literal)
         for passage in run.passages([*dict.fromkeys([*candidates, *islice(ranking, 20)])]):
             if pattern.search(_unaccented(passage.text or "")):

@@ -3,12 +3,12 @@
 Scores alone cannot do this: the report for 2016 speaks of 2015 as often as the report for 2015 does.
 """
 
+from collections.abc import Hashable
 from functools import lru_cache
 from itertools import islice
 
-from pincite_indexer.catalog import Catalog
-from pincite_indexer.keyword_entries import name_of
-from pincite_indexer.terms import UNSPACED, key_terms, terms
+from pincite_indexer.indexes import View
+from pincite_indexer.terms import UNSPACED, key_terms, name_of, terms
 from pincite_indexer.types import Passage, Ranking
 from pincite_retriever.fusion import best_first
 from pincite_retriever.run import Run
@@ -21,11 +21,11 @@ ALIKE = 0.5  # the share of their words that two passages have in common
 def named_first(run: Run, ranking: Ranking) -> Ranking:
     """If a passage like the best one is in a document whose name has more of the query's words, that one leads."""
     floor = CLOSE * max(ranking.values(), default=0)
-    owners = run.catalog.chunks.owners([key for key, score in islice(ranking.items(), LOOKED_AT) if score >= floor])
+    owners = run.view.documents.owners([key for key, score in islice(ranking.items(), LOOKED_AT) if score >= floor])
     if len(documents := set(owners.values())) < 2:
         return ranking
-    asked, version = set(key_terms(run.query)), run.catalog.chunks.version
-    named = {document: asked & _name(run.catalog, document, version) for document in documents}
+    asked, revision = set(key_terms(run.query)), run.view.revision()
+    named = {document: asked & _name(run.view, document, revision) for document in documents}
     best = next(iter(owners))
     rivals = [chunk_id for chunk_id, owner in owners.items() if named[owner] > named[owners[best]]]
     if not rivals:
@@ -46,6 +46,8 @@ def _words(passage: Passage) -> set[str]:
 
 
 @lru_cache(maxsize=4096)
-def _name(catalog: Catalog, document_id: int, version: int) -> frozenset[str]:
-    document = catalog.documents.get(document_id)
-    return frozenset(terms(f"{name_of(document)} {catalog.chunks.title(document_id)}") if document else ())
+def _name(view: View, document_id: int, revision: Hashable) -> frozenset[str]:
+    if not (document := view.documents.get(document_id)):
+        return frozenset()
+    title = [heading for first in view.chunks.passages(list(document.chunk_ids[:1])) for heading in first.headings[:1]]
+    return frozenset(terms(" ".join([name_of(document.path, document.label), *title])))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
 from pincite_gateway.types import EmbedResult
-from pincite_indexer.catalog import Catalog
+from pincite_indexer.indexes import View
 from pincite_indexer.types import Passage, Ranking, Scope
 from pincite_retriever.types import SearchRequest, Standing
 
@@ -17,7 +17,7 @@ STAGES = ["keyword", "vector", "document", "feedback", "fusion", "rerank", "name
 
 @dataclass
 class Run:
-    catalog: Catalog
+    view: View
     request: SearchRequest
     scope: Scope | None
     serving: str | None  # the space for text
@@ -41,7 +41,7 @@ class Run:
     def passages(self, chunk_ids: list[int]) -> list[Passage]:
         """Each is fetched once, however many stages look at it."""
         if missing := [chunk_id for chunk_id in chunk_ids if chunk_id not in self._passages]:
-            self._passages |= {passage.chunk_id: passage for passage in self.catalog.chunks.passages(missing)}
+            self._passages |= {passage.chunk_id: passage for passage in self.view.chunks.passages(missing)}
         return [self._passages[chunk_id] for chunk_id in chunk_ids if chunk_id in self._passages]
 
     def explanations(self, chunk_ids: list[int]) -> dict[int, dict[str, Standing]]:

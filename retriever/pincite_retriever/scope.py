@@ -5,7 +5,8 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import fields
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -13,45 +14,26 @@ from typing import Any
 
 import orjson
 
-from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.database import Reach
 from pincite_indexer.catalog.documents import Document
+from pincite_indexer.indexes import View
 from pincite_indexer.types import Scope
 from pincite_retriever.types import Filters
 
 
-def scope_of(catalog: Catalog, filters: Filters) -> Scope | None:
+def scope_of(view: View, filters: Filters) -> Scope | None:
     if not (filters.path or filters.type or filters.after or filters.before or filters.metadata):
         return None
-    metadata = tuple(sorted((filters.metadata or {}).items()))
-    return _scope(
-        catalog,
-        catalog.database.reach()._replace(embeddings=0),
-        Path.cwd(),
-        filters.path,
-        filters.type,
-        filters.after,
-        filters.before,
-        metadata,
-    )
+    given = {each.name: getattr(filters, each.name) for each in fields(Filters)}
+    metadata = tuple(sorted((given.pop("metadata") or {}).items()))
+    return _scope(view, (view.revision(), Path.cwd()), metadata, **given)
 
 
 @lru_cache(maxsize=32)
-def _scope(
-    catalog: Catalog,
-    reach: Reach,
-    cwd: Path,
-    path: str | None,
-    kind: str | None,
-    after: date | None,
-    before: date | None,
-    metadata: tuple[Any, ...],
-) -> Scope:
-    """It takes a look at every document, so it is kept until the catalog changes."""
-    tests = conditions(Filters(path=path, type=kind, after=after, before=before, metadata=dict(metadata))).values()
-    found = [each for each in catalog.documents.all() if all(test(each) for test in tests)]
-    runs = [(each.first_chunk, each.first_chunk + each.texts + each.images - 1) for each in found if each.first_chunk]
-    return Scope([each.id for each in found], runs)
+def _scope(view: View, moment: Hashable, metadata: tuple[Any, ...], **filters: Any) -> Scope:
+    """It takes a look at every document, so it is kept until they change."""
+    tests = conditions(Filters(metadata=dict(metadata), **filters)).values()
+    found = [each for each in view.documents.all() if all(test(each) for test in tests)]
+    return Scope([each.id for each in found], [each.chunk_ids for each in found])
 
 
 def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:

@@ -6,7 +6,7 @@ from typing import Any
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import EmbeddingSpace, EmbedRequest, Modality, modality_of
-from pincite_indexer.indexes import Indexes
+from pincite_indexer.indexes import Indexes, View
 from pincite_indexer.progress import counted
 from pincite_indexer.types import Ranking
 from pincite_retriever.beside import Beside
@@ -26,7 +26,7 @@ CANDIDATES = 40  # from each ranking that is fused
 class Retriever:
     def __init__(self, indexes: Indexes, gateway: Gateway, settings: SearchSettings) -> None:
         self.indexes, self.gateway = indexes, gateway
-        self._catalog, self._settings = indexes.catalog, settings
+        self._settings = settings
 
     def search(self, request: SearchRequest) -> SearchResult:
         return self.result(self.run(request))
@@ -34,13 +34,16 @@ class Retriever:
     def run(self, request: SearchRequest) -> Run:
         request.check()
         # Read once, so that a search which a switch overtakes is still all in one space.
-        serving, spaces = request.space or self._catalog.spaces.serving_text(), self._spaces(request)
-        run = Run(self._catalog, request, scope_of(self._catalog, request), serving)
+        view = self.indexes.view()
+        serving, spaces = request.space or view.spaces.serving_text(), _spaces(view, request)
+        run = Run(view, request, scope_of(view, request), serving)
+        if view.is_behind():
+            run.notes.append("The latest changes have not reached the index yet. `pincite index` sends them.")
         if run.scope and not run.scope.documents:
             run.notes.append("No indexed file matches the filter.")
             run.stages["final"] = {}
             return run
-        if unread := self._catalog.documents.count_unread():
+        if unread := view.documents.count_unread():
             run.notes.append(f"OCR has yet to read {counted(unread, 'page')}.")
         rank = self._by_picture if request.image else self._by_words
         ranking = rank(run, spaces, CANDIDATES)
@@ -51,11 +54,11 @@ class Retriever:
                 run.notes.append(f"Not reranked. {error}")
         if request.query and request.mode != "vector":
             ranking = named_first(run, ranking)
-            ranking = literals_first(run, self.indexes.keywords, ranking)
+            ranking = literals_first(run, ranking)
         if request.query and (request.mode == "hybrid" or request.rerank):
             ranking = duplicates_last(run, ranking)
         if CANDIDATES <= len(ranking) < request.offset + request.k:
-            deeper = Run(self._catalog, request, run.scope, serving, embedded=run.embedded)
+            deeper = Run(view, request, run.scope, serving, embedded=run.embedded)
             ranking = _extended(run, ranking, deeper, rank(deeper, spaces, MAX_HITS))
         run.stages["final"] = ranking
         return run
@@ -73,20 +76,16 @@ class Retriever:
     def _by_words(self, run: Run, spaces: list[EmbeddingSpace], depth: int) -> Ranking:
         request, stages = run.request, run.stages
         if request.mode == "keyword":
-            stages["keyword"] = self.indexes.keywords.catch_up(wait=False).search(run.query, depth, run.scope)
+            stages["keyword"] = run.view.keywords().search(run.query, depth, run.scope)
             return stages["keyword"]
-        words = (
-            Beside(lambda: run.timed("keywords", word_evidence, run, self.indexes, depth))
-            if request.mode == "hybrid"
-            else None
-        )
+        words = Beside(lambda: run.timed("keywords", word_evidence, run, depth)) if request.mode == "hybrid" else None
         space = next((space for space in spaces if space.id == run.serving and "text" in space.lanes), None)
         ranking = self._nearest(run, space, "text", depth, words) if space else {}
         pictures = [self._nearest(run, each, "image", depth) for each in spaces if "image" in each.lanes]
         if request.space and not space:  # pictures were asked for by name
             return pictures[0]
         if words:
-            index = self.indexes.vectors(space) if space and ranking else None
+            index = run.view.vectors(space) if space and ranking else None
             ranking = stages["fusion"] = run.timed("fusion", hybrid, run, words.result(), ranking, index, depth)
         threshold = self._settings.picture_threshold
         if any(score >= threshold for each in pictures for score in each.values()):
@@ -113,7 +112,7 @@ class Retriever:
     ) -> Ranking:
         """The nearest chunks of one modality in one space. Another space never stands in for it."""
         request = run.request
-        done, total = self.indexes.coverage(space, lane)
+        done, total = run.view.coverage(space, lane)
         main = lane == modality_of(request.content)
         if done < total and (main or done):
             run.notes.append(f"Only {done:,} of {total:,} {lane} chunks have a vector in {space.id} so far.")
@@ -123,7 +122,7 @@ class Retriever:
             return {}
         try:
             if space.id not in run.embedded:
-                probes = self._catalog.spaces.probes(space)
+                probes = run.view.spaces.probes(space)
                 if beside:
                     beside.start()
                 run.embedded[space.id] = run.timed(
@@ -135,26 +134,25 @@ class Retriever:
             run.coverage *= not main
             run.notes.append(f"{'Searched by keyword only' if lane == 'text' else f'{space.id} was left out'}. {error}")
             return {}
-        ranking = run.timed(
-            "vectors", self.indexes.vectors(space).search, run.embedded[space.id], depth, lane, run.scope
-        )
+        ranking = run.timed("vectors", run.view.vectors(space).search, run.embedded[space.id], depth, lane, run.scope)
         run.stages["vector" if lane == "text" and request.query else f"{space.id} {lane}"] = ranking
         return ranking
 
-    def _spaces(self, request: SearchRequest) -> list[EmbeddingSpace]:
-        """The one that is named, or else all that take this kind of query."""
-        spaces, modality = self._catalog.spaces.all(), modality_of(request.content)
-        if not request.space:
-            return [space for space in spaces.values() if space.embedders_for("query", modality)]
-        if request.space not in spaces:
-            raise InvalidRequest(
-                f"This store has no space {request.space!r}; it has {', '.join(spaces) or 'none'}. "
-                f"Fill it with `pincite spaces add {request.space}`.",
-                code="space_not_found",
-                param="space",
-            )
-        spaces[request.space].embedder("query", modality)
-        return [spaces[request.space]]
+
+def _spaces(view: View, request: SearchRequest) -> list[EmbeddingSpace]:
+    """The one that is named, or else all that take this kind of query."""
+    spaces, modality = view.spaces.all(), modality_of(request.content)
+    if not request.space:
+        return [space for space in spaces.values() if space.embedders_for("query", modality)]
+    if request.space not in spaces:
+        raise InvalidRequest(
+            f"This store has no space {request.space!r}; it has {', '.join(spaces) or 'none'}. "
+            f"Fill it with `pincite spaces add {request.space}`.",
+            code="space_not_found",
+            param="space",
+        )
+    spaces[request.space].embedder("query", modality)
+    return [spaces[request.space]]
 
 
 def _extended(run: Run, ranking: Ranking, deeper: Run, tail: Ranking) -> Ranking:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import PurePath
 from typing import Literal, get_args
 
 from pincite_gateway.errors import InvalidRequest
@@ -79,6 +80,11 @@ class Hit:
     context: str
     score: float
     explanation: dict[str, Standing]  # for each stage that ranked it
+
+    @property
+    def citation(self) -> str:
+        """Such as "handbook.pdf, page 3"."""
+        return f"{PurePath(self.path).name}, {self.place}"
 
 
 @dataclass(frozen=True)

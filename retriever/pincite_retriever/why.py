@@ -6,8 +6,10 @@ from typing import Literal
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_indexer.catalog.documents import Document
+from pincite_indexer.indexes import View
 from pincite_indexer.readers import can_read
-from pincite_retriever.scope import conditions, path_matcher
+from pincite_retriever.browsing import find_document
+from pincite_retriever.scope import conditions
 from pincite_retriever.search import CANDIDATES, Retriever
 from pincite_retriever.types import MAX_HITS, Hit, SearchRequest
 
@@ -25,7 +27,8 @@ class Why:
 
 def why(retriever: Retriever, request: SearchRequest, file: str, page: int | None) -> Why:
     request.check()
-    catalog, document = retriever.indexes.catalog, _document(retriever, file)
+    view = retriever.indexes.view()
+    document = find_document(view, file)
     if document is None:
         if Path(file).is_file() and not can_read(file):
             return Why("not_indexed", f"Pincite does not read files like {Path(file).name}.")
@@ -39,11 +42,9 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     )
     if document.metadata is None and not document.source.is_current() and not document.error:
         notes.append("The file has changed since it was indexed. Run `pincite index` again.")
-    passages = [
-        each for each in catalog.chunks.passages(catalog.chunks.ids_in([document.id])) if page in (None, each.page)
-    ]
+    passages = [each for each in view.chunks.passages(list(document.chunk_ids)) if page in (None, each.page)]
     if not any(each.text for each in passages):
-        return replace(_without_text(retriever, document, page), notes=notes)
+        return replace(_without_text(view, document, page), notes=notes)
     if failed := [name for name, test in conditions(request).items() if not test(document)]:
         return Why("filtered_out", f"The search's `{failed[0]}` filter leaves this file out.", "filter", notes=notes)
 
@@ -53,32 +54,18 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     notes += run.notes
     if hit and hit.explanation["final"].rank <= request.k:
         return Why("found", f"It is hit {hit.explanation['final'].rank}.", None, hit, notes)
-    space = request.space or catalog.spaces.serving_text()
+    space = view.spaces.all().get(run.serving or "")
     if request.mode != "keyword" and space:
         texts = [each.chunk_id for each in passages if each.text]
-        if len(catalog.embeddings.of_chunks(space, texts)[0]) < len(texts):
-            reason = f"It has no vector in {space} yet, so only its keywords count. Run `pincite index` again."
+        if len(view.vectors(space).vectors_of(texts)[0]) < len(texts):
+            reason = f"It has no vector in {space.id} yet, so only its keywords count. Run `pincite index` again."
             return Why("in_backlog", reason, "vector", hit, notes)
     stage, reason = _where_lost(hit, request.k)
     return Why("outranked", reason, stage, hit, notes)
 
 
-def _document(retriever: Retriever, file: str) -> Document | None:
-    documents, exact, matches = (
-        retriever.indexes.catalog.documents.all(),
-        str(Path(file).resolve()),
-        path_matcher(file),
-    )
-    found = [each for each in documents if each.path == exact] or [each for each in documents if matches(each.path)]
-    if len(found) > 1:
-        raise InvalidRequest(
-            f"{len(found)} files match {file!r}, such as {found[0].path} and {found[1].path}. Name one."
-        )
-    return found[0] if found else None
-
-
-def _without_text(retriever: Retriever, document: Document, page: int | None) -> Why:
-    pages = retriever.indexes.catalog.documents.pages(document.id)
+def _without_text(view: View, document: Document, page: int | None) -> Why:
+    pages = view.documents.pages(document.id)
     if page is not None and page not in pages:
         raise InvalidRequest(f"{document.path} has no page {page}. It has {len(pages.keys() - {0})}.", param="page")
     states = {each.state: each for number, each in pages.items() if page in (None, number)}

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.ruler import Ruler, load_tokenizer
+from pincite_gateway.settings import GatewaySettings
 from pincite_indexer.catalog.chunks import with_context
 from pincite_indexer.chunker import chunk
 from pincite_indexer.readers.text import read_markdown
@@ -32,8 +34,8 @@ texts = st.lists(st.tuples(st.sampled_from(PIECES), st.integers(1, 120)), max_si
 
 
 @pytest.fixture(scope="module", params=["minilm", "e5-small", "multilingual"])
-def ruler(request, sample_store):
-    return sample_store.gateway.ruler(request.param)
+def ruler(request):
+    return InProcessGateway(GatewaySettings()).ruler(request.param)
 
 
 @given(text=texts)

@@ -10,11 +10,13 @@ from pincite_gateway.types import Vector
 from tests.gateway.test_spaces import space_of
 from tests.helpers import MINILM, cli, names, write
 
+pytestmark = pytest.mark.both_backends
+
 
 @pytest.fixture
 def index_and_query(sample_store):
     query = pincite.embed(pincite.EmbedRequest("1", "minilm", "refund"))
-    return sample_store.indexes.vectors(query.space), query
+    return sample_store.indexes.view().vectors(query.space), query
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,7 @@ def test_a_document_embedder_may_not_pose_as_a_query_embedder(notes):
         store.index(notes, spaces=["mine"])
         query = pincite.embed(pincite.EmbedRequest("1", "mine", "comet"))
         with pytest.raises(pincite.SpaceMismatch, match="query fingerprint"):
-            store.indexes.vectors(query.space).search(replace(query, embedder=query.space.embedders[1]), 1)
+            store.indexes.view().vectors(query.space).search(replace(query, embedder=query.space.embedders[1]), 1)
 
 
 def test_each_write_is_checked(notes, store, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import pincite
-from pincite_indexer.workers import run_in_workers
+from pincite_indexer.workers.local import LocalWorkers
 from tests.helpers import NOTES, names, pdf, write
 from tests.indexer import jobs
 
@@ -116,8 +116,9 @@ def test_a_store_of_a_newer_format_is_refused(store):
 
 
 def test_a_crash_or_a_hang_costs_only_its_own_job():
-    results = run_in_workers(jobs.act, ["a", "crash", "b", "hang", "c"], lambda job, how: f"{job} {how}", patience=2)
-    assert sorted(results) == ["a", "b", "c", "crash crashed", "hang made no progress for 2 seconds"]
+    results = dict(LocalWorkers(None, patience=2).run(jobs.act, ["a", "crash", "b", "hang", "c"]))
+    failures = {"crash": "its reader crashed", "hang": "its reader made no progress for 2 seconds"}
+    assert results == {"a": "a", "b": "b", "c": "c", **failures}
 
 
 def test_a_bare_mount_point_is_an_error_and_an_emptied_folder_is_not(store, notes):

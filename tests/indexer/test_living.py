@@ -15,6 +15,8 @@ from bench import kills
 from pincite_indexer.writer import sole_writer
 from tests.helpers import NOTES, cli, cli_json, eventually, names, pdf, scan_of, server, write
 
+pytestmark = pytest.mark.both_backends
+
 MODES = ["keyword", "vector", "hybrid"]
 
 
@@ -74,6 +76,7 @@ def test_editing_one_page_embeds_only_that_page(store):
     )
 
 
+@pytest.mark.embedded
 def test_ignore_patterns(notes):
     write(Path(), {"pincite.toml": "[index]\nignore = ['drafts/']", "notes/drafts/a.txt": "x"})
     assert cli_json("index", notes)["skipped"] == {"ignored": 1}
@@ -81,6 +84,7 @@ def test_ignore_patterns(notes):
     assert cli_json("index")["removed"] == 2
 
 
+@pytest.mark.embedded
 def test_one_absent_folder_does_not_hold_up_the_others(notes):
     cli("index", notes, write(Path("drive"), {"a.txt": "Walrus."}))
     Path("drive").rename("away")
@@ -112,7 +116,7 @@ def test_callers_add_replace_and_remove_their_own_documents(tmp_path):
 
 def test_a_second_writer_is_told_who_holds_the_store_and_waits(store, notes):
     with ThreadPoolExecutor(1) as threads:
-        with sole_writer(store.folder):
+        with sole_writer(store.indexes):
             with pytest.raises(pincite.PinciteError, match=r"being written by process \d+"):
                 store.add("a", "text", patience=0.1)
             second = threads.submit(store.index, notes)
@@ -142,6 +146,7 @@ def test_serve_can_watch(notes, tmp_path):
         assert eventually(lambda: "walrus.txt" in client.post("/v1/search", json={"query": "walrus"}).text)
 
 
+@pytest.mark.embedded
 def test_a_backup_made_during_a_run_opens_elsewhere_with_no_embedding(store, notes):
     store.index(notes)
     store.index(
@@ -164,6 +169,7 @@ def test_a_catalog_put_back_from_a_plain_copy_does_not_meet_newer_indexes(notes)
     assert cli_json("search", "A lantern.", "--mode", "vector")["hits"][0]["score"] > 0.999
 
 
+@pytest.mark.embedded
 def test_a_store_of_a_newer_format_is_left_untouched(notes):
     cli("index", notes)
     file = Path(".pincite/catalog.sqlite")
@@ -172,6 +178,7 @@ def test_a_store_of_a_newer_format_is_left_untouched(notes):
     assert "Upgrade Pincite" in cli("index", notes, status=1).stderr and on_disk(Path(".pincite")) == before
 
 
+@pytest.mark.embedded
 @pytest.mark.parametrize("room", [150_000, 400_000])
 def test_a_full_disk_loses_nothing(notes, room):
     resource = pytest.importorskip("resource")
@@ -188,5 +195,6 @@ def test_a_full_disk_loses_nothing(notes, room):
     assert "comets.txt" in json.dumps(cli_json("search", "comet")["hits"][0]) and cli_json("index")["chunks"] == 303
 
 
+@pytest.mark.embedded  # test_milvus.py stops a run at each of its calls
 def test_kills_at_random_moments_lose_nothing():
     assert kills.run(12) >= 3

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedResult, Vector
-from pincite_indexer import vector_index
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.indexes import Indexes
+from pincite_indexer.embedded import vector_index
+from pincite_indexer.embedded.indexes import EmbeddedIndexes
 from pincite_indexer.types import Chunk, Reading, Source
 from pincite_retriever.scope import scope_of
 from pincite_retriever.types import Filters
@@ -20,7 +20,12 @@ def test_search_agrees_with_brute_force_as_the_store_grows_and_shrinks(tmp_path,
     monkeypatch.setattr(vector_index, "COMPRESS_FROM", 3000)
     monkeypatch.setattr(vector_index, "SAVE_AFTER", 500)
     chance, space = np.random.default_rng(0), EmbeddingSpace("s", 1, WIDTH, metric, "none", (EMBEDDER,))
-    basis, vectors, writer, reader = chance.normal(size=(24, WIDTH)), {}, Indexes(tmp_path), Indexes(tmp_path)
+    basis, vectors, writer, reader = (
+        chance.normal(size=(24, WIDTH)),
+        {},
+        EmbeddedIndexes(tmp_path),
+        EmbeddedIndexes(tmp_path),
+    )
     catalog = writer.catalog
     catalog.spaces.add(space)
 
@@ -30,7 +35,7 @@ def test_search_agrees_with_brute_force_as_the_store_grows_and_shrinks(tmp_path,
         matrix = (chance.normal(size=(count, 24)) @ basis).astype("f4")
         catalog.embeddings.store(Lane("s", "text", "f"), [key for _, key in rows], matrix)
         vectors[name] = [chunk_id for chunk_id, _ in rows], matrix
-        writer.save_vectors(space)
+        writer.save()
 
     def agrees(exact):
         for path in (None, *vectors):
@@ -48,7 +53,7 @@ def test_search_agrees_with_brute_force_as_the_store_grows_and_shrinks(tmp_path,
                     EmbedResult("", space, EMBEDDER, (Vector("e", query.tolist()),)),
                     dict(zip(ids.tolist(), scores, strict=True)),
                 )
-                found = reader.vectors(space).search(result, 10, scope=scope_of(reader.catalog, Filters(path=path)))
+                found = reader.vectors(space).search(result, 10, scope=scope_of(reader, Filters(path=path)))
                 assert len(found) == min(10, len(ids)) and found == pytest.approx(
                     {each: truth[each] for each in found}, rel=1e-3, abs=1e-3
                 )
@@ -59,7 +64,7 @@ def test_search_agrees_with_brute_force_as_the_store_grows_and_shrinks(tmp_path,
     def remove(name):
         catalog.documents.remove([catalog.documents.under(name)[name].id])
         del vectors[name]
-        writer.save_vectors(space)
+        writer.save()
 
     add("few", 5)
     add("some", 2000)

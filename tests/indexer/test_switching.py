@@ -15,6 +15,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 import pincite
 from tests.helpers import NOTES, SAMPLE, cli, cli_json, cosine, server, write
 
+pytestmark = pytest.mark.both_backends
+
 NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt", "d.txt"])
 TEXTS = st.sampled_from([*NOTES.values(), "A comet made of bread."])
 

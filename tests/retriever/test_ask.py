@@ -12,6 +12,8 @@ from tests.gateway.test_chat import events
 from tests.helpers import NOTES, SAMPLE, cli, cli_json, server, write
 from tests.provider import chat
 
+pytestmark = pytest.mark.both_backends
+
 QUESTION = "How long does a refund take?"
 
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from pincite_retriever.evaluation.metrics import estimate, measure
 from tests.helpers import NOTES, SAMPLE, cli, cli_json, pdf, write
 
+pytestmark = pytest.mark.both_backends
+
 ITEMS = st.sampled_from("abcdefghijklmnopqrstuvwxyz")
 
 

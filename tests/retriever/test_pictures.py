@@ -11,6 +11,8 @@ import pincite
 from tests.helpers import NOTES, cli, cli_json, names, pdf, photo, saved, server, write
 from tests.indexer.test_scans import joined, picture_page
 
+pytestmark = pytest.mark.both_backends
+
 COLOURS = ["red", "green", "blue"]
 
 

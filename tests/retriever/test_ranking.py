@@ -10,6 +10,8 @@ import pytest
 import pincite
 from tests.helpers import NOTES, cli, names, pdf, write
 
+pytestmark = pytest.mark.both_backends
+
 LITERALS = {
     "INV-0042": (
         "The bill INV-0042 was posted late last week, along with much else.",

@@ -11,6 +11,8 @@ from pincite_retriever.scope import path_matcher
 from tests.gateway.test_spaces import space_of
 from tests.helpers import NOTES, cli_json, names, write
 
+pytestmark = pytest.mark.both_backends
+
 MODES = ["hybrid", "vector", "keyword"]
 
 

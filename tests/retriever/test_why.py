@@ -5,6 +5,8 @@ import pytest
 import pincite
 from tests.helpers import NOTES, cli, cli_json, pdf, scan_of, write
 
+pytestmark = pytest.mark.both_backends
+
 
 def test_each_verdict(store, notes):
     write(notes, {"broken.pdf": b"", "two.pdf": pdf("A walrus rests on the ice.", []), "a.exe": "x"})

@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 from tests.helpers import NOTES, ROOT, SAMPLE, cli, need, pdf, scan_of, server, write
 from tests.provider import chunk
 
+pytestmark = pytest.mark.both_backends
+
 PAGES = [
     *("/", "/?q=refund", "/?q=oven&path=none", "/?q=sourdough", "/ask", "/ask?q=how+long+does+a+refund+take"),
     *("/library", "/library/1", "/inside?q=refund&file=inventory.txt", "/inside/spaces?q=refund"),

@@ -34,7 +34,7 @@ def routes(site: Site) -> APIRouter:
 
         values = {"q": q, "path": path, "history": history, "pieces": pieces() if q.strip() else (), "site": site}
         parts = templates.get_template("ask.html").generate(
-            values, view=partial(sources.view, site), kept=KEPT_CHARACTERS, flush=FLUSH
+            values, show=partial(sources.shown, site), kept=KEPT_CHARACTERS, flush=FLUSH
         )
         return StreamingResponse(_gathered(parts), headers=HEADERS, media_type="text/html")
 

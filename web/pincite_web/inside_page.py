@@ -22,7 +22,7 @@ Page = Annotated[int | None, BeforeValidator(lambda typed: typed or None), Query
 
 
 def routes(site: Site) -> APIRouter:
-    router, retriever, catalog = APIRouter(prefix="/inside"), site.store.retriever, site.catalog
+    router, retriever = APIRouter(prefix="/inside"), site.store.retriever
 
     @router.get("")
     def one_query(request: Request, q: str = "", rerank: bool = False, file: str = "", page: Page = None) -> Response:
@@ -37,7 +37,7 @@ def routes(site: Site) -> APIRouter:
                 f"curl {request.base_url}v1/search -H 'content-type: application/json' -d {shlex.quote(body)}"
             )
             if embedded := run.embedded.get(run.serving or ""):
-                values["map"] = space_map(catalog, embedded, [hit.chunk_id for hit in hits])
+                values["map"] = space_map(run.view, embedded, [hit.chunk_id for hit in hits])
             with suppress(InvalidRequest):  # no passage, so no prompt
                 values["prompt"] = site.store.asker.prompt_for(q, hits)
             try:
@@ -48,7 +48,7 @@ def routes(site: Site) -> APIRouter:
 
     @router.get("/spaces")
     def spaces(q: str = "") -> Response:
-        statuses = space_statuses(catalog)
+        statuses = space_statuses(site.view())
         columns: dict[str, tuple[list[Hit], PinciteError | None]] = {}
         for status in statuses if q.strip() else []:
             if status.descriptor.embedders_for("query", "text"):

@@ -48,9 +48,10 @@ def routes(site: Site) -> APIRouter:
         if asked.picture and not (image := pictures.get(asked.picture)):
             raise NotFound("That picture is no longer at hand. Drop it here again.")
         if asked.like:
-            if not (found := site.catalog.chunks.passages([asked.like])):
+            chunks = site.view().chunks
+            if not (found := chunks.passages([asked.like])):
                 raise NotFound("That passage is no longer in the store.")
-            query, image = found[0].text or "", site.catalog.chunks.picture(asked.like)
+            query, image = found[0].text or "", chunks.picture(asked.like)
         by_meaning = bool(image or asked.like)
         return SearchRequest(
             **asked.model_dump(include={"path", "type", "after", "before", "offset"}),
@@ -66,7 +67,7 @@ def routes(site: Site) -> APIRouter:
         state = asked.model_dump(exclude={"hit", "json_"}, exclude_defaults=True)
         page: dict[str, Any] = {"asked": asked, "link": partial(url, "/", **state), "site": site}
         if not (asked.q.strip() or asked.like or asked.picture):
-            return render("search.html", chunks=site.catalog.chunks.count(), **page)
+            return render("search.html", chunks=site.view().documents.count_chunks(), **page)
         started = time.perf_counter()
         try:
             result = site.store.retriever.search(request_for(asked))
@@ -76,7 +77,7 @@ def routes(site: Site) -> APIRouter:
             return json_reply(result)
         page["milliseconds"] = 1000 * (time.perf_counter() - started)
         if hits := [hit for hit in result.hits if hit.chunk_id != asked.like][:PAGE_SIZE]:
-            page["view"] = sources.view(site, hits[asked.hit - 1 if 1 <= asked.hit <= len(hits) else 0])
+            page["shown"] = sources.shown(site, hits[asked.hit - 1 if 1 <= asked.hit <= len(hits) else 0])
         more = len(hits) == PAGE_SIZE
         return render(
             "search.html", result=result, hits=hits, more=more, weak=_is_weak(result), page_url=sources.page_url, **page

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pincite_indexer.catalog import Catalog
 from pincite_indexer.indexer import IndexReport
+from pincite_indexer.indexes import View
 from pincite_indexer.progress import Progress
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.search import Retriever
@@ -30,6 +30,5 @@ class Site:
     spaces: Sequence[str] = ()  # for uploads; none means the store's own
     passwords: Sequence[str] = ()
 
-    @property
-    def catalog(self) -> Catalog:
-        return self.store.retriever.indexes.catalog
+    def view(self) -> View:
+        return self.store.retriever.indexes.view()

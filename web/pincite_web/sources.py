@@ -25,7 +25,7 @@ _one_at_a_time = threading.Lock()  # PyMuPDF is not thread-safe
 
 
 @dataclass(frozen=True)
-class View:
+class Shown:
     hit: Hit | Passage
     changed: bool  # then its boxes may be in the wrong place, so the page is not shown
     is_file: bool
@@ -34,20 +34,21 @@ class View:
     text: tuple[str, str, str]  # before the mark, the mark, and after it
 
 
-def view(site: Site, hit: Hit | Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> View:
-    document = site.catalog.documents.get(hit.document_id)
+def shown(site: Site, hit: Hit | Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
+    view = site.view()
+    document = view.documents.get(hit.document_id)
     is_file = document is not None and document.metadata is None
     changed = document is None or (is_file and not document.source.is_current())
     image = page_url(hit) if is_file and not changed and document and _can_open(site, document) else None
     before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
-    for other in site.catalog.chunks.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
+    for other in view.chunks.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
         if other.document_id == hit.document_id and other.text:
             before, after = (
                 (f"{other.text}\n\n{before}", after)
                 if other.chunk_id < hit.chunk_id
                 else (before, f"{after}\n\n{other.text}")
             )
-    return View(hit, changed, is_file, image, hit.boxes if boxes is None else boxes, (before, marked, after))
+    return Shown(hit, changed, is_file, image, hit.boxes if boxes is None else boxes, (before, marked, after))
 
 
 def page_url(hit: Hit | Passage, *, small: bool = False) -> str | None:
@@ -58,7 +59,7 @@ def page_url(hit: Hit | Passage, *, small: bool = False) -> str | None:
 
 
 def document_of(site: Site, document_id: int) -> Document:
-    document = site.catalog.documents.get(document_id) if 0 < document_id < 2**63 else None
+    document = site.view().documents.get(document_id) if 0 < document_id < 2**63 else None
     if document is None:
         raise NotFound("That document is not in the store.")
     return document

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pincite_gateway.types import EmbedResult
-from pincite_indexer.catalog import Catalog
+from pincite_indexer.indexes import View
+from pincite_indexer.scoring import query_vector
 from pincite_indexer.types import Passage
 
 POINTS = 600
@@ -17,16 +18,15 @@ class Map(NamedTuple):
     kept: float  # the share of the variance that the picture shows
 
 
-def space_map(catalog: Catalog, query: EmbedResult, hits: list[int]) -> Map | None:
-    wanted = [*dict.fromkeys([*catalog.chunks.spread(POINTS), *hits])]
-    held, packed = catalog.embeddings.of_chunks(query.space.id, wanted)
+def space_map(view: View, query: EmbedResult, hits: list[int]) -> Map | None:
+    wanted = [*dict.fromkeys([*view.documents.spread(POINTS), *hits])]
+    held, vectors = view.vectors(view.spaces.all()[query.space.id]).vectors_of(wanted)
     if len(held) < 3:
         return None
-    vectors = np.frombuffer(packed, "<f4").reshape(len(held), -1)
     middle = vectors.mean(axis=0)
     _, strengths, directions = np.linalg.svd(vectors - middle, full_matrices=False)
-    flat = (np.vstack([vectors, query.vectors[0].values]) - middle) @ directions[:2].T
+    flat = (np.vstack([vectors, query_vector(query.space, query)]) - middle) @ directions[:2].T
     *places, (x, y) = ((flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-9)).round(3).tolist()
     place_of = dict(zip(held, places, strict=True))
-    points = [(place_of[each.chunk_id][0], place_of[each.chunk_id][1], each) for each in catalog.chunks.passages(held)]
+    points = [(place_of[each.chunk_id][0], place_of[each.chunk_id][1], each) for each in view.chunks.passages(held)]
     return Map(points, (x, y), float((strengths[:2] ** 2).sum() / ((strengths**2).sum() + 1e-9)))

@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown
+from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, ProviderDown
 from pincite_gateway.traces import new_trace_id
 
 Refuse = Callable[[Request, PinciteError], Response]
@@ -37,7 +37,7 @@ def error_reply(error: PinciteError) -> Response:
         reply.headers["WWW-Authenticate"] = "Bearer"
     elif error.status == 429:
         reply.headers["Retry-After"] = str(math.ceil(min(error.retry_after or 1, 86_400)))
-    elif (error.status >= 500 or error.status == 409) and not isinstance(error, ProviderDown):
+    elif (error.status >= 500 or error.status == 409) and not isinstance(error, ProviderDown | IndexDown):
         reply.headers["x-should-retry"] = "false"  # OpenAI's clients would otherwise try twice more
     return reply
 

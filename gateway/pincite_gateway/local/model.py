@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -127,22 +128,32 @@ class LocalModel:
         assert picture
         return self._finished(run_each(lambda image: session.run(pixels=pixels(image, picture)), images))
 
+    def compiled(self, modality: Modality) -> Path:
+        """The folder in the cache that holds its graph."""
+        with self._explained():
+            name = f"model-{fingerprint(**self.identity(modality))}"
+            return files.cached(name, lambda draft: self._compile(draft, modality))
+
     def load(self, modality: Modality) -> Session:
         with self._loading:
             if modality not in self._sessions:
                 from pincite_gateway.local.runtime import Session
 
-                try:
-                    name = f"model-{fingerprint(**self.identity(modality))}"
-                    folder = files.cached(name, lambda draft: self._compile(draft, modality))
-                    if modality == "text":
-                        self.tokenize("")  # so that loading fetches all that embedding needs
+                folder = self.compiled(modality)
+                if modality == "text":
+                    self.tokenize("")  # so that loading fetches all that embedding needs
+                with self._explained():
                     self._sessions[modality] = Session(folder / "model.onnx")
-                except PinciteError:
-                    raise
-                except Exception as error:  # safetensors and ONNX Runtime raise nothing narrower
-                    raise Unavailable(f"Cannot run the model {self.card.model}: {error}") from error
             return self._sessions[modality]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except PinciteError:
+            raise
+        except Exception as error:  # safetensors and ONNX Runtime raise nothing narrower
+            raise Unavailable(f"Cannot run the model {self.card.model}: {error}") from error
 
     def _finished(self, vectors: Matrix) -> Matrix:
         if self.card.normalized:

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from pincite_gateway.types import fingerprint
 from pincite_indexer.catalog.chunks import Chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
-from pincite_indexer.catalog.embeddings import Embeddings
+from pincite_indexer.catalog.embeddings import Embeddings, Lane
 from pincite_indexer.catalog.scans import Scans
 from pincite_indexer.catalog.spaces import StoredSpaces
 
@@ -23,5 +22,5 @@ class Catalog:
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
 
-    def vector_file(self, space_id: str) -> Path:
-        return self.folder / "vectors" / f"{fingerprint(id=space_id)}.faiss"
+    def owed(self, lane: Lane) -> int:
+        return self.embeddings.count_owed(lane)

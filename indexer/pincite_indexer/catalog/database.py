@@ -64,23 +64,26 @@ class Database:
         value: str | None = self.value("SELECT value FROM settings WHERE key = ?", [key])
         return value
 
+    def set(self, key: str, value: str) -> None:
+        self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", [key, value])
+
     def reach(self) -> Reach:
         counters = dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
         return Reach(*(counters.get(table, 0) for table in Reach._fields))
 
     def reclaim(self) -> None:
         """Gives freed pages back to the disk, and empties the log, which still holds what was deleted."""
-        self._script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        self.script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, file: Path) -> None:
         """A copy of one moment, made while others read and write. It is a store of its own from then on."""
         self.rows("VACUUM INTO ?", [str(file)])
         copy = Database(file)
         copy.rows("PRAGMA journal_mode = WAL")
-        copy.rows("UPDATE settings SET value = ? WHERE key = 'identity'", [uuid.uuid4().hex])
+        copy.set("identity", uuid.uuid4().hex)
         copy.close()
 
-    def _script(self, sql: str) -> None:
+    def script(self, sql: str) -> None:
         try:
             self._connection().executescript(sql)
         except sqlite3.DatabaseError as error:
@@ -94,13 +97,16 @@ class Database:
         if not hasattr(self._local, "connection"):
             if self._closed:
                 raise StoreError("This store has been closed. Open it again.")
-            self._local.connection = _Connection(self._file, 30, isolation_level=None, check_same_thread=False)
+            self._local.connection = self._connect()
             self._local.connection.executescript(
                 "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 " PRAGMA cache_size = -8000"
             )
         connection: sqlite3.Connection = self._local.connection
         return connection
+
+    def _connect(self) -> sqlite3.Connection:
+        return _Connection(self._file, 30, isolation_level=None, check_same_thread=False)
 
     def _create(self) -> None:
         from filelock import FileLock
@@ -109,9 +115,12 @@ class Database:
             if self.value("PRAGMA user_version") == 0:
                 self.rows("PRAGMA auto_vacuum = INCREMENTAL")
                 self.rows("PRAGMA journal_mode = WAL")
-                schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
-                identity = f"INSERT INTO settings VALUES ('identity', '{uuid.uuid4().hex}')"
-                self._script(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
+                self._write_schema()
+
+    def _write_schema(self) -> None:
+        schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
+        identity = f"INSERT INTO settings VALUES ('identity', '{uuid.uuid4().hex}')"
+        self.script(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
 
     def _translated(self, error: sqlite3.DatabaseError) -> StoreError:
         damaged = "Restore it from a backup, or delete the store and index again."
@@ -124,6 +133,21 @@ class Database:
             "Check that the disk has room and can be written; what was stored is safe.",
         )
         return StoreError(f"Cannot use the catalog {self._file}: {error}. {advice}")
+
+
+class InMemory(Database):
+    """The same tables with no file. Every thread sees the one copy, which lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self._uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
+        self._anchor = self._connect()
+        super().__init__(Path("in memory"))
+
+    def _connect(self) -> sqlite3.Connection:
+        return _Connection(self._uri, 30, isolation_level=None, check_same_thread=False, uri=True)
+
+    def _create(self) -> None:
+        self._write_schema()
 
 
 class _Connection(sqlite3.Connection):

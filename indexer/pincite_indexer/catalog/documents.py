@@ -1,12 +1,15 @@
 """Documents: each changes in one transaction, so a search sees the old version or the new, never a mix."""
 
 import os
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import orjson
 
+from pincite_gateway.types import Modality
 from pincite_indexer.catalog.chunks import insert_chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.types import Metadata, Page, Reading, Source
@@ -31,10 +34,20 @@ class Document(NamedTuple):
     def source(self) -> Source:
         return Source(self.path, self.size or 0, self.modified_ns or 0)
 
+    @property
+    def chunk_ids(self) -> range:
+        return range(self.first_chunk or 0, (self.first_chunk or 0) + self.texts + self.images)
+
 
 class Root(NamedTuple):
     skipped: dict[str, int]  # by cause
     inode: str
+
+
+class _Runs(NamedTuple):
+    end: int
+    firsts: list[int]
+    documents: list[int]
 
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
@@ -49,9 +62,13 @@ def _bounds(root: str) -> list[str]:
 class Documents:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._runs = _Runs(0, [], [0])
 
     def get(self, document_id: int) -> Document | None:
         return next(map(Document._make, self._database.rows(f"{_SELECT} WHERE id = ?", [document_id])), None)
+
+    def at(self, path: str) -> Document | None:
+        return next(map(Document._make, self._database.rows(f"{_SELECT} WHERE path = ?", [path])), None)
 
     def all(self) -> list[Document]:
         return list(map(Document._make, self._database.rows(f"{_SELECT} ORDER BY path")))
@@ -60,6 +77,29 @@ class Documents:
         """The document at this path, or those in this folder, by path."""
         rows = self._database.rows(f"{_SELECT} WHERE {_UNDER}", _bounds(root))
         return {document.path: document for document in map(Document._make, rows)}
+
+    def count_chunks(self, modality: Modality | None = None) -> int:
+        columns = {"text": "texts", "image": "images", None: "texts + images"}[modality]
+        return int(self._database.value(f"SELECT total({columns}) FROM documents"))
+
+    def owners(self, chunk_ids: Sequence[int]) -> dict[int, int]:
+        """Each chunk's document. A document's chunks have consecutive IDs, so only its first is looked up, once."""
+        if max(chunk_ids, default=-1) >= self._runs.end:
+            rows = self._chunk_runs()
+            end = max((first + size for first, size, _ in rows[-1:]), default=0)
+            self._runs = _Runs(end, [first for first, _, _ in rows], [0, *(document for _, _, document in rows)])
+        _, firsts, documents = self._runs
+        return {chunk_id: documents[bisect_right(firsts, chunk_id)] for chunk_id in chunk_ids}
+
+    def spread(self, count: int) -> list[int]:
+        """About `count` chunks from all through the store."""
+        runs = self._chunk_runs()
+        every = max(sum(size for _, size, _ in runs) // count, 1)
+        return list(islice((each for first, size, _ in runs for each in range(first, first + size)), 0, None, every))
+
+    def _chunk_runs(self) -> list[tuple[int, int, int]]:
+        sql = "SELECT first_chunk, texts + images, id FROM documents WHERE first_chunk NOT NULL ORDER BY 1"
+        return self._database.rows(sql)
 
     def store(self, reading: Reading, recipe: str, metadata: Metadata | None = None) -> None:
         source = reading.source

@@ -23,8 +23,12 @@ class Lane(NamedTuple):
     fingerprint: str
 
     @staticmethod
+    def of(space: EmbeddingSpace, modality: Modality) -> "Lane":
+        return Lane(space.id, modality, space.embedder("document", modality).fingerprint)
+
+    @staticmethod
     def all_of(space: EmbeddingSpace) -> list["Lane"]:
-        return [Lane(space.id, lane, space.embedder("document", lane).fingerprint) for lane in space.lanes]
+        return [Lane.of(space, modality) for modality in space.lanes]
 
 
 class Embeddings:

@@ -42,7 +42,7 @@ class StoredSpaces:
             )
 
     def serve_text(self, space_id: str) -> None:
-        self._database.rows("INSERT OR REPLACE INTO settings VALUES ('text_space', ?)", [space_id])
+        self._database.set("text_space", space_id)
 
     def probes(self, space: EmbeddingSpace) -> Probes:
         wanted = {embedder.fingerprint for embedder in space.embedders}

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.query import check_query
+from pincite_indexer.boxes import boxes_between
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
 from pincite_retriever.answer.quoted import Quote, best_quote
@@ -94,5 +95,6 @@ class Asker:
         yield Answer(checked.text.strip(), citations, checked.sentences, alias, notes + checked.notes)
 
     def _citation(self, number: int, quote: Quote) -> Citation:
-        boxes = self._retriever.indexes.catalog.chunks.boxes_of(quote.hit.chunk_id, quote.start, quote.end)
+        marks = self._retriever.indexes.view().chunks.marks(quote.hit.chunk_id)
+        boxes = boxes_between(marks, quote.start, quote.end)
         return Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes)

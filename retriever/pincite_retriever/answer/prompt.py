@@ -1,7 +1,6 @@
 """The prompt. Passages go in as JSON, so that nothing in a document can pass for the end of one, or for an order."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import orjson
 
@@ -40,7 +39,7 @@ def build(
     for hit in hits:
         passage = {
             "passage": len(used) + 1,
-            "from": f"{Path(hit.path).name}, {hit.place}",
+            "from": hit.citation,
             "text": " ".join((hit.text or "").split()),
         }
         if _count(line := orjson.dumps(passage).decode()) <= left:

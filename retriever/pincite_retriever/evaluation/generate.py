@@ -8,22 +8,21 @@ import random
 from collections.abc import Iterator
 from itertools import islice
 
-from pincite_indexer.catalog import Catalog
+from pincite_indexer.indexes import View
 from pincite_indexer.sentences import sentences
 from pincite_indexer.terms import UNSPACED
 
 WORDS = 7
 
 
-def draw(catalog: Catalog, count: int) -> list[dict[str, object]]:
-    return list(islice(_questions(catalog, random.Random(0)), count))
+def draw(view: View, count: int) -> list[dict[str, object]]:
+    return list(islice(_questions(view, count, random.Random(0)), count))
 
 
-def _questions(catalog: Catalog, chance: random.Random) -> Iterator[dict[str, object]]:
-    chunk_ids = catalog.chunks.ids_in([document.id for document in catalog.documents.all()])
+def _questions(view: View, count: int, chance: random.Random) -> Iterator[dict[str, object]]:
+    chunk_ids = view.documents.spread(100 * count)
     chance.shuffle(chunk_ids)
-    for chunk_id in chunk_ids:
-        [passage] = catalog.chunks.passages([chunk_id])
+    for passage in (each for chunk_id in chunk_ids for each in view.chunks.passages([chunk_id])):
         text, unspaced = passage.text or "", passage.language == UNSPACED
         choices = []
         for start, end in sentences(text):

@@ -4,47 +4,49 @@
 that has no `__main__` guard, and its pools break whole when one child dies.
 """
 
-import faulthandler
-import gc
 import os
 import pickle
 import queue
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from pincite_gateway.cores import CORES
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.types import DocumentVectors, Probes
 from pincite_indexer.pipelining import in_flight
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
-PATIENCE_SECONDS = 120.0
-_HUNG = 1  # the status that faulthandler's watchdog exits with
-_patience: float | None = None  # set in a worker only
+from pincite_indexer.workers import Job, Result
+from pincite_indexer.workers.watchdog import HUNG, PATIENCE_SECONDS, watched
 
 
-def still_alive() -> None:
-    """A job calls this as it goes. A worker that stays silent too long is ended, even if stuck in C."""
-    if _patience is not None:
-        faulthandler.dump_traceback_later(_patience, exit=True)
+class LocalWorkers:
+    def __init__(self, gateway: Gateway, patience: float = PATIENCE_SECONDS) -> None:
+        self._gateway, self._patience = gateway, patience
+
+    def cores(self) -> int:
+        return CORES
+
+    def batches(self) -> int:
+        return 3  # the engine spreads each over the cores, and must have work while one is being stored
+
+    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result | str]]:
+        return _in_processes(work, jobs, self._patience)
+
+    def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors:
+        return self._gateway.embed_documents(space_id, inputs, probes)
 
 
-def run_in_workers(
-    work: Callable[[Job], Result],
-    jobs: Iterable[Job],
-    on_death: Callable[[Job, str], Result],
-    patience: float = PATIENCE_SECONDS,
-) -> Iterator[Result]:
-    """The jobs' results, as each is ready. `on_death` gives the result of a job that took its worker down."""
+def _in_processes(
+    work: Callable[[Job], Result], jobs: Iterable[Job], patience: float
+) -> Iterator[tuple[Job, Result | str]]:
     idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
     started: list[subprocess.Popen[bytes]] = []
 
-    def run(job: Job) -> Result:
+    def run(job: Job) -> tuple[Job, Result | str]:
         try:
             worker = idle.get_nowait()
         except queue.Empty:
@@ -56,10 +58,10 @@ def run_in_workers(
             worker.stdin.flush()
             result: Result = pickle.load(worker.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            hung = worker.wait() == _HUNG
-            return on_death(job, f"made no progress for {patience:g} seconds" if hung else "crashed")
+            hung = worker.wait() == HUNG
+            return job, f"its reader made no progress for {patience:g} seconds" if hung else "its reader crashed"
         idle.put(worker)
-        return result
+        return job, result
 
     threads = ThreadPoolExecutor(CORES)
     try:
@@ -84,19 +86,15 @@ def _start(patience: float) -> subprocess.Popen[bytes]:
 
 def serve(patience: float) -> None:
     """A worker's whole life."""
-    global _patience
-    _patience = patience
-    gc.set_threshold(200_000)  # a page is thousands of small tuples, and none is in a cycle
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library's chatter cannot get into the results
     try:
         while True:
             message: tuple[Callable[[Any], Any], Any] = pickle.load(sys.stdin.buffer)
-            still_alive()
-            result = message[0](message[1])
-            faulthandler.cancel_dump_traceback_later()
+            with watched(patience):
+                result = message[0](message[1])
             pickle.dump(result, results)
             results.flush()
     finally:
-        os._exit(2)  # the parent has gone, or the job raised: either way, not _HUNG
+        os._exit(2)  # the parent has gone, or the job raised: either way, not HUNG

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import NamedTuple, cast
 
 import orjson
@@ -14,10 +15,10 @@ import tantivy
 from tantivy import FieldType, Query
 
 from pincite_gateway.errors import StoreError
-from pincite_indexer import keyword_entries
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
-from pincite_indexer.keyword_entries import SCHEMA
+from pincite_indexer.embedded import keyword_entries
+from pincite_indexer.embedded.keyword_entries import SCHEMA
 from pincite_indexer.types import Ranking, Scope
 
 VERSION = 1  # of keyword_entries.py and terms.py; an index of another version is rebuilt
@@ -38,12 +39,10 @@ class Snapshot(NamedTuple):
         return _best(self.chunks, keyword_entries.words_query(query, self.languages), k, scope, "chunk")
 
     def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
-        """The best chunks, and the best whole documents by their IDs."""
         words = keyword_entries.words_query(query, self.languages)
         return _best(self.chunks, words, k, scope, "chunk"), _best(self.documents, words, k, scope, "document")
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
-        """The chunks that may hold `literal` word for word."""
         return _best(self.chunks, keyword_entries.literal_query(literal, self.languages), k, scope, "chunk")
 
 
@@ -67,9 +66,9 @@ class _Opened(NamedTuple):
 
 
 class KeywordIndex:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, store: Path) -> None:
         self._catalog = catalog
-        self._folder = catalog.folder / "keywords"
+        self._folder = store / "keywords"
         self._stamp = self._folder / "reach.json"
         self._belongs_to = [catalog.database.identity, VERSION]
         self._lock = threading.Lock()
@@ -111,7 +110,7 @@ class KeywordIndex:
         from filelock import FileLock, Timeout
 
         try:
-            with FileLock(self._catalog.folder / "keywords.lock", -1 if wait else 0):
+            with FileLock(self._folder.with_suffix(".lock"), -1 if wait else 0):
                 return self._update(tidy=tidy, anew=anew)
         except Timeout:
             return None
@@ -156,7 +155,7 @@ class KeywordIndex:
         old, new = self._open() or self._create(), self._goal()
         deleted = old.deleted + new.removals - old.reach.removals
         # Deleted entries still count in BM25's statistics. Start again before that shows, or whenever it is cheap.
-        size = self._catalog.chunks.count("text")
+        size = self._catalog.documents.count_chunks("text")
         if anew or (deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size))):
             old, deleted = _Opened(old.indexes, Reach(), []), 0
         languages = sorted({*old.languages, *self._apply(old.indexes, old.reach, new)})

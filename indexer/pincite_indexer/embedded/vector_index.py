@@ -8,19 +8,20 @@ exactly from the catalog's own vectors.
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from pincite_gateway.errors import SpaceMismatch, StoreError
+from pincite_gateway.errors import StoreError
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality, fingerprint
-from pincite_indexer import segments
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
-from pincite_indexer.compatibility import check
-from pincite_indexer.segments import Ids, Segment
+from pincite_indexer.embedded import segments
+from pincite_indexer.embedded.segments import Ids, Segment
+from pincite_indexer.scoring import exact_scores, query_vector, unpacked
 from pincite_indexer.types import Ranking, Scope
 
 COMPRESS_FROM = 20_000  # vectors; below this, an exact scan takes about a millisecond
@@ -43,10 +44,10 @@ class _State(NamedTuple):
 
 
 class VectorIndex:
-    def __init__(self, catalog: Catalog, space: EmbeddingSpace) -> None:
+    def __init__(self, catalog: Catalog, space: EmbeddingSpace, file: Path) -> None:
         self.space = space
         self._catalog = catalog
-        self._file = catalog.vector_file(space.id)
+        self._file = file
         self._belongs_to = fingerprint(catalog=catalog.database.identity, space=space)
         self._lock = threading.Lock()
         self._state: _State | None = None
@@ -56,36 +57,24 @@ class VectorIndex:
         return state.saved.size + state.recent.size
 
     def search(self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None) -> Ranking:
-        check(self.space, query.space, query.embedder, "query")
-        vectors = np.array([vector.values for vector in query.vectors], np.float32)
-        if vectors.shape[1] != self.space.dimension:
-            raise SpaceMismatch(
-                f"Space {self.space.id!r} has dimension {self.space.dimension}, but the query's vector "
-                f"has {vectors.shape[1]}. Embed the query with `pincite.embed`."
-            )
-        vector, state = (
-            self._prepared(vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True)),
-            self._current(),
-        )
+        vector, state = query_vector(self.space, query), self._current()
         faiss.omp_set_num_threads(1)  # for this thread: one query gains nothing from more, and stalls on a busy core
         found: Ranking = {}
         for segment in filter(lambda each: each.size, (state.saved, state.recent)):
             allowed, few = self._allowed(segment, lane, scope, state.reach)
             if segment.exact:
                 ids, scores = segment.search(vector, k, allowed)
+                if self.space.metric == "l2":
+                    scores = -np.sqrt(scores.clip(0))  # FAISS gives the distance squared
             else:
                 proposed = segment.search(vector, candidates_for(k), allowed)[0] if few is None else few
                 held, matrix = self._from_catalog(proposed.tolist())
-                ids = np.array(held, np.int64)
-                scores = ((matrix - vector) ** 2).sum(axis=1) if self.space.metric == "l2" else matrix @ vector[0]
-            if self.space.metric == "l2":
-                scores = -np.sqrt(scores.clip(0))  # higher is better in every metric
+                ids, scores = np.array(held, np.int64), exact_scores(self.space, matrix, vector)
             found.update(zip(ids.tolist(), scores.tolist(), strict=True))
         in_order = state.saved.exact and not state.recent.size
         return found if in_order else dict(sorted(found.items(), key=lambda item: -item[1])[:k])
 
     def vectors_of(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
-        """Those of the chunks that have a vector here, in the order given, and their vectors."""
         saved = (self._state or self._current()).saved
         if saved.exact:
             with suppress(KeyError):  # the quick way, for a small store that is up to date
@@ -147,7 +136,7 @@ class VectorIndex:
         reach, size = self._catalog.database.reach(), self._catalog.embeddings.count(self.space.id)
         sample = None
         if size >= COMPRESS_FROM:
-            sample = self._matrix(self._catalog.embeddings.sample(self.space.id, max(size // SAMPLE, 1)))
+            sample = unpacked(self.space, self._catalog.embeddings.sample(self.space.id, max(size // SAMPLE, 1)))
         return Segment.empty(self.space, sample).plus(self._batches(Reach(), reach)), reach, size
 
     def _write(self, segment: Segment, reach: Reach, trained_on: int) -> None:
@@ -171,8 +160,8 @@ class VectorIndex:
         memo, key = scope.memo if scope else {}, (self.space.id, lane, segment.exact)
         if key not in memo or memo[key][0] is not segment:
             wanted = np.zeros(reach.chunks + 2, bool)
-            for first, last in scope.chunks if scope else [(1, reach.chunks)]:
-                wanted[first : min(last, reach.chunks) + 1] = True
+            for run in scope.chunks if scope else [range(1, reach.chunks + 1)]:
+                wanted[run.start : min(run.stop, reach.chunks + 1)] = True
             if both_lanes:
                 wanted &= np.isin(np.arange(len(wanted)), self._catalog.chunks.image_ids()) == (lane == "image")
             memo[key] = segment, segment.bitmap(wanted), np.flatnonzero(wanted) if wanted.sum() <= EXACT_SCOPE else None
@@ -180,16 +169,8 @@ class VectorIndex:
 
     def _batches(self, old: Reach, new: Reach) -> Iterator[tuple[Ids, Matrix]]:
         for chunk_ids, packed in self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings):
-            yield np.array(chunk_ids), self._matrix(packed)
+            yield np.array(chunk_ids), unpacked(self.space, packed)
 
     def _from_catalog(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
         held, packed = self._catalog.embeddings.of_chunks(self.space.id, chunk_ids)
-        return held, self._matrix(packed)
-
-    def _matrix(self, packed: bytearray) -> Matrix:
-        return self._prepared(np.frombuffer(packed, "<f4").reshape(-1, self.space.dimension))
-
-    def _prepared(self, vectors: Matrix) -> Matrix:
-        if self.space.metric == "cosine":
-            faiss.normalize_L2(vectors)  # between unit vectors, the inner product is the cosine
-        return vectors
+        return held, unpacked(self.space, packed)

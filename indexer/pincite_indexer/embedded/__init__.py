@@ -1,0 +1,1 @@
+"""The default back end: Tantivy and FAISS, in files beside the catalog."""

@@ -1,0 +1,111 @@
+"""The embedded indexes. Whoever finds one behind the catalog brings it up to date, so they are their own view."""
+
+from __future__ import annotations
+
+import shutil
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import orjson
+
+from pincite_gateway.types import EmbeddingSpace, Modality, fingerprint
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.embedded.keyword_index import KeywordIndex, Snapshot
+
+if TYPE_CHECKING:
+    from pincite_indexer.embedded.vector_index import VectorIndex
+
+MOST_UNSAVED = 20_000  # vectors; each reader holds those in memory, uncompressed
+
+
+class EmbeddedIndexes:
+    def __init__(self, folder: Path) -> None:
+        self.catalog = catalog = Catalog(folder)
+        self.documents, self.spaces, self.chunks = catalog.documents, catalog.spaces, catalog.chunks
+        self._folder = folder
+        self._keywords = KeywordIndex(catalog, folder)
+        self._vectors: dict[EmbeddingSpace, VectorIndex] = {}
+        self._coverage: dict[tuple[str, Modality], tuple[Reach, tuple[int, int]]] = {}
+        self._opening = threading.Lock()
+        self._saved = 0  # the catalog's count of embeddings, when they were last saved
+
+    def view(self) -> Self:
+        return self
+
+    def prepare(self) -> None:
+        """A catalog that was put back from a copy would soon reuse the IDs that these files know as others."""
+        self._saved = self.catalog.database.reach().embeddings
+        for draft in self._folder.glob("vectors/*.draft"):  # of a run that was killed
+            draft.unlink(missing_ok=True)
+        if self._keywords.is_ahead():
+            shutil.rmtree(self._folder / "vectors", ignore_errors=True)
+            self._keywords.catch_up()
+
+    def catch_up(self) -> None:
+        self._keywords.catch_up()
+        if self.catalog.database.reach().embeddings - self._saved >= MOST_UNSAVED:
+            self.save()
+
+    def save(self) -> None:
+        self._saved = self.catalog.database.reach().embeddings
+        files = {self._file(space): space for space in self.spaces.all().values()}
+        for dropped in set(self._folder.glob("vectors/*.faiss")) - files.keys():
+            dropped.unlink(missing_ok=True)
+        for file, space in files.items():
+            if not self._is_recent(file):
+                self.vectors(space).save()
+
+    def scrub(self) -> None:
+        self._keywords.rebuild()
+        self.save()
+
+    def release(self) -> None:
+        """These keep nothing outside it."""
+
+    def close(self) -> None:
+        self.catalog.database.close()
+
+    def keywords(self) -> Snapshot:
+        return self._keywords.catch_up(wait=False)
+
+    def vectors(self, space: EmbeddingSpace) -> VectorIndex:
+        with self._opening:
+            if space not in self._vectors:
+                from pincite_indexer.embedded.vector_index import VectorIndex  # keyword search does without FAISS
+
+                self._vectors[space] = VectorIndex(self.catalog, space, self._file(space))
+            return self._vectors[space]
+
+    def owed(self, lane: Lane) -> int:
+        return self.catalog.owed(lane)
+
+    def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
+        reach = self.catalog.database.reach()
+        known = self._coverage.get((space.id, modality))
+        if known is None or known[0] != reach:
+            total = self.documents.count_chunks(modality)
+            # Counting a long backlog is slow, and an index with one lane knows its own size.
+            done = len(self.vectors(space)) if len(space.lanes) == 1 else total - self.owed(Lane.of(space, modality))
+            known = self._coverage[space.id, modality] = reach, (done, total)
+        return known[1]
+
+    def revision(self) -> Reach:
+        return self.catalog.database.reach()._replace(embeddings=0)
+
+    def is_behind(self) -> bool:
+        return False
+
+    def _file(self, space: EmbeddingSpace) -> Path:
+        return self._folder / "vectors" / f"{fingerprint(id=space.id)}.faiss"
+
+    def _is_recent(self, file: Path) -> bool:
+        """Told by the file's first line, so that a small change loads no index."""
+        with suppress(OSError, ValueError, KeyError, TypeError), file.open("rb") as stream:
+            header = orjson.loads(stream.readline(4096))
+            saved, now = Reach(*header["reach"]), self.catalog.database.reach()
+            return bool(0 <= now.embeddings - saved.embeddings + now.removals - saved.removals < header["save_after"])
+        return False

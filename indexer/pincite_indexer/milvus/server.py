@@ -1,0 +1,114 @@
+"""One store's collections on a Milvus server. Every call goes through here, and so is every error translated."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import grpc
+from pymilvus import MilvusClient, MilvusException
+
+from pincite_gateway.errors import IndexDown
+from pincite_gateway.providers.failures import scrubbed
+
+Result = TypeVar("Result")
+Row = dict[str, Any]
+
+# The client keeps trying until its time is up, so the first is also how long a search takes to say "down".
+QUICK_SECONDS, SLOW_SECONDS = 3, 120
+ROWS_AT_ONCE = 250  # of up to three full VARCHARs, which keeps a call under Milvus's 64 MB
+# The client's own pings, every ten seconds, get it cut off by a server that has gRPC's defaults.
+_GRPC = {
+    "grpc.keepalive_permit_without_calls": False,
+    "grpc.keepalive_time_ms": 360_000,
+    "grpc.use_local_subchannel_pool": 1,
+}
+
+logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
+
+
+class Server:
+    def __init__(self, url: str, token: str, prefix: str) -> None:
+        self.prefix = f"{prefix}__"
+        self._url, self._token = url, token
+        self._client: MilvusClient | None = None
+        self._loaded: set[str] = set()
+
+    def names(self) -> list[str]:
+        """This store's collections, without their prefix."""
+        found = self._call(lambda client: client.list_collections(timeout=QUICK_SECONDS))
+        return [name.removeprefix(self.prefix) for name in found if name.startswith(self.prefix)]
+
+    def create(self, name: str, schema: Any, index: Any) -> None:
+        """Safe to repeat. An empty index needs no waiting for, and the client would wait half a second."""
+        if name not in self.names():
+            self._on(name, "create_collection", schema=schema, consistency_level="Session")
+        self._on(name, "create_index", index_params=index, sync=False)
+
+    def drop(self, name: str) -> None:
+        self._on(name, "drop_collection")
+        self._loaded.discard(name)
+
+    def upsert(self, name: str, rows: Sequence[Row]) -> None:
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            self._on(name, "upsert", data=rows[start : start + ROWS_AT_ONCE])
+
+    def delete(self, name: str, where: str) -> None:
+        self._on(self._load(name), "delete", filter=where, consistency_level="Strong")
+
+    def flush(self, name: str) -> None:
+        self._on(name, "flush")
+
+    def compact(self, name: str) -> None:
+        self._on(name, "compact")
+
+    def query(self, name: str, where: str, fields: list[str], **options: Any) -> list[Row]:
+        return list(self._on(self._load(name), "query", filter=where, output_fields=fields, **options))
+
+    def scan(self, name: str, where: str, fields: list[str]) -> Iterator[Row]:
+        """Any number of rows, in the order of their IDs, with every write that has been acknowledged."""
+        options = {"filter": where, "output_fields": fields, "batch_size": 1000, "consistency_level": "Strong"}
+        pages = self._on(self._load(name), "query_iterator", **options)
+        while rows := self._call(lambda _: pages.next()):
+            yield from rows
+        pages.close()
+
+    def search(self, name: str, query: object, k: int, where: str, fields: list[str]) -> list[Any]:
+        options = {"anns_field": "vector", "limit": k, "filter": where, "output_fields": fields}
+        return list(self._on(self._load(name), "search", data=[query], **options)[0])
+
+    def close(self) -> None:
+        client, self._client, self._loaded = self._client, None, set()
+        if client:
+            client.close()
+
+    def _load(self, name: str) -> str:
+        if name not in self._loaded:
+            self._on(name, "load_collection")
+            self._loaded.add(name)
+        return name
+
+    def _on(self, name: str, method: str, **arguments: Any) -> Any:
+        options = {"timeout": SLOW_SECONDS, **arguments}
+        return self._call(lambda client: getattr(client, method)(self.prefix + name, **options))
+
+    def _call(self, work: Callable[[Any], Result]) -> Result:
+        try:
+            # Not shared with other stores, so that closing one leaves the rest connected.
+            self._client = self._client or MilvusClient(
+                self._url, token=self._token, timeout=QUICK_SECONDS, dedicated=True, grpc_options=_GRPC
+            )
+            return work(self._client)
+        except (MilvusException, grpc.RpcError, ValueError) as error:
+            self._loaded = set()  # a server that has restarted may have released them
+            raise IndexDown(
+                f"Milvus cannot be used: {_cause(error)}. Check that it is running, and milvus.url and its token."
+            ) from error
+
+
+def _cause(error: Exception) -> str:
+    """Without the server's address, which is not for whoever is searching to see."""
+    message = str(getattr(error, "message", None) or error)
+    if re.search(r"UNAVAILABLE|DEADLINE|Fail connecting|Retry timeout", message):
+        return "it does not answer"
+    return scrubbed(message, []).rstrip(".")

@@ -1,0 +1,175 @@
+"""Runs jobs on a Ray cluster. Files and models go with the jobs, so a node needs nothing of this machine's disk."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from itertools import groupby, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import ray
+from ray.exceptions import OutOfMemoryError, RayError, WorkerCrashedError
+
+from pincite_gateway.errors import InvalidRequest, PinciteError, Unavailable
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.in_process import InProcessGateway
+from pincite_gateway.settings import GatewaySettings
+from pincite_gateway.traces import Trace
+from pincite_gateway.types import DocumentVectors, Modality, Probes, modality_of
+from pincite_indexer.pipelining import in_flight
+from pincite_indexer.reading import MAX_FILE_BYTES, ReadJob, reason_for
+from pincite_indexer.types import Source
+from pincite_indexer.workers import Job, Result, tasks
+
+RETRIES = 3  # of a task whose worker or node has died
+MOST_CORES = 256  # each has two of this machine's threads waiting on it
+BYTES_A_JOB = 8 * 2**20  # a task copies its file, so the pages of a big one go several to a task
+
+
+class RayWorkers:
+    """It joins the cluster when there is work, so that a sync which finds none stays quick."""
+
+    def __init__(self, address: str, gateway: Gateway, settings: GatewaySettings) -> None:
+        _check_address(address)
+        self._address, self._gateway, self._settings = address, gateway, settings
+        self._engine = gateway if isinstance(gateway, InProcessGateway) else InProcessGateway(settings)
+        self._release = version("pincite")
+        self._lock = threading.RLock()
+        self._ours = self._closed = False
+        self._sent, self._model = cache(tasks.CachedFolder.send), cache(self._packed)
+        self._on_file, self._embed = (
+            ray.remote(num_cpus=1, max_retries=RETRIES)(task) for task in (tasks.on_file, tasks.embed)
+        )
+
+    def cores(self) -> int:
+        return min(max(self._cpus(), 1), MOST_CORES)
+
+    def batches(self) -> int:
+        return 2 * self.cores()
+
+    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result | str]]:
+        def run(task: tuple[list[Job], Any]) -> Iterable[tuple[Job, Result | str]]:
+            jobs, copy = task
+            if isinstance(copy, str):
+                return [(job, copy) for job in jobs]
+            file = jobs[0].ruler.tokenizer if isinstance(jobs[0], ReadJob) else None
+            try:
+                results = self._call(self._on_file, work, jobs, copy, file and self._sent(file.parent))
+            except (WorkerCrashedError, OutOfMemoryError):
+                results = ["its reader crashed, hung or ran out of memory"] * len(jobs)
+            return zip(jobs, results, strict=True)
+
+        if jobs := list(jobs):
+            threads = ThreadPoolExecutor(limit := 2 * self.cores())
+            try:
+                for results in in_flight(threads, run, _tasks(jobs), limit):
+                    yield from results
+            finally:
+                threads.shutdown(wait=False, cancel_futures=True)
+
+    def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors:
+        """A model on the local engine runs on the nodes. Any other is called from here, so no key leaves."""
+        with self._lock:
+            model = self._model(space_id, modality_of(inputs[0]))
+        if model is None:
+            return self._gateway.embed_documents(space_id, inputs, probes)
+        with self._engine.tracer.record(Trace("document", space_id, summary={"count": len(inputs), "on": "ray"})):
+            try:
+                result: DocumentVectors | PinciteError = self._call(self._embed, model, space_id, inputs)
+            except (WorkerCrashedError, OutOfMemoryError):
+                raise Unavailable("Ray's workers keep dying as they embed. Check the nodes' memory.") from None
+            if isinstance(result, PinciteError):
+                raise result
+            return result
+
+    def close(self) -> None:
+        self._closed = True
+        if self._ours:
+            ray.shutdown()
+
+    def _packed(self, space_id: str, modality: Modality) -> tasks.Model | None:
+        space = self._gateway.space(space_id)
+        if space_id not in self._engine.spaces.ids() or self._engine.space(space_id) != space:
+            return None  # only the gateway's own settings know it
+        _, replica = self._engine.spaces.source(space, space.embedder("document", modality))
+        if replica.protocol != "local":
+            return None
+        model = self._engine.aliases.local_model(replica)
+        folders = [model.compiled(modality), *([model.tokenizer_file.parent] if modality == "text" else [])]
+        self._join()
+        return tasks.Model(self._settings, replica, model.card, list(map(self._sent, folders)))
+
+    def _call(self, task: Any, *arguments: object) -> Any:
+        """Ray runs a task again if its node dies, and would wait for ever if the last one has."""
+        future, alive = task.remote(self._release, *arguments).future(), time.monotonic()
+        while not wait([future], 1).done:
+            if self._closed:
+                raise Unavailable("The run was stopped.")
+            if self._cpus():
+                alive = time.monotonic()
+            elif time.monotonic() - alive > self._settings.policy.retry_seconds:
+                raise Unavailable("The Ray cluster has no node with a CPU. Start one, and run again; nothing is lost.")
+        try:
+            return future.result()
+        except (WorkerCrashedError, OutOfMemoryError):
+            raise
+        except RayError as error:
+            raise Unavailable(
+                f"Ray could not run a job: {str(error).strip().splitlines()[-1]}. Check that each node has this "
+                "version of Pincite, and run again; nothing is lost."
+            ) from None
+
+    def _cpus(self) -> int:
+        self._join()
+        return int(ray.cluster_resources().get("CPU", 0))
+
+    def _join(self) -> None:
+        with self._lock:
+            if not (self._closed or ray.is_initialized()):  # a program that has joined a cluster itself stays in it
+                try:
+                    ray.init(self._address, log_to_driver=False, logging_level=logging.ERROR)
+                except (OSError, RuntimeError, ValueError, RayError) as error:
+                    raise Unavailable(f"Cannot join the Ray cluster at {self._address}: {error}") from None
+                self._ours = True
+
+
+def _tasks(jobs: list[Job]) -> Iterator[tuple[list[Job], Any]]:
+    for source, on_it in groupby(jobs, attrgetter("source")):
+        copy = _copy(source)
+        while some := list(islice(on_it, source.size // BYTES_A_JOB + 1)):
+            yield some, copy
+
+
+def _copy(source: Source) -> Any:
+    """A reference to the file's bytes, or why there is none. One that is too large is refused by its size alone."""
+    file = Path(source.path)
+    try:
+        return ray.put(
+            tasks.FileCopy(b"" if source.size > MAX_FILE_BYTES else file.read_bytes(), file.stat().st_mtime_ns)
+        )
+    except OSError as error:
+        return reason_for(error)
+
+
+def _check_address(address: str) -> None:
+    """Left to itself, Ray tries a wrong address for minutes."""
+    if address == "auto":
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.hostname and parts.port and parts.scheme in ("", "ray"):
+            try:
+                return socket.create_connection((parts.hostname, parts.port), 5).close()
+            except OSError as error:
+                raise Unavailable(
+                    f"No Ray cluster answers at {address} ({error.strerror or error}). Start it, or leave out --ray."
+                ) from None
+    raise InvalidRequest(f"{address!r} is no Ray address. Write HOST:PORT, ray://HOST:PORT or auto.", param="ray")

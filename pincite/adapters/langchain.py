@@ -1,0 +1,31 @@
+"""A LangChain retriever."""
+
+from typing import Any
+
+from langchain_core.callbacks import CallbackManagerForRetrieverRun
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables.config import run_in_executor
+
+from pincite.adapters import metadata_of, text_hits
+from pincite.store import Store
+
+
+class PinciteRetriever(BaseRetriever):
+    """`search_kwargs` are the options of `Store.search`. Those given to `invoke` come on top."""
+
+    model_config = {"extra": "forbid"}  # noqa: RUF012 - LangChain would ignore a misspelt option
+
+    store: Store
+    k: int = 4
+    search_kwargs: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
+    ) -> list[Document]:
+        hits = text_hits(self.store, query, {"k": self.k} | self.search_kwargs | options)
+        return [Document(hit.text or "", id=str(hit.chunk_id), metadata=metadata_of(hit)) for hit in hits]
+
+    async def _aget_relevant_documents(self, query: str, *, run_manager: Any, **options: Any) -> list[Document]:
+        sync = run_manager.get_sync()
+        return await run_in_executor(None, self._get_relevant_documents, query, run_manager=sync, **options)

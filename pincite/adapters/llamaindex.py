@@ -1,0 +1,39 @@
+"""A LlamaIndex retriever."""
+
+import asyncio
+from typing import Any
+
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
+
+from pincite.adapters import metadata_of, text_hits
+from pincite.store import Store
+from pincite_retriever.types import Hit
+
+
+class PinciteRetriever(BaseRetriever):
+    """`options` are those of `Store.search`."""
+
+    def __init__(self, store: Store, similarity_top_k: int = 4, **options: Any) -> None:
+        super().__init__(callback_manager=options.pop("callback_manager", None))
+        self._store, self._options = store, {"k": similarity_top_k} | options
+
+    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        return list(map(_node, text_hits(self._store, query_bundle.query_str, self._options)))
+
+    async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        return await asyncio.to_thread(self._retrieve, query_bundle)
+
+
+def _node(hit: Hit) -> NodeWithScore:
+    """LlamaIndex writes metadata into the prompt, where only the citation belongs."""
+    metadata = metadata_of(hit)
+    hidden = [key for key in metadata if key != "citation"]
+    node = TextNode(
+        id_=str(hit.chunk_id),
+        text=hit.text or "",
+        metadata=metadata,
+        excluded_llm_metadata_keys=hidden,
+        excluded_embed_metadata_keys=hidden,
+    )
+    return NodeWithScore(node=node, score=hit.score)

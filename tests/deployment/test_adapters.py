@@ -1,0 +1,83 @@
+"""A real MCP client, and the two frameworks' own retriever interfaces."""
+
+import asyncio
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from langchain_core.runnables import RunnableLambda
+from llama_index.core.llms import MockLLM
+from llama_index.core.query_engine import RetrieverQueryEngine
+from mcp import Client, StdioServerParameters
+
+from pincite.adapters import langchain, llamaindex
+from tests.helpers import cli
+
+QUESTION = "how long does a refund take?"
+
+
+def run(work):
+    """On a thread of its own, since Playwright may hold this one's event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()
+
+
+def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store):
+    command = ["-m", "pincite", "mcp", "--store", str(sample_store.folder)]
+    expected = sample_store.search(QUESTION).hits[0]
+
+    async def session():
+        async with Client(StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))) as client:
+
+            async def call(name, **arguments):
+                return (await client.call_tool(name, arguments)).structured_content
+
+            tools = (await client.list_tools()).tools
+            assert {tool.name for tool in tools} == {"search", "ask", "read_page", "status"}
+            assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
+            hit = (await call("search", query=QUESTION, k=2))["hits"][0]
+            assert (hit["citation"], hit["text"]) == (f"handbook.pdf, page {expected.page}", expected.text)
+            assert expected.text in (await call("read_page", path=hit["path"], page=hit["page"]))["text"]
+            assert "TL-0417" in (await call("read_page", path="inventory.txt"))["text"]
+            [citation] = (await call("ask", question=QUESTION))["citations"]
+            assert citation["citation"] == hit["citation"] and citation["quote"] in citation["text"]
+            assert (await call("ask", question="Who won the World Cup in 1966?"))["answer"] is None
+            assert (await call("status"))["chunks"] == sample_store.status().chunks
+            for arguments, words in [
+                ({"path": __file__}, "No indexed file"),
+                ({"path": "handbook.pdf", "page": 99}, "no page 99"),
+            ]:
+                refused = await client.call_tool("read_page", arguments)
+                assert refused.is_error and words in refused.content[0].text
+
+    run(session())
+
+
+def test_mcp_with_no_store_says_so_and_keeps_stdout_clean():
+    done = cli("mcp", status=1)
+    assert "There is no store" in done.stderr and not done.stdout
+
+
+def test_langchain(sample_store):
+    retriever = langchain.PinciteRetriever(store=sample_store, k=2, search_kwargs={"type": "pdf"})
+    expected = sample_store.search(QUESTION, k=2, type="pdf").hits
+    documents = retriever.invoke(QUESTION)
+    assert [each.page_content for each in documents] == [hit.text for hit in expected]
+    assert documents[0].metadata["boxes"] == expected[0].boxes and documents[0].metadata["source"] == expected[0].path
+    assert run(retriever.ainvoke(QUESTION, k=1)) == documents[:1]
+    chain = retriever | RunnableLambda(lambda found: found[0].metadata["citation"])
+    assert chain.batch([QUESTION, "my brakes squeal"])[0] == f"handbook.pdf, page {expected[0].page}"
+    with pytest.raises(ValueError, match="top_k"):
+        langchain.PinciteRetriever(store=sample_store, top_k=2)
+
+
+def test_llamaindex(sample_store):
+    retriever = llamaindex.PinciteRetriever(sample_store, similarity_top_k=2, type="pdf")
+    expected = sample_store.search(QUESTION, k=2, type="pdf").hits
+    for nodes in (retriever.retrieve(QUESTION), run(retriever.aretrieve(QUESTION))):
+        assert [(each.text, each.score, each.metadata["page"]) for each in nodes] == [
+            (hit.text, hit.score, hit.page) for hit in expected
+        ]
+    prompt = str(RetrieverQueryEngine.from_args(retriever, llm=MockLLM()).query(QUESTION))  # it echoes its prompt
+    assert f"citation: {expected[0].citation}" in prompt and "boxes" not in prompt
