@@ -23,6 +23,13 @@ def contents(store: pincite.Store) -> list[object]:
     return [store.indexes.catalog.database.rows(sql) for sql in (chunks, pages)]
 
 
+def write_notes(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    for number in range(200):
+        (folder / f"{number}.txt").write_text(f"Note {number}.")
+    return folder
+
+
 def main(folder: str, runs: int) -> None:
     os.environ |= RAY_ENVIRONMENT
     times: dict[str, list[float]] = {"Local": [], "Ray": [], "Ray, with a node killed after 6 s": []}
@@ -41,12 +48,14 @@ def main(folder: str, runs: int) -> None:
             assert process.returncode == 0
             times[name].append(time.perf_counter() - started)
 
-        for _ in range(runs):
+        for run in range(runs):  # in turn, since a machine's speed drifts
             index("Local")  # with no cluster running
-        with RayCluster() as cluster:
-            for _ in range(runs):
+            with RayCluster() as cluster:
+                with pincite.open(Path(scratch, f"warm{run}")) as store:  # the nodes too get the model on disk first
+                    store.index(write_notes(Path(scratch, "notes")), ray=cluster.address)
                 index("Ray", "--ray", cluster.address)
-            index("Ray, with a node killed after 6 s", "--ray", cluster.address, midway=cluster.nodes[0])
+                if run == runs - 1:
+                    index("Ray, with a node killed after 6 s", "--ray", cluster.address, midway=cluster.nodes[0])
         found = []
         for store in stores:
             with pincite.open(store) as opened:

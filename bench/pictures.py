@@ -16,7 +16,7 @@ from bench.precision import unit
 from pincite_gateway.ruler import Ruler
 from pincite_indexer.reading import ReadJob, ScanJob, read_file, scan_page
 from pincite_indexer.types import Source
-from pincite_indexer.workers import run_in_workers
+from pincite_indexer.workers.local import LocalWorkers
 
 LINN_SCANS = ["linn", "ccitt", "jbig2", "skew", "rotated_skew", "cardinal"]
 
@@ -36,7 +36,7 @@ def linn(data: Path, store: pincite.Store) -> None:
     )
 
 
-def ocr(data: Path, every: int) -> None:
+def ocr(data: Path, store: pincite.Store, every: int) -> None:
     """Both sides start their processes, draw the pages and read them inside the timing."""
     files = sorted((data / "pdf-questions/docs").iterdir())
     readings = [
@@ -45,7 +45,7 @@ def ocr(data: Path, every: int) -> None:
     ]
     jobs = [ScanJob(reading.source, page, "", True) for reading in readings for page in reading.unread][::every]
     started = time.perf_counter()
-    scans = [scan for _, scan in run_in_workers(scan_page, jobs, lambda job, how: (job, how))]
+    scans = [scan for _, scan in LocalWorkers(store.gateway).run(scan_page, jobs)]
     ours = [word[4] for scan in scans if not isinstance(scan, str) for line in scan.lines for word in line]
     our_seconds, started = time.perf_counter() - started, time.perf_counter()
     theirs = json.loads(
@@ -108,7 +108,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, pincite.open(scratch) as store:
         if options.which == "ocr":
-            ocr(options.data, options.every)
+            ocr(options.data, store, options.every)
         else:
             {"linn": linn, "dinov2": dinov2}[options.which](options.data, store)
 

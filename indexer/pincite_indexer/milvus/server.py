@@ -43,7 +43,8 @@ class Server:
         """Safe to repeat. An empty index needs no waiting for, and the client would wait half a second."""
         if name not in self.names():
             self._on(name, "create_collection", schema=schema, consistency_level="Session")
-        self._on(name, "create_index", index_params=index, sync=False)
+        if not self._on(name, "list_indexes"):
+            self._on(name, "create_index", index_params=index, sync=False)
 
     def drop(self, name: str) -> None:
         self._on(name, "drop_collection")

@@ -25,7 +25,7 @@ from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.traces import Trace
 from pincite_gateway.types import DocumentVectors, Modality, Probes, modality_of
 from pincite_indexer.pipelining import in_flight
-from pincite_indexer.reading import MAX_FILE_BYTES, ReadJob, reason_for
+from pincite_indexer.reading import MAX_FILE_BYTES, reason_for
 from pincite_indexer.types import Source
 from pincite_indexer.workers import Job, Result, tasks
 
@@ -44,10 +44,8 @@ class RayWorkers:
         self._release = version("pincite")
         self._lock = threading.RLock()
         self._ours = self._closed = False
-        self._sent, self._model = cache(tasks.CachedFolder.send), cache(self._packed)
-        self._on_file, self._embed = (
-            ray.remote(num_cpus=1, max_retries=RETRIES)(task) for task in (tasks.on_file, tasks.embed)
-        )
+        self._sent, self._model = cache(_send), cache(self._local_model)
+        self._on_node: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(tasks.on_node)
 
     def cores(self) -> int:
         return min(max(self._cpus(), 1), MOST_CORES)
@@ -60,9 +58,9 @@ class RayWorkers:
             jobs, copy = task
             if isinstance(copy, str):
                 return [(job, copy) for job in jobs]
-            file = jobs[0].ruler.tokenizer if isinstance(jobs[0], ReadJob) else None
+            folders = [file.parent] if (file := tasks.tokenizer_of(jobs[0])) else []
             try:
-                results = self._call(self._on_file, work, jobs, copy, file and self._sent(file.parent))
+                results = self._call(folders, tasks.on_file, work, jobs, copy)
             except (WorkerCrashedError, OutOfMemoryError):
                 results = ["its reader crashed, hung or ran out of memory"] * len(jobs)
             return zip(jobs, results, strict=True)
@@ -78,12 +76,13 @@ class RayWorkers:
     def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors:
         """A model on the local engine runs on the nodes. Any other is called from here, so no key leaves."""
         with self._lock:
-            model = self._model(space_id, modality_of(inputs[0]))
-        if model is None:
+            local = self._model(space_id, modality_of(inputs[0]))
+        if local is None:
             return self._gateway.embed_documents(space_id, inputs, probes)
+        model, folders = local
         with self._engine.tracer.record(Trace("document", space_id, summary={"count": len(inputs), "on": "ray"})):
             try:
-                result: DocumentVectors | PinciteError = self._call(self._embed, model, space_id, inputs)
+                result: DocumentVectors | PinciteError = self._call(folders, tasks.embed, model, space_id, inputs)
             except (WorkerCrashedError, OutOfMemoryError):
                 raise Unavailable("Ray's workers keep dying as they embed. Check the nodes' memory.") from None
             if isinstance(result, PinciteError):
@@ -95,7 +94,7 @@ class RayWorkers:
         if self._ours:
             ray.shutdown()
 
-    def _packed(self, space_id: str, modality: Modality) -> tasks.Model | None:
+    def _local_model(self, space_id: str, modality: Modality) -> tuple[tasks.Model, list[Path]] | None:
         space = self._gateway.space(space_id)
         if space_id not in self._engine.spaces.ids() or self._engine.space(space_id) != space:
             return None  # only the gateway's own settings know it
@@ -104,12 +103,19 @@ class RayWorkers:
             return None
         model = self._engine.aliases.local_model(replica)
         folders = [model.compiled(modality), *([model.tokenizer_file.parent] if modality == "text" else [])]
-        self._join()
-        return tasks.Model(self._settings, replica, model.card, list(map(self._sent, folders)))
+        return tasks.Model(self._settings, replica, model.card), folders
 
-    def _call(self, task: Any, *arguments: object) -> Any:
+    def _call(self, folders: list[Path], *task: object) -> Any:
+        self._join()
+        if (result := self._result({folder.name: None for folder in folders}, *task)) is None:
+            with self._lock:
+                sent = {folder.name: self._sent(folder) for folder in folders}
+            result = self._result(sent, *task)
+        return result
+
+    def _result(self, *arguments: object) -> Any:
         """Ray runs a task again if its node dies, and would wait for ever if the last one has."""
-        future, alive = task.remote(self._release, *arguments).future(), time.monotonic()
+        future, alive = self._on_node.remote(self._release, *arguments).future(), time.monotonic()
         while not wait([future], 1).done:
             if self._closed:
                 raise Unavailable("The run was stopped.")
@@ -146,6 +152,10 @@ def _tasks(jobs: list[Job]) -> Iterator[tuple[list[Job], Any]]:
         copy = _copy(source)
         while some := list(islice(on_it, source.size // BYTES_A_JOB + 1)):
             yield some, copy
+
+
+def _send(folder: Path) -> Any:
+    return ray.put({file.name: file.read_bytes() for file in folder.iterdir()})
 
 
 def _copy(source: Source) -> Any:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from pincite_gateway.local import files
 from pincite_gateway.local.card import Card
 from pincite_gateway.settings import GatewaySettings, Replica
 from pincite_gateway.types import DocumentVectors
+from pincite_indexer.reading import ReadJob
+from pincite_indexer.types import FileJob
 from pincite_indexer.workers.watchdog import watched
 
 
@@ -27,39 +29,28 @@ class FileCopy:
 
 
 @dataclass(frozen=True)
-class CachedFolder:
-    """A folder of the driver's model cache. A node fetches it only if its own cache lacks it."""
-
-    name: str
-    contents: Any  # a reference to the files' bytes, by name
-
-    @staticmethod
-    def send(folder: Path) -> "CachedFolder":
-        return CachedFolder(folder.name, ray.put({file.name: file.read_bytes() for file in folder.iterdir()}))
-
-    def here(self) -> Path:
-        def write(draft: Path) -> None:
-            for name, content in ray.get(self.contents).items():
-                (draft / name).write_bytes(content)
-
-        return files.cached(self.name, write)
-
-
-@dataclass(frozen=True)
 class Model:
-    """All that a node needs to run a local model, with no hub and no model folder."""
+    """With its folders of the model cache, all that a node needs to run it: no hub, and no model folder."""
 
     settings: GatewaySettings
     replica: Replica
     card: Card
-    folders: list[CachedFolder]
 
 
-def on_file(
-    release: str, work: Callable[[Any], Any], jobs: list[Any], copy: FileCopy, tokenizer: CachedFolder | None
-) -> list[Any]:
+def on_node(release: str, folders: dict[str, Any], task: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs a task once the model cache has these folders. None asks for their files, which are sent only then."""
+    if _release() != release:
+        raise RuntimeError(f"a node has Pincite {_release()}, and this machine has {release}")
+    for name, contents in folders.items():
+        if contents:
+            files.cached(name, partial(_write, contents))
+        elif not (files.cache_folder() / name).exists():
+            return None
+    return task(*arguments)
+
+
+def on_file(work: Callable[[Any], Any], jobs: list[Any], copy: FileCopy) -> list[Any]:
     """The jobs are all on one file."""
-    _check(release)
     with tempfile.TemporaryDirectory(prefix="pincite-") as folder:
         file = Path(folder, f"copy{Path(jobs[0].source.path).suffix}")
         file.write_bytes(copy.content)
@@ -67,17 +58,21 @@ def on_file(
         results = []
         for job in jobs:
             job = replace(job, source=replace(job.source, path=str(file)))
-            if tokenizer:
-                job = replace(job, ruler=replace(job.ruler, tokenizer=tokenizer.here() / "tokenizer.json"))
+            if there := tokenizer_of(job):
+                here = files.cache_folder() / there.parent.name / there.name
+                job = replace(job, ruler=replace(job.ruler, tokenizer=here))
             with watched():
                 results.append(work(job))
         return results
 
 
-def embed(release: str, model: Model, space_id: str, inputs: Sequence[Any]) -> DocumentVectors | PinciteError:
+def tokenizer_of(job: FileJob) -> Path | None:
+    return job.ruler.tokenizer if isinstance(job, ReadJob) else None
+
+
+def embed(model: Model, space_id: str, inputs: Sequence[Any]) -> DocumentVectors | PinciteError:
     import numpy as np
 
-    _check(release)
     gateway = _gateway(model)
     try:  # one at a time, which keeps the task on the one core that it was given
         results = [gateway.embed_documents(space_id, [each]) for each in inputs]
@@ -92,15 +87,17 @@ _gateways: dict[str, Gateway] = {}
 def _gateway(model: Model) -> Gateway:
     from pincite_gateway.in_process import InProcessGateway
 
-    if (key := repr([model.settings, model.card, [each.name for each in model.folders]])) not in _gateways:
-        for folder in model.folders:
-            folder.here()
+    if (key := repr(model)) not in _gateways:
         _gateways[key] = gateway = InProcessGateway(model.settings)
         gateway.aliases.local_model(model.replica).card = model.card
     return _gateways[key]
 
 
+def _write(contents: Any, folder: Path) -> None:
+    for name, content in ray.get(contents).items():
+        (folder / name).write_bytes(content)
+
+
 @cache
-def _check(release: str) -> None:
-    if version("pincite") != release:
-        raise RuntimeError(f"a node has Pincite {version('pincite')}, and this machine has {release}")
+def _release() -> str:
+    return version("pincite")

@@ -1,0 +1,95 @@
+"""What a page, a chunk and a document each cost: python -m bench.sizing FOLDER"""
+
+import os
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import pincite
+from bench.engines import MilvusLite
+from bench.harness import table
+from pincite_gateway.cores import CORES
+from pincite_indexer.catalog.database import InMemory
+from pincite_indexer.catalog.documents import Documents
+from pincite_indexer.catalog.embeddings import Embeddings
+from pincite_indexer.progress import Advance
+from pincite_indexer.types import Page, Reading, Source
+
+DOCUMENTS = 20_000
+
+
+def size(path: Path) -> int:
+    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
+def main(folder: Path) -> None:
+    started: dict[str, float] = {}
+    writing: dict[str, float] = defaultdict(float)
+
+    def progress(name: str, total: int) -> Advance:
+        started[name.split()[0]] = time.perf_counter()
+        return int
+
+    for table_class in (Documents, Embeddings):  # the two writes that only the one writer can make
+
+        def timed(*arguments: object, store=table_class.store) -> object:
+            before = time.thread_time()
+            result = store(*arguments)
+            writing["catalog"] += time.thread_time() - before
+            return result
+
+        table_class.store = timed
+
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch, "store")
+        with pincite.open(home) as store:
+            report = store.index(folder, progress=progress)
+            ended, pages, chunks = time.perf_counter(), sum(report.pages.values()), report.chunks
+            store.indexes.catalog.database.reclaim()
+            before = time.process_time()
+            store.indexes.scrub()
+            keywords = time.process_time() - before
+        rows = [
+            ["Chunks on a page", f"{chunks / pages:.1f}"],
+            [
+                "Reading a page, ms of one core",
+                f"{1000 * CORES * (started['Embedding'] - started['Reading']) / pages:.1f}",
+            ],
+            ["Embedding a chunk, ms of one core", f"{1000 * CORES * (ended - started['Embedding']) / chunks:.1f}"],
+            ["Writing a chunk and its vector to the catalog, ms", f"{1000 * writing['catalog'] / chunks:.2f}"],
+            ["Adding a chunk to Tantivy, ms", f"{1000 * keywords / chunks:.2f}"],
+            [
+                "A chunk in the catalog, with its vector, kB",
+                f"{(home / 'catalog.sqlite').stat().st_size / chunks / 1000:.1f}",
+            ],
+            ["A chunk in Tantivy, kB", f"{size(home / 'keywords') / chunks / 1000:.1f}"],
+        ]
+        with MilvusLite(Path(scratch, "milvus")) as milvus:
+            os.environ["PINCITE_MILVUS_URL"] = milvus.url
+            with pincite.open(home) as store:
+                before = time.process_time()
+                store.index()
+                rows += [
+                    [
+                        "Sending a chunk to Milvus, ms of the indexer",
+                        f"{1000 * (time.process_time() - before) / chunks:.2f}",
+                    ]
+                ]
+            rows += [["A chunk in Milvus Lite, kB", f"{size(Path(scratch, 'milvus')) / chunks / 1000:.1f}"]]
+
+    copy = InMemory()
+    pages_of_one = dict.fromkeys(range(1, 11), Page("text"))
+    for number in range(DOCUMENTS):
+        Documents(copy).store(
+            Reading(Source(f"/documents/2024/report {number}.pdf", 1, 1), "0" * 64, pages=pages_of_one), "1"
+        )
+    in_memory = copy.value("PRAGMA page_count") * copy.value("PRAGMA page_size") / DOCUMENTS
+    table(
+        ["Cost", "Measured"], [*rows, ["A document of ten pages in a replica's memory, kB", f"{in_memory / 1000:.1f}"]]
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
