@@ -74,7 +74,7 @@ def serving(command: Command, health: str, **environment: str) -> Iterator[tuple
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RuntimeError(f"{' '.join(words)} did not start:\n{log.read().decode()[-3000:]}")
-                time.sleep(0.2)
+                time.sleep(0.02)
             yield url, process
         finally:
             kill(process)
@@ -96,7 +96,7 @@ def kill(process: psutil.Process) -> None:
 
 def _answers(url: str) -> bool:
     try:
-        return httpx.get(url, trust_env=False).is_success
+        return httpx.get(url, trust_env=False, verify=False).is_success  # plain HTTP: no certificates to load
     except httpx.HTTPError:
         return False
 

@@ -3,7 +3,7 @@
 from pincite.settings import AnyPath, load_settings, store_folder
 from pincite.store import Store
 from pincite.wiring import gateway_for
-from pincite_gateway.errors import InvalidRequest, PinciteError, SpaceMismatch, Unavailable
+from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, SpaceMismatch, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import (
     DOCUMENT_EMBEDDING_MODALITIES,
@@ -29,6 +29,7 @@ __all__ = [
     "EmbedderConfig",
     "EmbeddingSpace",
     "Hit",
+    "IndexDown",
     "IndexReport",
     "InvalidRequest",
     "PinciteError",

@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import dataclasses
 import re
 import shutil
 import subprocess
@@ -8,22 +9,53 @@ from pathlib import Path
 
 import pytest
 
-from pincite.settings import load_settings
+from pincite.cli import cli
+from pincite.settings import Settings, load_settings
 from tests.helpers import ROOT, SAMPLE, write
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[a-z]*/README.md")]
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def run(*arguments):
+    return subprocess.check_output([sys.executable, "-P", *arguments], text=True)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_a_pages_links_settings_and_python(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    text = page.read_text("utf-8")
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        file = page.parent / (target or page.name)
+        assert file.exists(), target
+        headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8")) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
     for settings in blocks(page, "toml"):
         load_settings(write(Path(), {"example.toml": settings}) / "example.toml")
     shutil.copytree(SAMPLE, "pincite/sample", ignore=shutil.ignore_patterns("pictures"))
-    for code in blocks(page, "python") if page.name != "clients.md" else []:  # test_clients.py runs those
-        assert subprocess.check_output([sys.executable, "-P", "-c", code])
+    snippets = re.findall(r"```python\n(.*?)```(?:\n+```text\n(.*?)```)?", text, re.DOTALL)
+    for code, shown in snippets if page.name != "clients.md" else []:  # test_clients.py runs those
+        printed = run("-c", code)
+        assert printed
+        if shown:  # int8 sums differ a little from one processor to another
+            assert NUMBER.sub("0", printed).split() == NUMBER.sub("0", shown).split()
+            ours, theirs = ([float(each) for each in NUMBER.findall(output)] for output in (printed, shown))
+            assert ours == pytest.approx(theirs, rel=0.15, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("pipeline", "(handbook.pdf, page 2)"), ("ask", "[1] handbook.pdf"), ("tickets", "tickets/3")]
+)
+def test_each_example_runs(name, words):
+    assert words in run(ROOT / "examples" / f"{name}.py")
+    assert {file.stem for file in ROOT.glob("examples/*.py")} == {"pipeline", "ask", "tickets", "plugin"}
+
+
+def test_the_manual_names_every_command_and_setting():
+    commands, keys = ((ROOT / "docs" / name).read_text("utf-8") for name in ("cli.md", "settings.md"))
+    assert [name for name in cli.commands if f"`pincite {name}" not in commands] == []
+    tables = [field.name for field in dataclasses.fields(Settings) if field.name != "folder"]
+    assert [name for name in tables if f"[{name}" not in keys] == []

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import orjson
 
 from pincite_gateway.answering import SUMMARY_HEADER, answer_request, text_of
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault, SpaceMismatch, Unavailable
+from pincite_gateway.events import DONE, Events
 from pincite_gateway.local import files
 from pincite_gateway.query import check_query
 from pincite_gateway.ruler import Ruler
@@ -80,15 +82,12 @@ class RemoteGateway:
     def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
         with closing(self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)) as response:
             with suppress(httpx.HTTPError):
-                pending = b""
-                for piece in response.iter_bytes():
-                    *events, pending = (pending + piece).split(b"\n\n")
-                    for data in (event.removeprefix(b"data: ") for event in events):
-                        if data == b"[DONE]":
-                            return
-                        if "error" in (event := orjson.loads(data)):
-                            raise ProviderDown(event["error"]["message"])
-                        yield from text_of(event)
+                for data in chain.from_iterable(map(Events().feed, response.iter_bytes())):
+                    if data == DONE:
+                        return
+                    if "error" in (event := orjson.loads(data)):
+                        raise ProviderDown(event["error"]["message"])
+                    yield from text_of(event)
             raise ProviderDown("The gateway's stream ended before its answer did.")
 
     def close(self) -> None:

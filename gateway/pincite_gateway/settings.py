@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from pincite_gateway.providers import PROVIDERS
 from pincite_gateway.types import Metric, Modality, Normalization, Role
 
 Precision = Literal["int8", "float32"]
@@ -31,11 +32,12 @@ class Policy(Section):
     trace_retention_days: float = checked(30, ge=0)
 
 
-# For each protocol: the key that it cannot do without, and the keys that only it understands.
-_PROTOCOL_KEYS = {
-    "openai": ("base_url", {"base_url", "api_key_env"}),
-    "plugin": ("command", {"command", "env"}),
-    "local": ("model", {"precision", "token_ids", "matryoshka"}),
+# The built-in protocols each refuse the others' keys. Any other may use whichever it likes.
+_REQUIRED = {"openai": "base_url", "plugin": "command"}
+_OWN_KEYS = {
+    "openai": ("base_url", "api_key_env"),
+    "plugin": ("command", "env"),
+    "local": ("precision", "token_ids", "matryoshka"),
 }
 
 
@@ -43,7 +45,7 @@ _PROTOCOL_KEYS = {
 class Replica(Section):
     """One place where an alias's model runs."""
 
-    protocol: Literal["openai", "plugin", "local"]
+    protocol: str
     model: str
     revision: str | None = None
     embedding_response_models: tuple[str, ...] = ()
@@ -61,11 +63,13 @@ class Replica(Section):
     matryoshka: bool = False
 
     def __post_init__(self) -> None:
-        for protocol, (required, own) in _PROTOCOL_KEYS.items():
-            if protocol == self.protocol and not getattr(self, required):
-                raise ValueError(f"protocol {protocol!r} needs `{required}`")
-            for key in own:
-                if protocol != self.protocol and getattr(self, key) != getattr(Replica, key):
+        if self.protocol not in PROVIDERS:
+            raise ValueError(f"there is no protocol {self.protocol!r}; use one of {', '.join(PROVIDERS)}")
+        if not getattr(self, required := _REQUIRED.get(self.protocol, "model")):
+            raise ValueError(f"protocol {self.protocol!r} needs `{required}`")
+        for protocol in _OWN_KEYS.keys() - {self.protocol} if self.protocol in _OWN_KEYS else ():
+            for key in _OWN_KEYS[protocol]:
+                if getattr(self, key) != getattr(Replica, key):
                     raise ValueError(f"`{key}` is for protocol {protocol!r} only")
         if self.base_url and not re.fullmatch(
             r"https?://(\[[\w:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?(\?\S*)?", self.base_url

@@ -36,11 +36,11 @@ class ScanJob(FileJob):
 
 
 def read_file(job: ReadJob) -> Reading:
-    source, file = job.source, File(Path(job.source.path), job.passwords, job.scans)
+    source, path = job.source, Path(job.source.path)
     pages: dict[int, Page] = {}
     margins: dict[str, None] = {}
 
-    def parts() -> Iterator[Part]:
+    def parts(file: File) -> Iterator[Part]:
         for part in readers.read(file):
             still_alive()
             if part.page is not None:
@@ -51,11 +51,11 @@ def read_file(job: ReadJob) -> Reading:
     try:
         if source.size > MAX_FILE_BYTES:
             raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
-        if not source.size and not readers.may_be_empty(file.path):
+        if not source.size and not readers.may_be_empty(path):
             raise Unreadable("it is empty (0 bytes)")
-        with file.path.open("rb") as stream:
+        with path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        chunks = list(chunk(parts(), job.ruler))
+        chunks = list(chunk(parts(File(path, job.passwords, job.scans, digest)), job.ruler))
         texts = [each.text for each in chunks if each.text]
         heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]
         titles = [each.headings[0] for each in chunks if each.headings]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, which have no spaces; for a [class]
+
 _END = re.compile(
     r"""
       [.!?]["'”’)\]]*\s+(?![a-z\s])      # a full stop, unless the text goes on in lower case

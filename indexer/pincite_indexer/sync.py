@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pincite_gateway.errors import NotFound
 from pincite_gateway.ruler import Ruler
@@ -12,7 +13,7 @@ from pincite_indexer import ocr
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.pipelining import now_and_then
-from pincite_indexer.progress import Progress, counted
+from pincite_indexer.progress import Progress, counted, silent
 from pincite_indexer.reading import ReadJob, ScanJob, read_file, scan_page
 from pincite_indexer.types import Reading, Scan, Source
 from pincite_indexer.walk import Found
@@ -22,6 +23,8 @@ log = logging.getLogger("pincite")
 
 RECIPE = "1"  # change it with any change to what a file's chunks are, and each file is read again
 PAGES_A_CORE = 50  # scanned pages become searchable in waves of this size
+
+Unread = dict[Source, dict[int, str]]  # for each file, the hash of each page that has only pixels
 
 
 @dataclass
@@ -43,6 +46,10 @@ class Method:
     scans: bool  # whether pages that have only pixels are looked at, in this run
     passwords: Sequence[str]
 
+    @property
+    def scanner(self) -> str:
+        return ocr.VERSION if self.ocr else "off"
+
     def recipe(self, reading: Reading) -> str:
         """Each shortcut is noted, so that a run which need not take it reads the file again."""
         without_ocr = not self.ocr and any(page.hash for page in reading.pages.values())
@@ -53,11 +60,16 @@ class Method:
         return version == RECIPE and all({"guessed": self.guessed, "no ocr": not self.ocr}[each] for each in shortcuts)
 
 
+class _Wave(NamedTuple):
+    files: Unread
+    jobs: list[ScanJob]
+
+
 class Sync:
     def __init__(self, indexes: Indexes, workers: Workers, method: Method, progress: Progress) -> None:
         self._indexes, self._catalog = indexes, indexes.catalog
         self._workers, self._method, self._progress = workers, method, progress
-        self._owed: list[tuple[Source, dict[int, str]]] = []  # files with unread pages, and those pages' hashes
+        self._unread: Unread = {}
         self.changes = Changes()
 
     def read_files(self, walks: list[Found]) -> None:
@@ -79,9 +91,8 @@ class Sync:
             self._fail(path, reason)
 
         stale.sort(key=lambda source: -source.size)  # so that no core is left with a big file at the end
-        advance = (
-            self._progress(f"Reading {counted(len(stale), 'file')}", sum(s.size + 1 for s in stale)) if stale else int
-        )
+        work = sum(source.size + 1 for source in stale)
+        advance = (self._progress if stale else silent)(f"Reading {counted(len(stale), 'file')}", work)
         for reading in self._read([ReadJob(source, self._method.ruler, self._method.passwords) for source in stale]):
             source, old = reading.source, known.get(reading.source.path)
             advance(source.size + 1)
@@ -90,11 +101,9 @@ class Sync:
                     source, error="it is now empty, as a failed save leaves it; delete it to drop its text"
                 )
             is_new = old is None or old.digest is None
-            if reading.unread and self._method.scans:
-                self._owed.append((source, reading.unread))
-            if (
-                is_new or not reading.unread or not self._method.scans
-            ):  # else the old version serves until the new one is read whole
+            if waits := bool(reading.unread and self._method.scans):
+                self._unread[source] = reading.unread
+            if is_new or not waits:  # else the old version serves until the new one is read whole
                 self._store(reading)
             if not reading.error:
                 changes.added += is_new
@@ -109,37 +118,22 @@ class Sync:
 
     def read_scans(self) -> None:
         """Look at each unread page that has not been seen before, then read its file again."""
-        method, scans = self._method, self._catalog.scans
-        reader = ocr.VERSION if method.ocr else "off"
-        seen: set[str] = set()
-        waves: list[tuple[list[tuple[Source, dict[int, str]]], list[ScanJob]]] = []
-        for source, pages in sorted(self._owed, key=lambda owed: len(owed[1])):
-            if not waves or len(waves[-1][1]) >= PAGES_A_CORE * self._workers.cores():
-                waves.append(([], []))
-            waves[-1][0].append((source, pages))
-            seen |= scans.get(pages.values(), reader).keys()
-            for page, page_hash in pages.items():
-                if page_hash not in seen:
-                    seen.add(page_hash)
-                    waves[-1][1].append(ScanJob(source, page, page_hash, method.ocr, method.passwords))
-
-        total = sum(len(jobs) for _, jobs in waves)
-        if total and method.ocr:
+        method, scans, waves = self._method, self._catalog.scans, self._waves()
+        if (total := sum(len(wave.jobs) for wave in waves)) and method.ocr:
             log.info("OCR reads %s.", ocr.LANGUAGES)
-        advance = (
-            self._progress(f"{'OCR of' if method.ocr else 'Drawing'} {counted(total, 'page')}", total) if total else int
-        )
+        task = f"{'OCR of' if method.ocr else 'Drawing'} {counted(total, 'page')}"
+        advance = (self._progress if total else silent)(task, total)
         errors: dict[str, Scan | str] = {}
-        for files, jobs in waves:
-            for job, scan in self._workers.run(scan_page, jobs):
+        for wave in waves:
+            for job, scan in self._workers.run(scan_page, wave.jobs):
                 if isinstance(scan, str):
                     errors[job.hash] = scan
                 else:
-                    scans.store(job.hash, reader, scan)
+                    scans.store(job.hash, method.scanner, scan)
                 advance(1)
             again = (
-                ReadJob(source, method.ruler, method.passwords, errors | scans.get(pages.values(), reader))
-                for source, pages in files
+                ReadJob(source, method.ruler, method.passwords, errors | scans.get(pages.values(), method.scanner))
+                for source, pages in wave.files.items()
             )
             for reading in self._read(again):
                 if reading.source.is_current():
@@ -147,6 +141,20 @@ class Sync:
                 else:
                     self._fail(reading.source.path, "it changed while it was being read; run again")
             self._indexes.catch_up()
+
+    def _waves(self) -> list[_Wave]:
+        """The files with the fewest unread pages go first, and a page that stands in two is looked at once."""
+        method, waves, seen = self._method, list[_Wave](), set[str]()
+        for source, pages in sorted(self._unread.items(), key=lambda item: len(item[1])):
+            if not waves or len(waves[-1].jobs) >= PAGES_A_CORE * self._workers.cores():
+                waves.append(_Wave({}, []))
+            waves[-1].files[source] = pages
+            seen |= self._catalog.scans.get(pages.values(), method.scanner).keys()
+            for page, page_hash in pages.items():
+                if page_hash not in seen:
+                    seen.add(page_hash)
+                    waves[-1].jobs.append(ScanJob(source, page, page_hash, method.ocr, method.passwords))
+        return waves
 
     def _check_mounted(self, walks: list[Found]) -> None:
         documents = self._catalog.documents

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+from pincite_indexer.sentences import HAN_AND_KANA
+
 # The languages that have a stemmer and a list of stop words.
 LANGUAGES = {
     "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
@@ -20,7 +22,7 @@ LONGEST_WORD = 80  # bytes
 # In ASCII only, which makes matching it several times faster.
 IDENTIFIER = r"[A-Za-z0-9_]+(?:(?:[-.:/'@]+[A-Za-z0-9_]+)+|[+#]+)|[A-Z]{2,}"
 
-_UNSPACED_RUN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_UNSPACED_RUN = re.compile(rf"[{HAN_AND_KANA}\u0e00-\u0e7f\uac00-\ud7af]+")  # with Thai and Korean
 _GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")
 _JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")  # in AcmeReport2021
 _NOT_LATIN = re.compile(r"[\u0370-\u1dff]")

@@ -149,6 +149,7 @@ class File:
     path: Path
     passwords: Sequence[str] = ()
     scans: Mapping[str, Scan | str] = field(default_factory=dict)  # by page hash; a text says why there is none
+    digest: str = ""  # of its bytes
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,8 @@ class Reading:
         return {number: page.hash for number, page in self.pages.items() if page.hash and page.state == "unread"}
 
 
-class Passage(NamedTuple):
+@dataclass(frozen=True)
+class Passage:
     """A chunk as the catalog gives it back."""
 
     chunk_id: int
@@ -184,6 +186,11 @@ class Passage(NamedTuple):
     boxes: list[list[float]]
     language: str
     context: str
+
+    @property
+    def citation(self) -> str:
+        """Such as "handbook.pdf, page 3"."""
+        return f"{Path(self.path).name}, {self.place}"
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def duplicates_last(run: Run, ranking: Ranking) -> Ranking:
             text = passage.text or ""
             first, second = text[len(text) // 5 :][:24], text[3 * len(text) // 5 :][:24]
             # Comparing sets of words is slow, so first look for a short stretch of it.
-            if any(_alike(text, other) for other in distinct if first in other or second in other):
+            if any(text == other or _alike(text, other) for other in distinct if first in other or second in other):
                 score = ranking[passage.chunk_id]
                 floor = 1.001 * run.stages.get("literal", {}).get(passage.chunk_id, 0)  # it stays among the literals
                 demoted[passage.chunk_id] = score - (1 - KEPT) * abs(score - floor)

@@ -1,9 +1,13 @@
 """Merges rankings whose scores are on different scales. Nothing here does any I/O."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 
 from pincite_indexer.types import Ranking
+
+Weighted = Iterable[tuple[float, Ranking]]
+
+RANK_OFFSET = 60  # the usual constant of reciprocal rank fusion
 
 
 def best_first(scores: Ranking) -> Ranking:
@@ -20,7 +24,7 @@ def stretched(ranking: Ranking, floor: float | None = None) -> Ranking:
     return {key: (score - floor) / span if score > floor else 0.0 for key, score in ranking.items()}
 
 
-def fuse(weighted: Iterable[tuple[float, Ranking]]) -> Ranking:
+def by_score(weighted: Weighted) -> Ranking:
     """A weighted mean of stretched scores, in no order.
 
     Unlike fusion by rank, this keeps the gaps: a passage that is far ahead in one list stays ahead.
@@ -33,6 +37,21 @@ def fuse(weighted: Iterable[tuple[float, Ranking]]) -> Ranking:
         for chunk_id, score in ranking.items():
             fused[chunk_id] = fused.get(chunk_id, 0.0) + share * score
     return fused
+
+
+def by_rank(weighted: Weighted) -> Ranking:
+    """Reciprocal rank fusion. It needs no scale, but a list that knows nothing counts as much as one that is sure."""
+    return by_score(
+        (weight, {key: RANK_OFFSET / (RANK_OFFSET + place) for place, key in enumerate(best_first(ranking))})
+        for weight, ranking in weighted
+    )
+
+
+# `[search] fusion` names one. A rule takes (weight, ranking) pairs with scores from 0 to 1, and gives one such ranking.
+RULES: dict[str, Callable[[Weighted], Ranking]] = {
+    "score": by_score,
+    "rank": by_rank,
+}
 
 
 def followed_by(head: Ranking, tail: Ranking) -> Ranking:

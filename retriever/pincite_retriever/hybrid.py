@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pincite_indexer.indexes import VectorSearch
 from pincite_indexer.types import Ranking
-from pincite_retriever.fusion import best_first, fuse, stretched
+from pincite_retriever.fusion import RULES, best_first, by_score, stretched
 from pincite_retriever.run import Run
 
 # One set of weights for all data. docs/benchmarks.md says what they were chosen on.
@@ -40,9 +40,10 @@ def hybrid(run: Run, words: WordEvidence, nearest: Ranking, index: VectorSearch 
     run.stages["document"] = best_first(of_document)
     # An abstract's score says much about each of its two chunks, and a manual's little about one of hundreds.
     share = max(DOCUMENT_SHARE[0], DOCUMENT_SHARE[1] * len(set(owners.values())) / (len(owners) or 1))
-    lexical = fuse([(1 - share, words.chunks), (share, of_document)]) if words.chunks else {}
+    lexical = by_score([(1 - share, words.chunks), (share, of_document)]) if words.chunks else {}
     if not nearest or index is None:
         return best_first(lexical)
+    fuse = RULES[run.settings.fusion]
     weight = trust(run, run.embedded[index.space.id].embedder.languages, words.chunks)
     fused = fuse([(1, lexical), (weight, stretched(nearest))])
     if index.space.metric == "cosine":  # in the other metrics a vector's length means something, and must not be moved

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from itertools import islice
 
+from pincite_indexer.sentences import HAN_AND_KANA
 from pincite_indexer.terms import IDENTIFIER, plain, terms
 from pincite_indexer.types import Ranking
 from pincite_retriever.fusion import best_first
@@ -12,7 +13,7 @@ from pincite_retriever.run import Run
 MAX_PHRASES = 8
 CANDIDATES = 100
 _QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
-_UNSPACED_WORD = r"[\u3040-\u30ff\u3400-\u9fff]{2,8}"
+_UNSPACED_WORD = f"[{HAN_AND_KANA}]{{2,8}}"
 
 
 def literals(query: str) -> list[str]:

@@ -11,14 +11,14 @@ from pincite_indexer.progress import counted
 from pincite_indexer.types import Ranking
 from pincite_retriever.beside import Beside
 from pincite_retriever.duplicates import duplicates_last
-from pincite_retriever.fusion import best_first, followed_by, fuse, stretched, with_pictures
+from pincite_retriever.fusion import best_first, by_score, followed_by, stretched, with_pictures
 from pincite_retriever.hybrid import hybrid, word_evidence
 from pincite_retriever.literals import literals_first
 from pincite_retriever.naming import named_first
 from pincite_retriever.rerank import reranked
 from pincite_retriever.run import Run
 from pincite_retriever.scope import scope_of
-from pincite_retriever.types import MAX_HITS, Hit, SearchRequest, SearchResult, SearchSettings
+from pincite_retriever.types import MAX_HITS, SearchRequest, SearchResult, SearchSettings
 
 CANDIDATES = 40  # from each ranking that is fused
 
@@ -33,10 +33,12 @@ class Retriever:
 
     def run(self, request: SearchRequest) -> Run:
         request.check()
-        # Read once, so that a search which a switch overtakes is still all in one space.
         view = self.indexes.view()
+        # Read once, so that a search which a switch overtakes is still all in one space.
         serving, spaces = request.space or view.spaces.serving_text(), _spaces(view, request)
-        run = Run(view, request, scope_of(view, request), serving)
+        run = Run(view, self._settings, request, scope_of(view, request), serving)
+        if not (spaces or serving):
+            run.notes.append("The store is empty. `pincite index FOLDER` fills it.")
         if view.is_behind():
             run.notes.append("The latest changes have not reached the index yet. `pincite index` sends them.")
         if run.scope and not run.scope.documents:
@@ -51,6 +53,7 @@ class Retriever:
             try:
                 ranking = run.timed("reranking", reranked, run, self.gateway, ranking)
             except (Unavailable, InvalidRequest) as error:
+                run.reranker_failed = isinstance(error, Unavailable)
                 run.notes.append(f"Not reranked. {error}")
         if request.query and request.mode != "vector":
             ranking = named_first(run, ranking)
@@ -58,19 +61,13 @@ class Retriever:
         if request.query and (request.mode == "hybrid" or request.rerank):
             ranking = duplicates_last(run, ranking)
         if CANDIDATES <= len(ranking) < request.offset + request.k:
-            deeper = Run(view, request, run.scope, serving, embedded=run.embedded)
+            deeper = Run(view, self._settings, request, run.scope, serving, embedded=run.embedded)
             ranking = _extended(run, ranking, deeper, rank(deeper, spaces, MAX_HITS))
         run.stages["final"] = ranking
         return run
 
     def result(self, run: Run) -> SearchResult:
-        ranking, request = run.stages["final"], run.request
-        chunk_ids = list(islice(ranking, request.offset, request.offset + request.k))
-        explanations = run.explanations(chunk_ids)
-        hits = [
-            Hit(*passage, ranking[passage.chunk_id], explanations[passage.chunk_id])
-            for passage in run.passages(chunk_ids)
-        ]
+        hits = run.hits(list(islice(run.stages["final"], run.request.offset, run.request.offset + run.request.k)))
         return SearchResult(hits, next(iter(run.embedded), None), run.coverage, run.notes)
 
     def _by_words(self, run: Run, spaces: list[EmbeddingSpace], depth: int) -> Ranking:
@@ -104,7 +101,7 @@ class Retriever:
         ]
         if len(rankings) == 1:
             return rankings[0]
-        run.stages["fusion"] = best_first(fuse((1, stretched(ranking)) for ranking in rankings))
+        run.stages["fusion"] = best_first(by_score((1, stretched(ranking)) for ranking in rankings))
         return run.stages["fusion"]
 
     def _nearest(

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import PurePath
 from typing import Literal, get_args
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.query import check_query
 from pincite_gateway.settings import Section
-from pincite_gateway.types import Modality
+from pincite_indexer.types import Passage
+from pincite_retriever.fusion import RULES
 
 Mode = Literal["hybrid", "vector", "keyword"]
 MAX_HITS = 1000  # k and offset together
@@ -17,6 +17,11 @@ MAX_HITS = 1000  # k and offset together
 @dataclass(frozen=True)
 class SearchSettings(Section):
     picture_threshold: float = 0.26  # CLIP ViT-B/32 gives a fitting caption about 0.3, and any other about 0.2
+    fusion: str = "score"
+
+    def __post_init__(self) -> None:
+        if self.fusion not in RULES:
+            raise ValueError(f"there is no fusion rule {self.fusion!r}; use one of {', '.join(RULES)}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,26 +70,9 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Hit:
-    chunk_id: int
-    document_id: int
-    path: str
-    page: int | None
-    place: str
-    line: int | None
-    headings: list[str]
-    modality: Modality
-    text: str | None
-    boxes: list[list[float]]
-    language: str
-    context: str
+class Hit(Passage):
     score: float
     explanation: dict[str, Standing]  # for each stage that ranked it
-
-    @property
-    def citation(self) -> str:
-        """Such as "handbook.pdf, page 3"."""
-        return f"{PurePath(self.path).name}, {self.place}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Why a passage ranks where it does, or did not come back at all."""
 
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -42,7 +43,9 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
     )
     if document.metadata is None and not document.source.is_current() and not document.error:
         notes.append("The file has changed since it was indexed. Run `pincite index` again.")
-    passages = [each for each in view.chunks.passages(list(document.chunk_ids)) if page in (None, each.page)]
+    passages = view.chunks.passages(
+        list(document.chunk_ids) if page is None else view.chunks.on_page(document.id, page)
+    )
     if not any(each.text for each in passages):
         return replace(_without_text(view, document, page), notes=notes)
     if failed := [name for name, test in conditions(request).items() if not test(document)]:
@@ -50,7 +53,8 @@ def why(retriever: Retriever, request: SearchRequest, file: str, page: int | Non
 
     run = retriever.run(replace(request, k=MAX_HITS, offset=0))
     ours = {each.chunk_id for each in passages}
-    hit = next((each for each in retriever.result(run).hits if each.chunk_id in ours), None)
+    best = [chunk_id for chunk_id in islice(run.stages["final"], MAX_HITS) if chunk_id in ours][:1]
+    hit = next(iter(run.hits(best)), None)
     notes += run.notes
     if hit and hit.explanation["final"].rank <= request.k:
         return Why("found", f"It is hit {hit.explanation['final'].rank}.", None, hit, notes)

@@ -12,6 +12,7 @@ import pytest
 
 import pincite
 from bench import kills
+from pincite_indexer.embedded import keyword_index
 from pincite_indexer.writer import sole_writer
 from tests.helpers import NOTES, cli, cli_json, eventually, names, pdf, scan_of, server, write
 
@@ -64,6 +65,21 @@ def test_remove_leaves_no_trace_and_gives_space_back(notes, tmp_path):
         )
         left = on_disk(tmp_path / ".pincite")
     assert b"anzibar" not in left and len(left) < size / 2
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("alone", [True, False])
+def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatch, alone):
+    """Whether the document has a segment of the keyword index to itself, or shares one."""
+    monkeypatch.setattr(keyword_index, "ALWAYS_ANEW", 0)
+    monkeypatch.setattr(keyword_index, "DRIFT", 1)
+    alone and store.index(notes)
+    store.index(write(notes, {"secret.txt": "Zanzibar."}))
+    assert b"anzibar" in on_disk(store.folder / "keywords")
+    store.remove(notes / "secret.txt")
+    assert (
+        b"anzibar" not in on_disk(store.folder) and len(store.search("comet dough refunds", mode="keyword").hits) == 3
+    )
 
 
 def test_editing_one_page_embeds_only_that_page(store):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pincite
-from pincite_retriever.fusion import best_first, fuse, stretched
+from pincite_retriever.fusion import RULES, best_first, stretched
 from pincite_retriever.scope import path_matcher
 from tests.gateway.test_spaces import space_of
 from tests.helpers import NOTES, cli_json, names, write
@@ -67,6 +67,7 @@ def test_k_larger_than_the_store(store, notes, mode):
     assert len(store.search("comet dough refunds", mode=mode).hits) == 3
 
 
+@pytest.mark.embedded
 @pytest.mark.parametrize(
     ("pattern", "matches"),
     [
@@ -96,11 +97,14 @@ def test_no_query_is_syntax(sample_store, query):
     assert len(sample_store.search(query, k=3).hits) == 3
 
 
+@pytest.mark.embedded
+@pytest.mark.parametrize("fuse", RULES.values())
 @given(st.lists(st.dictionaries(st.integers(0, 20), st.floats(-50, 50)), max_size=3))
-def test_fusion_keeps_every_candidate_in_order(rankings):
+def test_fusion_keeps_every_candidate_in_order(fuse, rankings):
     fused = best_first(fuse((1, stretched(ranking)) for ranking in rankings))
     assert fused.keys() == {chunk for ranking in rankings for chunk in ranking}
     assert list(fused.values()) == sorted(fused.values(), reverse=True)
+    assert all(0 <= score <= 1 + 1e-9 for score in fused.values())
 
 
 def test_another_process_can_search_while_vectors_are_still_owed(store, notes):

@@ -16,7 +16,6 @@ from pincite_gateway.errors import NotFound
 from pincite_indexer import readers
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.types import File, Passage, Source, Unreadable
-from pincite_retriever.types import Hit
 from pincite_web.rendering import HEADERS, url
 from pincite_web.site import Site
 
@@ -26,7 +25,7 @@ _one_at_a_time = threading.Lock()  # PyMuPDF is not thread-safe
 
 @dataclass(frozen=True)
 class Shown:
-    hit: Hit | Passage
+    hit: Passage
     changed: bool  # then its boxes may be in the wrong place, so the page is not shown
     is_file: bool
     image: str | None
@@ -34,7 +33,7 @@ class Shown:
     text: tuple[str, str, str]  # before the mark, the mark, and after it
 
 
-def shown(site: Site, hit: Hit | Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
+def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
     view = site.view()
     document = view.documents.get(hit.document_id)
     is_file = document is not None and document.metadata is None
@@ -51,7 +50,7 @@ def shown(site: Site, hit: Hit | Passage, quote: str | None = None, boxes: list[
     return Shown(hit, changed, is_file, image, hit.boxes if boxes is None else boxes, (before, marked, after))
 
 
-def page_url(hit: Hit | Passage, *, small: bool = False) -> str | None:
+def page_url(hit: Passage, *, small: bool = False) -> str | None:
     """A chunk's ID changes with its file, so a browser may keep what this address gives."""
     if not readers.can_render(hit.path):
         return None

@@ -24,9 +24,9 @@ def space_map(view: View, query: EmbedResult, hits: list[int]) -> Map | None:
     if len(held) < 3:
         return None
     middle = vectors.mean(axis=0)
-    _, strengths, directions = np.linalg.svd(vectors - middle, full_matrices=False)
-    flat = (np.vstack([vectors, query_vector(query.space, query)]) - middle) @ directions[:2].T
+    variances, directions = np.linalg.eigh((vectors - middle).T @ (vectors - middle))  # the largest come last
+    flat = (np.vstack([vectors, query_vector(query.space, query)]) - middle) @ directions[:, :-3:-1]
     *places, (x, y) = ((flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-9)).round(3).tolist()
     place_of = dict(zip(held, places, strict=True))
     points = [(place_of[each.chunk_id][0], place_of[each.chunk_id][1], each) for each in view.chunks.passages(held)]
-    return Map(points, (x, y), float((strengths[:2] ** 2).sum() / ((strengths**2).sum() + 1e-9)))
+    return Map(points, (x, y), float(variances[-2:].sum() / (variances.sum() + 1e-9)))

@@ -27,4 +27,9 @@ class Provider(Protocol):
     async def close(self) -> None: ...
 
 
-PROVIDERS = {"openai": "openai:OpenAIProvider", "plugin": "plugin:PluginProvider", "local": "local:LocalProvider"}
+# Protocol: "module:Class". The class is called with the `Replica` and the `Aliases`, on first use.
+PROVIDERS = {
+    "openai": "openai:OpenAIProvider",
+    "plugin": "plugin:PluginProvider",
+    "local": "local:LocalProvider",
+}

@@ -15,8 +15,9 @@ from httpx_aiohttp.transport import AiohttpResponseStream
 
 from pincite_gateway.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault
+from pincite_gateway.events import DONE, Events
 from pincite_gateway.providers import Json, Method, Reply
-from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large
+from pincite_gateway.providers.failures import scrubbed, too_large
 from pincite_gateway.settings import Replica
 
 AiohttpResponseStream.CHUNK_SIZE = 2**17  # at its own 16 KiB, a batch of vectors takes dozens of steps
@@ -52,13 +53,15 @@ class OpenAIProvider:
 
     async def stream(self, body: Json) -> AsyncGenerator[Any]:
         async with self._post("chat", body, None) as response:
-            async for data in _server_sent_events(response):
-                if data == b"[DONE]":
-                    return
-                event = _parse(data)
-                if isinstance(event, dict) and event.get("error"):
-                    raise ProviderDown(f"The provider failed: {self._message(data)}")
-                yield event
+            events = Events()
+            async for piece in _pieces(response):
+                for data in events.feed(piece):
+                    if data == DONE:
+                        return
+                    event = _parse(data)
+                    if isinstance(event, dict) and event.get("error"):
+                        raise ProviderDown(f"The provider failed: {self._message(data)}")
+                    yield event
 
     async def close(self) -> None:
         await self._transport.aclose()
@@ -156,14 +159,3 @@ def _parse(content: bytes) -> Any:
         return orjson.loads(content)
     except ValueError:
         raise ProviderFault("The provider's reply is not valid JSON.") from None
-
-
-async def _server_sent_events(response: httpx.Response) -> AsyncIterator[bytes]:
-    pending = b""
-    async for piece in _pieces(response):
-        *events, pending = (pending + piece).replace(b"\r\n", b"\n").split(b"\n\n")
-        if len(pending) > MAX_EVENT_BYTES:
-            raise too_large("chat")
-        for event in events:
-            if data := [line[5:].strip() for line in event.split(b"\n") if line.startswith(b"data:")]:
-                yield b"\n".join(data)

@@ -43,9 +43,7 @@ class ChatBody(Body):
 AnyBody = TypeVar("AnyBody", bound=Body)
 
 
-def validated(kind: type[AnyBody], body: object) -> AnyBody:
-    if not isinstance(body, dict):
-        raise InvalidRequest("The body must be a JSON object.")
+def validated(kind: type[AnyBody], body: dict[str, Any]) -> AnyBody:
     try:
         parsed = kind.model_validate(body)
     except ValidationError as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Any
 
 from pincite_gateway.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest, PinciteError
@@ -24,16 +23,16 @@ class Relay:
         self.loop = Loop(self.providers.close)
         self._aliases, self._policy, self._tracer = aliases, policy, tracer
 
-    async def embeddings(self, body: Any, trace: Trace) -> bytes:
+    async def embeddings(self, body: Json, trace: Trace) -> bytes:
         with self._tracer.record(trace):
             trace.model = validated(EmbeddingsBody, body).model
             return (await self._embed(body, trace)).reply()
 
-    async def chat(self, body: Any, trace: Trace) -> Json:
+    async def chat(self, body: Json, trace: Trace) -> Json:
         with self._tracer.record(trace):
             return await self._chat_call(body, trace).complete(self._aliases.replicas(trace.model))
 
-    async def chat_stream(self, body: Any, trace: Trace) -> AsyncGenerator[Json]:
+    async def chat_stream(self, body: Json, trace: Trace) -> AsyncGenerator[Json]:
         with self._tracer.record(trace):
             async with aclosing(self._chat_call(body, trace).stream(self._aliases.replicas(trace.model))) as events:
                 async for event in events:
@@ -71,6 +70,6 @@ class Relay:
         await call.run(self._aliases.embedding_replicas(body["model"]))
         return call
 
-    def _chat_call(self, body: Any, trace: Trace) -> ChatCall:
+    def _chat_call(self, body: Json, trace: Trace) -> ChatCall:
         trace.model = validated(ChatBody, body).model
         return ChatCall(self.providers, body, trace, self._policy.max_output_tokens)

@@ -55,10 +55,10 @@ class Chunks:
                JOIN documents ON documents.id = document_id""",
             [as_json(ids)],
         )
-        found = {
-            row[0]: Passage._make((*row[:6], orjson.loads(row[6]), row[7], row[8], _unpack(row[9]), *row[10:]))
-            for row in rows
-        }
+        found = {}
+        for row in map(list, rows):
+            row[6], row[9] = orjson.loads(row[6]), _unpack(row[9])
+            found[row[0]] = Passage(*row)
         return [found[chunk_id] for chunk_id in ids if chunk_id in found]
 
     def marks(self, chunk_id: int) -> list[Mark]:

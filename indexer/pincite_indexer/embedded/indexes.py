@@ -60,7 +60,7 @@ class EmbeddedIndexes:
                 self.vectors(space).save()
 
     def scrub(self) -> None:
-        self._keywords.rebuild()
+        self._keywords.scrub()
         self.save()
 
     def release(self) -> None:

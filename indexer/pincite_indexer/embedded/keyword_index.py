@@ -90,10 +90,13 @@ class KeywordIndex:
         finally:
             self._lock.release()
 
-    def rebuild(self) -> None:
-        """Tantivy only marks an entry as deleted. This leaves none of its words on disk."""
-        with self._lock:
-            self._adopt(cast("_Opened", self._locked_update(wait=True, tidy=True, anew=True)))
+    def scrub(self) -> None:
+        """Tantivy drops a segment that has no entry left, but only marks an entry in any other. Then start anew."""
+        self.catch_up()
+        segments = (orjson.loads((self._folder / level / "meta.json").read_bytes())["segments"] for level in LEVELS)
+        if any(segment["deletes"] for each in segments for segment in each):
+            with self._lock:
+                self._adopt(cast("_Opened", self._locked_update(wait=True, tidy=True, anew=True)))
 
     def is_ahead(self) -> bool:
         try:
@@ -136,7 +139,7 @@ class KeywordIndex:
     def _create(self) -> _Opened:
         shutil.rmtree(self._folder, ignore_errors=True)
         for level in LEVELS:
-            (self._folder / level).mkdir(parents=True)
+            (self._folder / level).mkdir(parents=True, exist_ok=True)  # Windows keeps a file that is open
         return _Opened(
             [keyword_entries.configured(tantivy.Index(SCHEMA, str(self._folder / level))) for level in LEVELS],
             Reach(),

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from pincite_indexer.layout.margins import running_strips
 from pincite_indexer.layout.order import Block, Row, rows_in_order
 from pincite_indexer.layout.types import Sheet, Strip
+from pincite_indexer.sentences import HAN_AND_KANA
 from pincite_indexer.types import Heading, Line, Part
 
 HEADING_SIZE = 1.12  # times the body's
 MAX_HEADING_CHARACTERS = 160
 _LEADER = re.compile(r"(?:[.·…_] ?){5,}")  # the dots between an entry and its page number
 _HYPHENS = "-\u2010\u00ad"
-_UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")  # Chinese and Japanese
+_UNSPACED = re.compile(rf"[{HAN_AND_KANA}\u3000-\u303f\uff00-\uffef]{{2}}")  # with their punctuation
 
 
 def compose(sheets: list[Sheet]) -> Iterator[Part]:

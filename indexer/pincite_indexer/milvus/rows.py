@@ -8,6 +8,7 @@ import base64
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -50,12 +51,17 @@ def rows_of(document: Document, passages: list[Passage], marks: dict[int, list[M
     name = spelled(NAME, terms(name_of(document.path, document.label), document.language))
     chunks, words = [], {}
     for passage in passages:
-        text, found = with_context(passage.context, passage.text or ""), ""
+        text, found = (
+            with_context(passage.context, passage.text or ""),
+            "x",
+        )  # a picture has no terms, and no query has this one
         if passage.text:
             words[passage.chunk_id] = spelled(WORD, terms(text, document.language))
             found = f"{words[passage.chunk_id]}{name}{spelled(CODE, identifiers(text))} "
-        short = passage._replace(
-            place=passage.place[:LONGEST_HEADING], headings=[each[:LONGEST_HEADING] for each in passage.headings]
+        short = replace(
+            passage,
+            place=passage.place[:LONGEST_HEADING],
+            headings=[each[:LONGEST_HEADING] for each in passage.headings],
         )
         chunks.append(
             {
@@ -64,7 +70,7 @@ def rows_of(document: Document, passages: list[Passage], marks: dict[int, list[M
                 "page": passage.page or 0,
                 "terms": found[:VARCHAR_BYTES],
                 "symbols": symbols(passage.text or "")[:VARCHAR_BYTES],
-                "passage": packed([list(short), marks[passage.chunk_id]]),
+                "passage": packed([list(vars(short).values()), marks[passage.chunk_id]]),
             }
         )
     return chunks, [{"id": first, "document": document.id, "terms": found} for first, found in _stretches(name, words)]

@@ -83,7 +83,7 @@ class Chunks:
         self._server, self._state, self._documents = server, state, documents
 
     def passages(self, ids: Sequence[int]) -> list[Passage]:
-        found = [Passage._make(unpacked(row["passage"])[0]) for row in _by_id(self._server, CHUNKS, ids, "passage")]
+        found = [Passage(*unpacked(row["passage"])[0]) for row in _by_id(self._server, CHUNKS, ids, "passage")]
         # The chunks of a document's earlier version stay in Milvus for a moment after the new ones have come.
         documents = filter(None, map(self._documents.get, {each.document_id for each in found}))
         current = {document.id: document.chunk_ids for document in documents}

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from pincite_indexer.ocr.detect import Pixels, Region, find_lines
-from pincite_indexer.ocr.recognize import Reading, read_line
+from pincite_indexer.ocr.recognize import LineText, read_line
 from pincite_indexer.types import Frame, Word
 
 MIN_CONFIDENCE = 0.5
@@ -51,17 +51,17 @@ def _flipped(region: Region) -> Region:
     return region._replace(angle=region.angle + 180)
 
 
-def _weight(reading: Reading) -> float:
+def _weight(reading: LineText) -> float:
     return reading.confidence**4 * sum(len(text) for _, _, text in reading.words)
 
 
-def _read_either_way(pixels: Pixels, region: Region) -> Reading:
+def _read_either_way(pixels: Pixels, region: Region) -> LineText:
     """A line that stands on end, such as a chart's label, may run up or down."""
     ways = [region, _flipped(region)] if region.upright else [region]
     return max((read_line(pixels, way) for way in ways), key=_weight)
 
 
-def _lines(found: list[tuple[Region, Reading]], slope: float) -> list[list[Word]]:
+def _lines(found: list[tuple[Region, LineText]], slope: float) -> list[list[Word]]:
     # Lines of the same type differ in height with their letters. Layout would take that for headings.
     usual = median([region.height for region, reading in found for _ in reading.words] or [0])
     lines = []

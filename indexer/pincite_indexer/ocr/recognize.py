@@ -13,12 +13,12 @@ HEIGHT = 48
 PADDING = 8
 
 
-class Reading(NamedTuple):
+class LineText(NamedTuple):
     words: list[tuple[float, float, str]]  # where each starts and ends, as fractions of the line
     confidence: float
 
 
-def read_line(pixels: Pixels, region: Region) -> Reading:
+def read_line(pixels: Pixels, region: Region) -> LineText:
     width = min(max(round(HEIGHT * region.length / region.height), 16), 4000)
     along = np.array([np.cos(np.radians(region.angle)), np.sin(np.radians(region.angle))])
     down = np.array([-along[1], along[0]])
@@ -43,4 +43,4 @@ def read_line(pixels: Pixels, region: Region) -> Reading:
         (max(run[0][0] - reach / 2, 0), min(run[-1][0] + 1.5 * reach, 1), "".join(text for _, text in run))
         for run in runs
     ]
-    return Reading(words, float(chances[steps, best[steps]].mean()) if words else 0)
+    return LineText(words, float(chances[steps, best[steps]].mean()) if words else 0)

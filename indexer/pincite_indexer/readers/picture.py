@@ -1,6 +1,5 @@
 """Picture files. One picture gives an image chunk and any text in it; a TIFF of many has pages, like a PDF."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,8 +17,7 @@ KEPT_AS_IT_IS = 64 * 1024  # a file this small is its own small copy
 
 
 def read(file: File) -> Iterator[Part]:
-    with file.path.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+    digest = file.digest[:32]
     with _opened(file) as image:
         pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         if pages > MAX_PAGES:

@@ -56,9 +56,9 @@ def evaluate(
             path = question.file if within_file and not labelled.generated else None
             request = SearchRequest(query=question.text, k=3 * CUTOFF, path=path, space=space, **RECIPES[recipe])
             started = time.perf_counter()
-            result = retriever.search(request)
+            result = retriever.result(run := retriever.run(request))
             times.append(1000 * (time.perf_counter() - started))
-            if result.coverage < 1 or any(note.startswith("Not reranked. Cannot") for note in result.notes):
+            if result.coverage < 1 or run.reranker_failed or run.view.is_behind():
                 raise Unavailable(f"The scores would not be this recipe's. {' '.join(result.notes)}")
             items = list(dict.fromkeys(map(labelled.item, result.hits)))
             if len(items) < CUTOFF and len(result.hits) == request.k:  # many hits were on the same few pages
