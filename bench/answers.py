@@ -60,7 +60,7 @@ def main() -> None:
                     store.ask(each["question"], path=each["file"]).answer is None
                     for each in records(folder / f"{name}.jsonl")
                 ]
-                print(f"pdf-questions, {name}.jsonl: {share(declined)} declined")
+                print(f"\nOn pdf-questions' {name}.jsonl, it declines {share(declined)}.")
 
 
 if __name__ == "__main__":

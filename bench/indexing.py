@@ -68,7 +68,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peers", nargs="+", default=list(NAMES)[1:], choices=list(NAMES)[1:])
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=3, help="of Pincite and Chroma; the slow peers run once")
+    parser.add_argument("--with-scans", action="store_true", help="also time Pincite with its defaults")
     options = parser.parse_args()
     texts = [text for _, _, text in pages(options.folder)]
     queries = json.dumps(queries_from(texts))
@@ -77,9 +78,11 @@ def main() -> None:
 
     results: dict[str, list[tuple[float, float, float]]] = {name: [] for name in pythons}
     keywords = []
-    for _ in range(options.runs):
+    for number in range(options.runs):
         with tempfile.TemporaryDirectory() as scratch:
             for name, python in pythons.items():
+                if number and name not in ("pincite", "chroma"):
+                    continue
                 store, script = Path(scratch, name), [python, PEERS / f"with_{name}.py"]
                 own: Command = [*PINCITE, "index", options.folder, "--store", store, *TEXT_ONLY]
                 run = measure(own if name == "pincite" else [*script, "index", options.folder, store])
@@ -94,16 +97,24 @@ def main() -> None:
         [
             NAMES[name],
             *(
-                f"{value:.{digits}f} ({value / ours:.2f}x)"
+                f"{value:.{digits}f}" + f" ({value / ours:.2f}x)" * (name != "pincite")
                 for value, ours, digits in zip(values, medians["pincite"], (1, 0, 2), strict=True)
             ),
         ]
         for name, values in medians.items()
     ]
-    table(["Stack", "Index, s", "Peak memory, MB", "Warm search, ms"], rows)
+    if options.with_scans:
+        with tempfile.TemporaryDirectory() as scratch:
+            whole, theirs = measure([*PINCITE, "index", options.folder, "--store", scratch]), medians["chroma"]
+        rows.append(
+            ["Pincite with its defaults, which read the scans", f"{whole.seconds:.1f}", f"{whole.peak_mb:.0f}", ""]
+        )
+        ratios = [f"{theirs[0] / whole.seconds:.2f}x", f"{theirs[1] / whole.peak_mb:.2f}x"]
+        rows.append(["The peer, beside that", *ratios, ""])
+    table([f"{len(texts):,} pages", "Index, s", "Peak memory, MB", "Warm search, ms"], rows)
     ready, fastest = statistics.median(keywords), min(medians[peer][0] for peer in options.peers)
     print(f"\nKeyword search works after {ready:.2f} s: 1/{fastest / ready:.0f} of the fastest peer's indexing time.")
-    print(f"{share:.1%} of the letters on {len(texts):,} pages are embedded.")
+    print(f"{share:.1%} of the pages' letters are embedded.")
 
 
 if __name__ == "__main__":

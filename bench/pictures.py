@@ -30,10 +30,8 @@ def linn(data: Path, store: pincite.Store) -> None:
     store.index(*(data / f"pdf-scans/{name}.pdf" for name in LINN_SCANS), spaces=["minilm"])
     sql = "SELECT path, page, group_concat(text, ' ') FROM chunks JOIN documents d ON d.id = document_id GROUP BY 1, 2"
     rows = store.indexes.catalog.database.rows(sql)
-    table(
-        ["Scan", "Page", "Words found"],
-        [[Path(path).name, page, f"{(words(text) & truth).total() / truth.total():.1%}"] for path, page, text in rows],
-    )
+    found = [(words(text) & truth).total() / truth.total() for _, _, text in rows]
+    print(f"On each of the {len(found)} pages, OCR finds from {min(found):.1%} to {max(found):.1%} of the words.")
 
 
 def ocr(data: Path, store: pincite.Store, every: int) -> None:
@@ -97,7 +95,9 @@ def dinov2(data: Path, store: pincite.Store) -> None:
     table(["DINOv2-small", "Photos a second", "Cosine to transformers", "Nearest is of the same class"], rows)
     store.index(folder / "images", spaces=["dinov2-small"], ocr=False)
     found = [label[Path(store.search(image=file, k=2).hits[1].path).name] for file in files]
-    print(f"\nThrough `index` and `search --image`: {(classes == found).mean():.1%}")
+    print(
+        f"\nThrough `index` and `search --image`, the nearest is of the same class for {(classes == found).mean():.1%}."
+    )
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
-"""A million chunks: python -m bench.scale STORE WORK
+"""A million chunks: python -m bench.scale DATA WORK
 
-STORE is a real minilm store, such as one that `pincite eval` left. Each chunk here is three of its chunks mixed:
+Each chunk here is three of SciFact's chunks mixed:
 their vectors added with weights 1, 0.7 and 0.5, and ten words of each. They are put straight into the catalog, 100 to
 a document. The queries are the first words of real chunks, embedded by the model.
 """
@@ -21,6 +21,7 @@ import numpy as np
 import pincite
 from bench.harness import PEERS, PINCITE, output, peer_python, serving, table
 from bench.precision import unit
+from pincite.evaluation import evaluate, scratch_for
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.types import Chunk, Reading, Source
 from pincite_retriever.scope import scope_of
@@ -73,7 +74,9 @@ def build(work: Path, size: int) -> Path:
                 )
             started = time.perf_counter()
             store.index()
-            print(f"Both indexes of {size:,} chunks were built in {time.perf_counter() - started:.0f} s.", flush=True)
+            print(
+                f"Both indexes of {size:,} chunks were built in {time.perf_counter() - started:.0f} s.", file=sys.stderr
+            )
         return store.folder
 
 
@@ -90,10 +93,11 @@ def recall(found: list[Any], truth: list[Any]) -> float:
     return statistics.mean(len({*ours} & {*theirs}) / 10 for ours, theirs in zip(found, truth, strict=True))
 
 
-def main(source: Path, work: Path) -> None:
-    work.mkdir(exist_ok=True)
+def main(data: Path, work: Path) -> None:
     if not (work / "texts.txt").exists():
-        derive(source, work)
+        work.mkdir(parents=True, exist_ok=True)
+        evaluate(data / "scifact", store=work.parent / "eval")
+        derive(scratch_for((data / "scifact").resolve(), "minilm", work.parent / "eval") / "store", work)
     small, large = build(work, SIZE // 10), build(work, SIZE)
     vectors, queries = np.load(work / "vectors.npy"), np.load(work / "queries.npy")
     words, scores = json.loads((work / "queries.json").read_text()), queries @ vectors.T
@@ -113,7 +117,11 @@ def main(source: Path, work: Path) -> None:
             # The first pass may wait for the disk, as candidates are scored from the catalog. Flat is all in memory.
             (first, _), (ms, found) = (timed(partial(index.search, k=10, scope=scope), embedded) for _ in range(2))
             rows.append(
-                [name, *(f"{t:.2f} ({flat_ms / t:.1f}x)" for t in (first, ms)), f"{recall(found, truths[name]):.3f}"]
+                [
+                    f"{1 / every:.4%}".rstrip("0%").rstrip(".") + "%",
+                    *(f"{t:.2f} ({flat_ms / t:.1f}x)" for t in (first, ms)),
+                    f"{recall(found, truths[name]):.3f}",
+                ]
             )
         table([f"Filter passes (Flat: {flat_ms:.1f} ms)", "First pass, ms", "Second pass, ms", "Recall@10"], rows)
         first_ms, whole_ms = (timed(store.search, words)[0] for _ in range(2))
@@ -144,14 +152,14 @@ def main(source: Path, work: Path) -> None:
         lance = json.loads(output([peer_python("lancedb"), PEERS / "with_lancedb.py", work]))
         rows = [
             [
-                each["probes"],
+                f"LanceDB, {each['probes']} probes",
                 f"{each['ms']:.1f} ({each['ms'] / hybrid_ms:.1f}x)",
                 f"{recall(each['found'], truths['none']):.3f}",
             ]
             for each in lance
         ]
-        table(["LanceDB's probes", "Hybrid, ms, given the vector", "Recall@10"], rows)
+        table(["Peer", "Hybrid, ms, given the vector", "Recall@10"], rows)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]) / "scale")

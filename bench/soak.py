@@ -14,7 +14,7 @@ import orjson
 import psutil
 
 from bench.gateway import HEADERS, STUB, pincite_server
-from bench.harness import serving
+from bench.harness import serving, table
 from bench.stub import VECTORS, number_of
 
 
@@ -48,7 +48,13 @@ async def soak(url: str, server: psutil.Process, requests: int) -> Counter[objec
         await asyncio.sleep(0.5)
         async with session.get("/metrics") as reply:
             outcomes["slots held"] = int(re.findall(r"\npincite_in_flight (\d+)", await reply.text())[0])
-    print(f"Outcomes: {dict(outcomes)}\nMemory at each tenth, MB: {memory}")
+    counts = {"Right vectors": "right", "A wrong vector": "WRONG", "The client hung up": "hung up"}
+    statuses = [
+        [f"Status {key}", f"{outcomes[key]:,}"] for key in sorted({500, *filter(lambda k: type(k) is int, outcomes)})
+    ]
+    rows = [*([name, f"{outcomes[key]:,}"] for name, key in counts.items()), *statuses]
+    table(["Outcome", "Requests"], [*rows, ["Slots still held at the end", outcomes["slots held"]]])
+    print(f"\nMemory at each tenth of the run, MB: {', '.join(map(str, memory))}.")
     return outcomes
 
 

@@ -58,7 +58,8 @@ def main(folder: Path) -> None:
             store.index()
             times["The library, at 10,000 documents"] = median_ms(lambda _: client.get("/library"), 30)
     table(
-        ["", "Median, ms"], [[name, f"{ms:.1f} ({ms / times['POST /v1/search']:.1f}x)"] for name, ms in times.items()]
+        ["Request", "Median, ms"],
+        [[name, f"{ms:.1f} ({ms / times['POST /v1/search']:.1f}x)"] for name, ms in times.items()],
     )
 
 

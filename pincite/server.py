@@ -111,7 +111,7 @@ def check_host(host: str, *, local: bool) -> None:
         raise InvalidRequest(f"Serving on {host} would let others in. Set PINCITE_SERVER_API_KEY first.")
 
 
-def serve(app: Guard, host: str, port: int, on_ready: Callable[[str], object] = str) -> None:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -119,6 +119,10 @@ def serve(app: Guard, host: str, port: int, on_ready: Callable[[str], object] = 
         reason = str(error.strerror).partition(" (")[0]
         raise PinciteError(f"Cannot listen on {host}:{port}: {reason}. Try another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(app: Guard, listener: socket.socket, on_ready: Callable[[str], object] = str) -> None:
     config = uvicorn.Config(
         app,
         log_level="warning",
@@ -128,7 +132,8 @@ def serve(app: Guard, host: str, port: int, on_ready: Callable[[str], object] = 
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn drains first, then passes the signal on
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    host, port, *_ = listener.getsockname()
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("Serving on %s (Ctrl-C stops it)", address)
     on_ready(address)
     uvicorn.Server(config).run([listener])

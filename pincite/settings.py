@@ -93,8 +93,12 @@ def _parse(content: bytes, file: Path) -> Settings:
         settings = TypeAdapter(Settings).validate_python(table)
     except ValidationError as error:
         raise SettingsError(f"In {file}, {_explain(error.errors())}") from None
+    except UnicodeError:
+        raise SettingsError(f"{file} is not TOML, which is UTF-8. Save it in that encoding.") from None
     except ValueError as error:
-        raise SettingsError(f"{file} is not TOML in UTF-8: {error}.") from None
+        raise SettingsError(
+            f"{file} is not TOML: {error}. A text needs quotes, and a path's \\ must be doubled."
+        ) from None
     models = {
         alias: tuple(_placed(each, file.parent) for each in replicas) for alias, replicas in settings.models.items()
     }
@@ -117,10 +121,15 @@ def _explain(problems: list[Any]) -> str:
     where = ".".join(step for step in problem["loc"] if isinstance(step, str))
     if problem["type"] == "unexpected_keyword_argument":
         *parents, key = problem["loc"]
+        tables = {} if parents else get_type_hints(Settings)
+        if home := next((name for name, kind in tables.items() if is_dataclass(kind) and hasattr(kind, key)), None):
+            return f"`{key}` belongs under a line that says [{home}]."
         [nearest] = get_close_matches(key, get_type_hints(_section_at(parents)), 1, cutoff=0)
         return f"there is no key `{where}`. Did you mean `{nearest}`?"
     if problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
         return f"`{where}` is a list of tables: write [[{where}]], with two brackets."
+    if problem["type"] == "tuple_type":
+        return f"`{where}` is a list: write it in brackets, as [{problem['input']!r}]."
     return f"`{where}`: {problem['msg'].removeprefix('Value error, ')}."
 
 

@@ -46,6 +46,9 @@ class Store:
             folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds a copy of the documents' text
         except OSError as error:
             raise StoreError(f"Cannot make the store folder {folder}: {error.strerror}. Choose another.") from None
+        if not any((folder / name).exists() for name in (FILE_NAME, "create.lock")):
+            for name in filter(lambda name: (folder / name).exists(), ("keywords", "vectors", "uploads")):
+                raise StoreError(f"{folder} is no store, and a store would take over its {name}/. Name a new folder.")
         self.folder = folder
         self.settings = settings
         self.gateway = gateway_for(settings, folder)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -82,3 +83,44 @@ def test_help_imports_nothing_heavy():
 def test_the_public_names():
     assert dir(pincite) == sorted(pincite.__all__) and all(hasattr(pincite, name) for name in pincite.__all__)
     assert {"open", "embed", "EmbedRequest", "EmbedResult", "EmbeddingSpace", "EmbedderConfig"} <= set(pincite.__all__)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [("fusion = 'rank'", "under a line that says [search]"), ("[index]\nignore = '*.csv'", "as ['*.csv']")],
+)
+def test_a_key_in_the_wrong_place_or_shape(settings, message):
+    write(Path(), {"pincite.toml": settings})
+    assert message in cli("status", status=1).stderr
+
+
+def test_a_newcomers_mistakes(notes):
+    assert "no file or folder" in cli("index", "ntoes", status=1).stderr and not Path(".pincite").exists()
+    write(notes, {"LICENSE": "Plain text.", "keywords/mine.txt": "Mine."})
+    assert "ends in .txt" in cli("index", notes / "LICENSE", notes / "comets.txt", status=3).stderr
+    assert cli_json("index")["failed"] == {}
+    assert f"Did you mean {notes / 'comets.txt'}?" in cli("remove", "comets.txt", status=1).stderr
+    assert "Nothing matches well" in cli("search", "zzqqxx").stderr
+    assert "Quote it" in cli("search", "comet", "--path", "notes/bread.txt", "notes/comets.txt").stderr
+    assert "take over its keywords/" in cli("index", notes, "--store", notes, status=1).stderr
+    assert "--rerank" in cli("help", "search").stdout
+
+
+def test_another_store_among_the_documents_is_passed_over(store, notes):
+    with pincite.open(write(notes / "inner", {"a.txt": "A walrus."})) as inner:
+        inner.add("one", "Text.")
+    report = store.index(notes)
+    assert (report.added, report.skipped) == (4, {"another store": 1})
+
+
+def test_what_people_read(sample_store, notes):
+    def said(*arguments):
+        return cli(*arguments, "--store", sample_store.folder).stdout
+
+    assert re.search(r"minilm .* serves text", listed := said("spaces", "list")) and "e5-small" in listed
+    assert "The documents do not say." in said("ask", "Who won the World Cup in 1966?")
+    assert said("why", "refund", "--path", "absent.pdf").startswith("Not indexed.")
+    assert "no traces" in cli("traces").stdout
+    write(notes, {".hidden": "", **{f"empty{number}.txt": "" for number in range(32)}})
+    assert "Skipped: 1 hidden" in cli("index", notes).stdout
+    assert "Skipped  1 hidden" in (status := cli("status").stdout) and "and 2 more" in status

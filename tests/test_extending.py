@@ -31,7 +31,8 @@ spaces.mine = {dimension = 4, embedders = [{id = "e", alias = "letters"}]}
 """
 
 
-def test_each_takes_one_file_or_function_and_one_line():
+def test_each_takes_one_file_or_function_and_one_line(monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # the copy is not the source
     stages = [shutil.copytree(ROOT / name, Path(name).absolute()) for name in ("gateway", "indexer", "retriever")]
     additions = {
         "indexer/pincite_indexer/readers/subtitles.py": READER,

@@ -9,6 +9,7 @@ from pathlib import Path
 import lancedb
 import numpy as np
 import pyarrow as pa
+from lancedb.index import FTS, IvfPq
 
 folder = Path(sys.argv[1])
 vectors, queries = np.load(folder / "vectors.npy", mmap_mode="r"), np.load(folder / "queries.npy")
@@ -19,8 +20,8 @@ columns = {
     "vector": pa.FixedSizeListArray.from_arrays(np.asarray(vectors).ravel(), vectors.shape[1]),
 }
 table = lancedb.connect(folder / "lance").create_table("chunks", pa.table(columns), mode="overwrite")
-table.create_index(metric="cosine", num_partitions=256, num_sub_vectors=96)
-table.create_fts_index("text")
+table.create_index("vector", config=IvfPq(distance_type="cosine", num_partitions=256, num_sub_vectors=96))
+table.create_index("text", config=FTS())
 
 results = []
 for probes, refine in ((20, 3), (64, 3), (128, 5), (192, 8)):  # from its default number, up to our recall

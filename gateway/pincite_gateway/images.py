@@ -19,9 +19,8 @@ _TOO_LARGE = f"it claims more than the limit of {MAX_PIXELS:,} pixels"
 class BadImage(InvalidRequest):
     code = "invalid_image"
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"The picture cannot be used: {reason}.")
-        self.reason = reason
+    def __str__(self) -> str:
+        return f"The picture cannot be used: {self.args[0]}."
 
 
 def open_image(source: Path | bytes) -> Image.Image:

@@ -17,6 +17,7 @@ from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import EmbeddingSpace
 from pincite_indexer.backlog import Backlog
+from pincite_indexer.catalog.documents import Document
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
 from pincite_indexer.indexes import Indexes
@@ -25,7 +26,7 @@ from pincite_indexer.progress import Progress, silent
 from pincite_indexer.sync import RECIPE, Changes, Method, Sync
 from pincite_indexer.terms import language_of
 from pincite_indexer.types import Metadata, Reading, Source
-from pincite_indexer.walk import Found, walk
+from pincite_indexer.walk import Found, printable, walk
 from pincite_indexer.workers import Workers
 from pincite_indexer.writer import sole_writer
 
@@ -117,29 +118,16 @@ class Indexer:
         """Forgets files, folders and own documents, and scrubs their text from every file of the store."""
         documents = self._catalog.documents
         with sole_writer(self._indexes, self._options.patience):
-            targets = {}
-            for name in names:
-                own = {} if Path(name).is_absolute() else documents.under(name)
-                path = name if name in own else str(Path(name).expanduser().resolve())
-                targets[path] = {name: own[name]} if name in own else documents.under(path)
-                if not name or not (targets[path] or path in documents.roots()):
-                    raise NotFound(
-                        f"The store has no document at {name}. Nothing was removed. See `pincite status --files`."
-                    )
+            targets = dict(map(self._named, names))
             ids = {document.id for found in targets.values() for document in found.values()}
-            documents.remove(
-                ids,
-                forget=[
-                    path
-                    for path in targets
-                    if Path(path).is_absolute() and not Path(path).is_relative_to(self._catalog.folder)
-                ],
-            )
+            outside = (path for path in map(Path, targets) if not path.is_relative_to(self._catalog.folder))
+            documents.remove(ids, forget=[str(path) for path in outside if path.is_absolute()])
             for file in (Path(path) for found in targets.values() for path in found):
                 if file.parent == self._catalog.folder / UPLOADS:
                     file.unlink(missing_ok=True)
             self._tidy()
-            shutil.rmtree(self._catalog.folder / "eval", ignore_errors=True)  # `pincite eval` may have copied them
+            for copy in self._catalog.folder.glob("eval/" + "[0-9a-f]" * 24):  # `pincite eval` may have made one
+                shutil.rmtree(copy, ignore_errors=True)
             self._catalog.database.reclaim()
             try:
                 self._indexes.scrub()
@@ -149,12 +137,27 @@ class Indexer:
                 ) from None
         return len(ids)
 
+    def _named(self, name: str) -> tuple[str, dict[str, Document]]:
+        """An added document by its name, else the file or folder at that path. Removing never goes by a guess."""
+        documents = self._catalog.documents
+        if not Path(name).is_absolute() and (own := documents.at(name)):
+            return name, {name: own}
+        path = str(Path(name).expanduser().resolve())
+        if name and ((found := documents.under(path)) or path in documents.roots()):
+            return path, found
+        alike, _ = documents.listed(Path(name).name, 0, 1) if Path(name).name else ([], 0)
+        hint = f"Did you mean {alike[0].path}?" if alike else "See `pincite status --files`."
+        raise NotFound(f"The store has no document at {name}. Nothing was removed. {hint}")
+
     def _walks(self, roots: list[Path]) -> tuple[list[Found], dict[str, str]]:
         documents, store, ignore = self._catalog.documents, self._catalog.folder, self._options.ignore
         if roots:
             walks = [walk(root, store, ignore) for root in roots]
             documents.unforget(map(str, roots))
-            return walks, {}
+            refused = {printable(str(found.root)): found.refusal for found in walks if found.refusal}
+            for path, reason in refused.items():
+                log.warning("Could not read %s: %s.", path, reason)
+            return [found for found in walks if not found.refusal], refused
         walks, missing = [], {}
         for root in documents.roots():
             try:

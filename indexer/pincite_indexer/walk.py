@@ -1,17 +1,20 @@
 """Finds the files to read under a folder, and counts what it passes over."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pincite_gateway.errors import NotFound
+from pincite_indexer.catalog import FILE_NAME
 from pincite_indexer.readers import can_read
 from pincite_indexer.types import Source
 
 IGNORE_FILE = ".pinciteignore"
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
+_STORE_FILE = re.compile(r"(catalog|traces)\.sqlite.*|\w+\.lock|writer\.txt|keywords|vectors|uploads|eval")
 
 
 @dataclass
@@ -21,14 +24,19 @@ class Found:
     files: list[Source] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by cause
     problems: dict[str, str] = field(default_factory=dict)  # what could not even be looked at, and why
+    refusal: str | None = None  # why the root itself is no document
+
+
+def check_exists(*roots: Path) -> None:
+    for root in roots:
+        if not root.exists():
+            raise NotFound(
+                f"There is no file or folder {root}. Check the path, or mount its drive. Nothing was removed."
+            )
 
 
 def walk(root: Path, store: Path, ignore: Sequence[str] = (), forgotten: Collection[str] = ()) -> Found:
-    if not root.exists():
-        raise NotFound(
-            f"There is no file or folder {root}. Check the path, or mount its drive. "
-            "Any documents from it are kept, until `pincite remove` forgets them."
-        )
+    check_exists(root)
     found, is_ignored = Found(root, f"{root.stat().st_dev}:{root.stat().st_ino}"), _ignoring(root, ignore)
     skipped = dict.fromkeys(forgotten, "removed") | {str(store): "the store itself"}
     pending: list[os.DirEntry[str] | Path] = [root]  # a DirEntry knows its kind without asking the disk again
@@ -42,13 +50,17 @@ def walk(root: Path, store: Path, ignore: Sequence[str] = (), forgotten: Collect
                 or (entry is not root and (_clutter(entry) or is_ignored(entry)))
                 or _unreadable(entry)
             )
-            if cause:
+            if cause and entry is root and path not in skipped:
+                found.refusal = f"Pincite skips it: {cause}. If it is plain text, give it a name that ends in .txt"
+            elif cause:
                 found.skipped[cause] += 1
-                if entry is root and path not in skipped:
-                    found.problems[printable(path)] = f"Pincite skips it: {cause}"
             elif entry.is_dir():
-                with os.scandir(path) as entries:
-                    pending += sorted(entries, key=lambda each: each.name, reverse=True)
+                with os.scandir(path) as listing:
+                    entries = {each.name: each for each in listing}
+                if entries.keys() >= {FILE_NAME, "create.lock"}:
+                    found.skipped["another store"] += 1
+                    entries = {name: each for name, each in entries.items() if not _STORE_FILE.fullmatch(name)}
+                pending += [entries[name] for name in sorted(entries, reverse=True)]
             else:
                 path.encode()
                 stat = entry.stat()

@@ -18,6 +18,12 @@ def cli() -> None:
     """Search a folder of documents, and see the exact lines that each result came from."""
 
 
+@cli.command("help", hidden=True)
+@click.argument("command", nargs=-1)
+def show_help(command: tuple[str, ...]) -> None:
+    cli([*command, "--help"], prog_name="pincite")
+
+
 for module in (documents, evaluation, queries, servers, setup, traces):
     for command in vars(module).values():
         if isinstance(command, click.Command):

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from pincite.cli.common import json_option, open_store, ray_option, store_options
 from pincite.cli.terminal import listed, print_json, progress_bars, say, short
+from pincite_gateway.errors import PinciteError
 from pincite_indexer.progress import counted
 
 if TYPE_CHECKING:
@@ -44,18 +47,26 @@ def index(
     json: bool,
 ) -> None:
     """Bring the store in line with these files and folders or, with none, with those that it knows."""
+    from pincite_indexer.walk import check_exists
+
+    check_exists(*(Path(path).expanduser().resolve() for path in paths))  # before a store is made for a typo
     with open_store(create=bool(paths)) as opened:
 
         def run(*paths: str) -> IndexReport:
             with progress_bars() as progress:
                 return opened.index(*paths, spaces=space, ocr=ocr, passwords=password, ray=ray, progress=progress)
 
-        report, tell = run(*paths), print_json if json else print_report
+        try:
+            report, tell = run(*paths), print_json if json else print_report
+        except KeyboardInterrupt:
+            raise PinciteError("Stopped. What was done is kept, and the same command goes on from there.") from None
         tell(report)
         if watch:
             from pincite.watching import follow
 
-            follow(opened, run, tell)
+            with suppress(KeyboardInterrupt):
+                follow(opened, run, tell)
+            return
     sys.exit(0 if report.complete else 3)
 
 

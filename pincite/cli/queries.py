@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import textwrap
@@ -74,6 +75,8 @@ def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) ->
     """Find the passages that best match a query. Put a phrase in double quotes to have it come first."""
     if bool(query) == bool(options["image"]):
         raise click.UsageError("Give a QUERY or --image, and not both.")
+    if options["path"] and (stray := next(filter(os.path.isfile, query[1:]), None)):
+        warn([f"{stray} is a file, and is searched for as words. Did the shell expand --path? Quote it: '*.pdf'."])
     with open_store() as store:
         result = store.search(" ".join(query) if query else None, **options)
     warn(result.notes)
@@ -81,6 +84,8 @@ def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) ->
         return print_json(result)
     if not result.hits:
         say("No passage matches.")
+    elif result.weak:
+        warn(["Nothing matches well. These are only the nearest passages, and their scores are relative."])
     for rank, hit in enumerate(result.hits, 1 + options["offset"]):
         _show(f"{rank}.", hit, hit.text or "[a picture]", f"  ({hit.score:.2f})")
         if explain:

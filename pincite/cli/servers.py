@@ -1,5 +1,7 @@
 """Commands that start a server."""
 
+import signal
+import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +10,7 @@ import click
 
 from pincite.cli.common import open_gateway, open_store, store_options
 from pincite.cli.documents import print_report
-from pincite.cli.terminal import progress_bars
+from pincite.cli.terminal import progress_bars, say
 
 LOOPBACK = "127.0.0.1"
 SAMPLE = Path(__file__).parent.parent / "sample"
@@ -41,9 +43,10 @@ def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> N
     server.check_host(host, local=local)
     if only == "gateway" and watch:
         raise click.UsageError("A gateway alone has no documents to --watch.")
+    listener = server.listen(host, port)
     if only == "gateway":
         with closing(open_gateway()) as gateway:
-            server.serve(server.create_app(gateway, None, gateway.policy), host, port)
+            server.serve(server.create_app(gateway, None, gateway.policy), listener)
     else:
         with open_store(create=True) as store:
             app = server.create_app(store.gateway, store, store.settings.policy, gateway_routes=not only)
@@ -51,7 +54,7 @@ def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> N
                 from pincite.watching import follow
 
                 threading.Thread(target=follow, args=[store, store.index, print_report], daemon=True).start()
-            server.serve(app, host, port)
+            server.serve(app, listener)
 
 
 @click.command()
@@ -70,6 +73,7 @@ def demo(port: int, browser: bool) -> None:
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
+    listener = server.listen(LOOPBACK, port)  # first, so that a port in use wastes no indexing
     with (
         tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder,
         Store(Path(folder).resolve(), Settings()) as store,
@@ -78,7 +82,7 @@ def demo(port: int, browser: bool) -> None:
             report = store.index(SAMPLE, spaces=DEMO_SPACES, progress=progress)
         print_report(report)
         app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES, spaces=DEMO_SPACES)
-        server.serve(app, LOOPBACK, port, show)
+        server.serve(app, listener, show)
 
 
 @click.command()
@@ -88,4 +92,10 @@ def mcp() -> None:
     from pincite.mcp_server import create_server
 
     with open_store() as store:
+        if sys.stdin.isatty():
+            say(
+                "This speaks MCP on stdin, for an assistant to start: see docs/integrations.md. Ctrl-C stops it.",
+                stderr=True,
+            )
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would wait for the thread that is reading stdin
         create_server(store).run()

@@ -3,9 +3,11 @@
 Scores alone cannot do this: the report for 2016 speaks of 2015 as often as the report for 2015 does.
 """
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 
 from pincite_indexer.indexes import View
 from pincite_indexer.terms import UNSPACED, key_terms, name_of, terms
@@ -38,6 +40,17 @@ def named_first(run: Run, ranking: Ranking) -> Ranking:
             run.stages["named"] = {chunk_id: ranking[best] + 0.001}
             return best_first(ranking | run.stages["named"])
     return ranking
+
+
+def named_file(question: str, hits: Sequence[Passage]) -> tuple[str, str] | None:
+    """The one file of these whose name has most of the question's proper nouns, and the question without them."""
+    nouns = {noun: set(terms(noun)) for noun in re.findall(r"(?<=\s)[A-Z]\w+", question)}
+    names = {hit.path: set(terms(name_of(Path(hit.path).name, ""))) for hit in hits}
+    named = {path: [noun for noun, its in nouns.items() if its and its <= name] for path, name in names.items()}
+    most = max(map(len, named.values()), default=0)
+    if not most or len(paths := [path for path in named if len(named[path]) == most]) > 1:
+        return None
+    return paths[0], re.sub(rf"\s(?:{'|'.join(named[paths[0]])})\b(?:['’]s)?", "", question)
 
 
 def _words(passage: Passage) -> set[str]:

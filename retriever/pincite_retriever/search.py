@@ -37,8 +37,6 @@ class Retriever:
         # Read once, so that a search which a switch overtakes is still all in one space.
         serving, spaces = request.space or view.spaces.serving_text(), _spaces(view, request)
         run = Run(view, self._settings, request, scope_of(view, request), serving)
-        if not (spaces or serving):
-            run.notes.append("The store is empty. `pincite index FOLDER` fills it.")
         if view.is_behind():
             run.notes.append("The latest changes have not reached the index yet. `pincite index` sends them.")
         if run.scope and not run.scope.documents:
@@ -63,6 +61,8 @@ class Retriever:
         if CANDIDATES <= len(ranking) < request.offset + request.k:
             deeper = Run(view, self._settings, request, run.scope, serving, embedded=run.embedded)
             ranking = _extended(run, ranking, deeper, rank(deeper, spaces, MAX_HITS))
+        if not (ranking or view.documents.count_chunks()):
+            run.notes.append("The store is empty. `pincite index FOLDER` fills it.")
         run.stages["final"] = ranking
         return run
 

@@ -12,6 +12,7 @@ from pincite_retriever.fusion import RULES
 
 Mode = Literal["hybrid", "vector", "keyword"]
 MAX_HITS = 1000  # k and offset together
+WEAK_COSINE = 0.25
 
 
 @dataclass(frozen=True)
@@ -81,3 +82,12 @@ class SearchResult:
     space: str | None  # the space whose vectors were searched, if any was
     coverage: float  # the share of the chunks that could be searched in the way that was asked for
     notes: list[str] = field(default_factory=list)  # whatever made the search less than complete
+
+    @property
+    def weak(self) -> bool:
+        """Vector search always finds something. With no word in common and a low cosine, do not trust it."""
+        stages = self.hits[0].explanation if self.hits and self.hits[0].text else {}
+        if "keyword" in stages or "vector" not in stages:
+            return False
+        score = stages["vector"].score
+        return score < WEAK_COSINE and (score >= 0 or "feedback" in stages)  # else it may be minus a distance

@@ -72,6 +72,21 @@ def test_with_a_node_killed_midway_the_store_equals_a_local_build(cluster, tmp_p
         assert names(remote.search("lantern"))[0] == "scan.pdf" and list(report.failed) == [str(folder / "broken.pdf")]
 
 
+def test_a_file_that_has_gone_fails_alone_and_a_bad_input_is_refused(cluster, store):
+    with workers_for(store.settings, store.gateway, cluster.address) as workers:
+        job = ReadJob(Source(str(Path("gone.txt").absolute()), 1, 0), store.gateway.ruler("minilm"))
+        assert list(workers.run(read_file, [])) == []
+        assert list(workers.run(read_file, [job])) == [(job, "it cannot be opened: No such file or directory")]
+        with pytest.raises(pincite.InvalidRequest, match="not a JPEG"):
+            workers.embed("dinov2-small", [b"no picture"], {})
+
+
+def test_with_no_node_left_the_run_stops_and_says_so(cluster, notes):
+    write(Path(), {"pincite.toml": "policy.retry_seconds = 1"})
+    with RayCluster(nodes=0) as empty:
+        assert "no node with a CPU" in cli("index", notes, "--ray", empty.address, status=1).stderr
+
+
 def test_a_wrong_address_is_refused_at_once(notes):
     assert "No Ray cluster answers" in cli("index", notes, "--ray", f"127.0.0.1:{free_port()}", status=1).stderr
     assert "HOST:PORT" in cli("index", notes, "--ray", "127.0.0.1", status=2).stderr

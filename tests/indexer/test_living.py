@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import tantivy
 
 import pincite
 from bench import kills
@@ -73,13 +74,18 @@ def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatc
     """Whether the document has a segment of the keyword index to itself, or shares one."""
     monkeypatch.setattr(keyword_index, "ALWAYS_ANEW", 0)
     monkeypatch.setattr(keyword_index, "DRIFT", 1)
+
+    def held():
+        """Deleted entries count too. No segment may lie on disk that the index has let go of."""
+        searchers = {level: tantivy.Index.open(str(level)).searcher() for level in store.folder.glob("keywords/*s")}
+        assert all(len(list(level.glob("*.term"))) == each.num_segments for level, each in searchers.items())
+        return [each.doc_freq("text", "zanzibar") for each in searchers.values()]
+
     alone and store.index(notes)
     store.index(write(notes, {"secret.txt": "Zanzibar."}))
-    assert b"anzibar" in on_disk(store.folder / "keywords")
+    assert held() == [1, 1]
     store.remove(notes / "secret.txt")
-    assert (
-        b"anzibar" not in on_disk(store.folder) and len(store.search("comet dough refunds", mode="keyword").hits) == 3
-    )
+    assert held() == [0, 0] and len(store.search("comet dough refunds", mode="keyword").hits) == 3
 
 
 def test_editing_one_page_embeds_only_that_page(store):
@@ -196,7 +202,8 @@ def test_a_store_of_a_newer_format_is_left_untouched(notes):
 
 @pytest.mark.embedded
 @pytest.mark.parametrize("room", [150_000, 400_000])
-def test_a_full_disk_loses_nothing(notes, room):
+def test_a_full_disk_loses_nothing(notes, room, monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # its own file would not fit
     resource = pytest.importorskip("resource")
     cli("index", notes)
     write(notes, {f"{number}.txt": f"Note {number}. " + "Padding. " * 100 for number in range(150)})

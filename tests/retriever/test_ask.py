@@ -126,6 +126,7 @@ def test_passages_are_data_within_a_budget_and_stay_out_of_traces(writer, provid
     assert {"answer", "rerank"} <= {each["kind"] for each in traces} and "efund" not in json.dumps(traces)
 
 
+@pytest.mark.embedded
 def test_an_answer_streams_through_a_gateway_in_another_process(writer, provider, tmp_path):
     provider.scripts["a"] = lambda body: chat(body, "Refunds are paid within five working days [1].")
     with server(tmp_path, "serve", "--only", "gateway", "--store", "far") as gateway:
@@ -136,6 +137,7 @@ def test_an_answer_streams_through_a_gateway_in_another_process(writer, provider
     )
 
 
+@pytest.mark.embedded
 def test_an_answer_streams_from_a_real_chat_server(real_chat, notes, tmp_path):
     write(tmp_path, {"pincite.toml": f"[policy]\nmax_output_tokens = 40\n[ask]\nmodel = 'chat'\n{real_chat}"})
     cli("index", notes)
@@ -145,3 +147,21 @@ def test_an_answer_streams_from_a_real_chat_server(real_chat, notes, tmp_path):
     assert done == "[DONE]" and len(deltas) > 2 and all(each["delta"] for each in deltas) and answer["model"] == "chat"
     assert all(citation["quote"] in citation["text"] for citation in answer["citations"])
     assert all(each["supported"] == bool(each["citations"]) for each in answer["sentences"])
+
+
+def test_a_question_that_names_a_file_is_answered_from_it(store):
+    rules = {
+        "Heron.txt": "This hotel allows dogs in every room.",
+        "Otter.txt": "Unlike the Heron hotel down the road, this hotel does not allow dogs.",
+    }
+    store.index(write(Path("hotels"), rules))
+    [citation] = store.ask("does the Heron hotel allow dogs?").citations
+    assert Path(citation.path).name == "Heron.txt"
+    assert Path(store.ask("does the Heron hotel allow dogs?", path="Otter*").citations[0].path).name == "Otter.txt"
+
+
+@pytest.mark.embedded
+def test_a_sentence_too_long_for_an_answer_is_quoted_in_part(store):
+    store.add("list", "The box holds " + "nuts, bolts, " * 50 + "and a brass key that opens the north gate.")
+    answer = store.ask("what opens the north gate?").answer
+    assert "brass key" in answer and len(answer.split()) <= 80

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import pincite
-from tests.helpers import NOTES, cli, cli_json, pdf, scan_of, write
+from tests.helpers import NOTES, cli, cli_json, pdf, photo, scan_of, write
 
 pytestmark = pytest.mark.both_backends
 
@@ -47,3 +47,14 @@ def test_what_is_still_in_the_backlog(store, notes):
 def test_a_duplicate_says_so(store):
     store.index(write(Path("docs"), {"a.txt": NOTES["comets.txt"], "b.txt": NOTES["comets.txt"]}))
     assert {store.why("comet", name, k=1).stage for name in ("a.txt", "b.txt")} == {None, "duplicate"}
+
+
+def test_a_file_that_has_changed_a_picture_and_a_passage_far_down(store, notes):
+    others = {f"{number}.txt": f"Comet number {number} has a long tail." for number in range(45)}
+    store.index(write(notes, others | {"photo.png": photo(1)}), spaces=["minilm"], ocr=False)
+    write(notes, {"bread.txt": "Changed."})
+    found = store.why("comet tail", "bread.txt")
+    assert (found.verdict, found.stage) == ("outranked", "retrieval") and "only the best 40" in found.reason
+    assert "has changed since" in found.notes[0]
+    store.index(notes, spaces=["minilm"])
+    assert "kept as a picture" in store.why("comet", "photo.png").reason

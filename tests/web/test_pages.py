@@ -169,6 +169,7 @@ def test_search_and_ask_work_without_javascript(browser, sample_server):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1300), ("dark", 380)])
+@pytest.mark.embedded
 def test_every_page_passes_axe_and_fits_its_window(page, sample_server, scheme, width):
     axe = ROOT / "tests/clients/node_modules/axe-core/axe.min.js"
     need(axe.exists(), "`npm install` in tests/clients")

@@ -13,14 +13,13 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from pincite_gateway.errors import NotFound, PinciteError
 from pincite_gateway.http.replies import json_reply
-from pincite_retriever.types import Mode, SearchRequest, SearchResult
+from pincite_retriever.types import Mode, SearchRequest
 from pincite_web import sources
 from pincite_web.rendering import render, url
 from pincite_web.site import Site
 
 PAGE_SIZE = 10
 KEPT_PICTURES = 8
-WEAK_COSINE = 0.25
 Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]  # a form sends an empty field as ""
 
 
@@ -80,7 +79,7 @@ def routes(site: Site) -> APIRouter:
             page["shown"] = sources.shown(site, hits[asked.hit - 1 if 1 <= asked.hit <= len(hits) else 0])
         more = len(hits) == PAGE_SIZE
         return render(
-            "search.html", result=result, hits=hits, more=more, weak=_is_weak(result), page_url=sources.page_url, **page
+            "search.html", result=result, hits=hits, more=more, weak=result.weak, page_url=sources.page_url, **page
         )
 
     @router.post("/picture")
@@ -93,11 +92,3 @@ def routes(site: Site) -> APIRouter:
         return RedirectResponse(url("/", picture=name), 303)
 
     return router
-
-
-def _is_weak(result: SearchResult) -> bool:
-    """Vector search always finds something. With no word in common and a low cosine, say not to trust it."""
-    stages = [hit.explanation for hit in result.hits[:1] if hit.text]
-    return any(
-        "keyword" not in each and "vector" in each and 0 < each["vector"].score + 1e-9 < WEAK_COSINE for each in stages
-    )

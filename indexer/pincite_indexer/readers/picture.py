@@ -51,4 +51,4 @@ def _opened(file: File) -> Iterator[Image.Image]:
         with open_image(file.path) as image:
             yield image
     except BadImage as error:
-        raise Unreadable(error.reason) from None
+        raise Unreadable(error.args[0]) from None

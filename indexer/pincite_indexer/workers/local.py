@@ -66,14 +66,16 @@ def _in_processes(
     threads = ThreadPoolExecutor(CORES)
     try:
         yield from in_flight(threads, run, jobs, 2 * CORES)
-    finally:
+    except BaseException:  # such as Ctrl-C: wait for no job
         threads.shutdown(wait=False, cancel_futures=True)
         for worker in started:
             worker.kill()
+        raise
+    finally:
         threads.shutdown()
         for worker in started:
-            with suppress(OSError), worker:  # closes its pipes and waits for it
-                worker.kill()
+            with suppress(OSError), worker:  # closes its pipes, which ends it, and waits
+                pass
 
 
 def _start(patience: float) -> subprocess.Popen[bytes]:

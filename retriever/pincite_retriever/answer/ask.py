@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 
 from pincite_gateway.errors import Unavailable
@@ -12,12 +12,25 @@ from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
 from pincite_retriever.answer.quoted import Quote, best_quote
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
+from pincite_retriever.naming import named_file
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Filters, Hit, SearchRequest
 
 PASSAGES = 8
-STANDS_ALONE = 2.0  # a follow-up that finds a passage this good has no need of the question before
+CLEARLY_ANSWERS = 2.0  # the reranker's logit for a passage
 HOPELESS = -8.0  # if the reranker gives no passage more, the chat model is not even asked
+
+
+@dataclass(frozen=True)
+class Evidence:
+    query: str
+    hits: list[Hit]
+    notes: list[str]
+
+    @property
+    def best(self) -> float:
+        """The reranker's highest logit; 0, which says nothing either way, if it judged none."""
+        return max((hit.explanation["rerank"].score for hit in self.hits if "rerank" in hit.explanation), default=0)
 
 
 class Asker:
@@ -32,9 +45,9 @@ class Asker:
     def stream(self, request: AskRequest) -> Generator[str | Answer]:
         """The model's words as they come, still unchecked, and last the `Answer`."""
         check_query(request.question, "question")
-        query, hits, judged, notes = self._evidence(request)
-        best = max((hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation), default=0)
-        if not hits or (judged and best < HOPELESS):
+        evidence = self._evidence(request)
+        hits, notes = evidence.hits, evidence.notes
+        if not hits or evidence.best < HOPELESS:
             yield Answer(None, notes=notes)
             return
         if self._settings.model:
@@ -43,7 +56,7 @@ class Asker:
                 return
             except Unavailable as error:
                 notes.append(f"The chat model failed, so this answer is quoted. {error}")
-        quote = best_quote(query, hits, self._retriever.gateway if judged else None)
+        quote = best_quote(evidence.query, hits, self._retriever.gateway)
         if quote is None:
             yield Answer(None, notes=notes)
         else:
@@ -54,29 +67,33 @@ class Asker:
         texts = [hit for hit in hits if hit.text][:PASSAGES]
         return prompt.build(question, (), texts, self._settings.context_tokens)[0]
 
-    def _evidence(self, request: AskRequest) -> tuple[str, list[Hit], bool, list[str]]:
+    def _evidence(self, request: AskRequest) -> Evidence:
         """A follow-up may lean on the question before ("and for students?"), or may not. Search both ways."""
-        filters = {each.name: getattr(request, each.name) for each in fields(Filters)}
-        queries = [request.question, *(f"{turn.question} {request.question}" for turn in request.history[-1:])]
-        runs = [
-            self._retriever.run(SearchRequest(query=query, k=PASSAGES, rerank=True, **filters)) for query in queries
-        ]
-        results = [self._retriever.result(run) for run in runs]
-        found = {
-            hit.chunk_id: hit
-            for pair in zip_longest(*(result.hits for result in results))
-            for hit in pair
-            if hit and hit.text
-        }
-        alone = max(runs[0].stages.get("rerank", {}).values(), default=0) >= STANDS_ALONE
+        alone = self._search(request, request.question)
+        alone = self._in_named_document(request, alone) or alone
+        if not request.history:
+            return alone
+        joined = self._search(request, f"{request.history[-1].question} {request.question}")
+        chosen = alone if alone.best >= CLEARLY_ANSWERS else joined
         if not self._settings.model:
-            found = {hit.chunk_id: hit for hit in results[0 if alone else -1].hits if hit.text}
-        return (
-            queries[0 if alone else -1],
-            list(found.values())[:PASSAGES],
-            "rerank" in runs[0].stages,
-            results[0].notes,
-        )
+            return chosen
+        both = {hit.chunk_id: hit for pair in zip_longest(alone.hits, joined.hits) for hit in pair if hit}
+        return replace(chosen, hits=list(both.values())[:PASSAGES])
+
+    def _in_named_document(self, request: AskRequest, found: Evidence) -> Evidence | None:
+        """The passage that answers "does the Apache licence grant patents?" seldom says "Apache", and the reranker
+        holds that against it. So look again in the one file of that name, with the name left out."""
+        if not (named := named_file(found.query, found.hits)):
+            return None
+        path, query = named
+        within = self._search(replace(request, path=path), query)
+        within = replace(within, hits=[hit for hit in within.hits if hit.path == path])
+        return within if within.best >= CLEARLY_ANSWERS else None
+
+    def _search(self, filters: Filters, query: str) -> Evidence:
+        given = {each.name: getattr(filters, each.name) for each in fields(Filters)}
+        result = self._retriever.search(SearchRequest(query=query, k=PASSAGES, rerank=True, **given))
+        return Evidence(query, [hit for hit in result.hits if hit.text], result.notes)
 
     def _written(self, request: AskRequest, hits: list[Hit], notes: list[str]) -> Generator[str | Answer]:
         alias = self._settings.model or ""

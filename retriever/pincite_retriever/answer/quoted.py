@@ -52,9 +52,9 @@ def overlap(question: str, quote: Quote) -> float:
     return len(wanted.intersection(terms(quote.text, quote.hit.language))) / len(wanted) if wanted else 0
 
 
-def best_quote(question: str, hits: list[Hit], gateway: Gateway | None) -> Quote | None:
-    """With no `gateway`, sentences are judged by the words that they share with the question."""
-    logits = {hit.chunk_id: hit.explanation["rerank"].score for hit in hits if gateway and "rerank" in hit.explanation}
+def best_quote(question: str, hits: list[Hit], gateway: Gateway) -> Quote | None:
+    """Where the reranker has not judged the hits, sentences are judged by the words they share with the question."""
+    logits = {hit.chunk_id: hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation}
     if logits:  # only the passages that are near the best
         near = [hit for hit in hits if logits.get(hit.chunk_id, -math.inf) > max(logits.values()) - 4]
         hits = sorted(near, key=lambda hit: -logits[hit.chunk_id])
@@ -62,7 +62,7 @@ def best_quote(question: str, hits: list[Hit], gateway: Gateway | None) -> Quote
     candidates = sorted(candidates, key=lambda piece: -overlap(question, piece))[:MAX_CANDIDATES]
     if not candidates:
         return None
-    if gateway and logits:
+    if logits:
         found = gateway.rerank(question, [piece.text for piece in candidates]).scores
         best, score = max(zip(candidates, found, strict=True), key=lambda pair: pair[1] + logits[pair[0].hit.chunk_id])
         answers = max(score, logits[best.hit.chunk_id]) >= SURE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from pincite_gateway.errors import InvalidRequest, Unavailable
+from pincite_gateway.errors import Unavailable
 from pincite_indexer.progress import Progress
 from pincite_retriever.evaluation.metrics import CUTOFF, MEASURES, Estimate, estimate, measure
 from pincite_retriever.evaluation.sets import LabelledSet
@@ -47,8 +47,6 @@ def evaluate(
     space: str | None,
     within_file: bool,
 ) -> Evaluation:
-    if not labelled.questions:
-        raise InvalidRequest("The set has no question with a label.")
     scores, baseline = [], list[float]()
     for recipe in recipes:
         advance, rows, times = progress(f"Searching with {recipe}", len(labelled.questions)), [], []

@@ -28,6 +28,10 @@ class LabelledSet:
     item: Callable[[Hit], str]  # what is judged: a hit's document, or its page
     generated: bool = False
 
+    def __post_init__(self) -> None:
+        if not self.questions:
+            raise InvalidRequest("The set has no question with a label.")
+
 
 def load(folder: Path, split: str, scratch: Path) -> LabelledSet:
     try:

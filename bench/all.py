@@ -1,0 +1,61 @@
+"""Runs the benchmarks, writes their tables into the docs, and draws the chart: python -m bench.all DATA MANUALS WORK"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench import chart
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+# Each name stands in a page of the docs as <!-- name --> ... <!-- end -->, and what its command prints goes between.
+BENCHMARKS = {
+    "manuals": "indexing {manuals}/R-manuals --runs 2",
+    "pdfs": "indexing {data}/pdf-questions/docs --peers chroma --with-scans",
+    "cluster": "cluster {manuals}/R-manuals",
+    "retrieval": "retrieval {data} {work}/eval",
+    "backends": "backends {data} {work}/eval",
+    "sizing": "sizing {manuals}/R-manuals",
+    "interfaces": "interfaces {manuals}/R-manuals {work}/interfaces",
+    "web": "web {manuals}/R-manuals",
+    "proxy": "gateway proxy --seconds 3",
+    "engine": "gateway engine {manuals}/R-manuals",
+    "soak": "soak",
+    "scale": "scale {data} {work}",
+    "linn": "pictures linn {data}",
+    "ocr": "pictures ocr {data}",
+    "dinov2": "pictures dinov2 {data}",
+    "syncing": "syncing {manuals}/R-manuals",
+    "large": "large {manuals}/R-manuals {manuals}/R-reference {manuals}/PostgreSQL {manuals}/Python",
+    "answers": "answers {data} --store {work}/eval",
+    "kills": "kills 230",
+    "precision": "precision {data}/scifact",
+}
+
+
+def write(name: str, printed: str) -> None:
+    between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    [page] = [page for page in DOCS.glob("*.md") if between.search(page.read_text("utf-8"))]
+    page.write_text(between.sub(lambda _: f"\n{printed.strip()}\n\n", page.read_text("utf-8")), "utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("data", "manuals", "work"):
+        parser.add_argument(name, type=lambda given: Path(given).resolve())
+    parser.add_argument("--only", nargs="*", choices=BENCHMARKS, default=list(BENCHMARKS), metavar="NAME")
+    options, failed = parser.parse_args(), []
+    for name in options.only:
+        module, *arguments = (word.format(**vars(options)) for word in BENCHMARKS[name].split())
+        print(f"\n{name}", flush=True)
+        done = subprocess.run([sys.executable, "-m", f"bench.{module}", *arguments], stdout=subprocess.PIPE, text=True)
+        print(done.stdout, flush=True)
+        failed.append(name) if done.returncode else write(name, done.stdout)
+    (DOCS / "speed.svg").write_text(chart.draw((DOCS / "benchmarks.md").read_text("utf-8")), "utf-8")
+    sys.exit(f"These failed, and their tables are unchanged: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
