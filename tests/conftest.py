@@ -96,7 +96,7 @@ def sample_server(_samples, backend, sample_store):
     return _samples[1](backend)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # while it lives, Playwright holds this thread's event loop
 def browser():
     from playwright.sync_api import sync_playwright
 

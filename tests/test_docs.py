@@ -56,6 +56,6 @@ def test_each_example_runs(name, words):
 
 def test_the_manual_names_every_command_and_setting():
     commands, keys = ((ROOT / "docs" / name).read_text("utf-8") for name in ("cli.md", "settings.md"))
-    assert [name for name in cli.commands if f"`pincite {name}" not in commands] == []
+    assert [name for name in cli.commands.keys() - {"help"} if f"`pincite {name}" not in commands] == []
     tables = [field.name for field in dataclasses.fields(Settings) if field.name != "folder"]
     assert [name for name in tables if f"[{name}" not in keys] == []

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain_core.runnables import RunnableLambda
@@ -15,12 +14,6 @@ from pincite.adapters import langchain, llamaindex
 from tests.helpers import cli
 
 QUESTION = "how long does a refund take?"
-
-
-def run(work):
-    """On a thread of its own, since Playwright may hold this one's event loop."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, work).result()
 
 
 def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store):
@@ -51,7 +44,7 @@ def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store):
                 refused = await client.call_tool("read_page", arguments)
                 assert refused.is_error and words in refused.content[0].text
 
-    run(session())
+    asyncio.run(session())
 
 
 def test_mcp_with_no_store_says_so_and_keeps_stdout_clean():
@@ -65,7 +58,7 @@ def test_langchain(sample_store):
     documents = retriever.invoke(QUESTION)
     assert [each.page_content for each in documents] == [hit.text for hit in expected]
     assert documents[0].metadata["boxes"] == expected[0].boxes and documents[0].metadata["source"] == expected[0].path
-    assert run(retriever.ainvoke(QUESTION, k=1)) == documents[:1]
+    assert asyncio.run(retriever.ainvoke(QUESTION, k=1)) == documents[:1]
     chain = retriever | RunnableLambda(lambda found: found[0].metadata["citation"])
     assert chain.batch([QUESTION, "my brakes squeal"])[0] == f"handbook.pdf, page {expected[0].page}"
     with pytest.raises(ValueError, match="top_k"):
@@ -75,7 +68,7 @@ def test_langchain(sample_store):
 def test_llamaindex(sample_store):
     retriever = llamaindex.PinciteRetriever(sample_store, similarity_top_k=2, type="pdf")
     expected = sample_store.search(QUESTION, k=2, type="pdf").hits
-    for nodes in (retriever.retrieve(QUESTION), run(retriever.aretrieve(QUESTION))):
+    for nodes in (retriever.retrieve(QUESTION), asyncio.run(retriever.aretrieve(QUESTION))):
         assert [(each.text, each.score, each.metadata["page"]) for each in nodes] == [
             (hit.text, hit.score, hit.page) for hit in expected
         ]

@@ -127,6 +127,24 @@ def test_a_run_that_stops_at_any_call_loses_nothing(store, notes, monkeypatch):
             assert everything(replica)["vector"] == sorted((str(file), file.read_text()) for file in notes.iterdir())
 
 
+def test_a_replica_that_searches_during_a_move_knows_each_chunks_document(notes, monkeypatch):
+    with monkeypatch.context() as embedded:
+        embedded.delenv("PINCITE_MILVUS_URL")
+        with pincite.open() as store:
+            for name in [*NOTES, "refunds.txt"]:  # so that the first document has the last chunk
+                store.add(name, NOTES[name])
+    monkeypatch.setattr(publisher, "STEP", 1)
+    commit = publisher.Publisher._commit
+    with pincite.open() as store, pincite.open("replica") as replica:
+        monkeypatch.setattr(
+            publisher.Publisher, "_commit", lambda *a, **k: (commit(*a, **k), replica.search("refunds"))
+        )
+        store.index()
+        hits = replica.search("comet dough refunds").hits
+        owners = replica.indexes.view().documents.owners([hit.chunk_id for hit in hits])
+    assert len(hits) == 3 and owners == {hit.chunk_id: hit.document_id for hit in hits}
+
+
 def test_lost_collections_are_filled_again_from_the_catalog(store, notes):
     store.index(notes)
     before = everything(store)

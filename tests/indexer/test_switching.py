@@ -55,7 +55,7 @@ def test_a_switch_under_steady_searching_fails_no_request_and_mixes_nothing(note
 
         def search(**more):
             reply = client.post("/v1/search", json={"query": "comet", **more})
-            assert reply.status_code == 200
+            assert reply.status_code == 200, reply.text
             return reply.json()["space"], tuple(hit["explanation"]["vector"]["score"] for hit in reply.json()["hits"])
 
         def steadily():

@@ -63,7 +63,7 @@ class Uploads:
         try:
             self.error = None
             report = self._site.store.index(self._folder, spaces=self._site.spaces, progress=self._start)
-            self.error = " ".join(report.waiting.values()) if report.without_vector else None
+            self.error = " ".join(report.waiting.values()) if report.without_vector else report.unsent
         except PinciteError as error:
             self.error = str(error)
         finally:

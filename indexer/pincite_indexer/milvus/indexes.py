@@ -4,7 +4,7 @@ import logging
 import shutil
 import threading
 import time
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
 from pincite_gateway.errors import IndexDown
@@ -84,11 +84,10 @@ class MilvusIndexes:
         self.catalog.database.close()
 
     def _state(self) -> State | None:
-        if self._view and self._view.state.store:
-            try:
+        """One call while all is well. After a failure, Milvus may have restarted or lost the collections."""
+        with suppress(IndexDown):
+            if self._server.has_loaded(RECORDS):
                 return read_state(self._server, "Session")
-            except IndexDown:
-                self._view.state = replace(self._view.state, store="")  # it has restarted, or lost them: ask first
         return read_state(self._server, "Session") if RECORDS in self._server.names() else None
 
     def _rest(self, error: IndexDown) -> None:

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 Row = dict[str, Any]
 
 # The client keeps trying until its time is up, so the first is also how long a search takes to say "down".
-QUICK_SECONDS, SLOW_SECONDS = 3, 120
+QUICK_SECONDS, USUAL_SECONDS, SLOW_SECONDS = 5, 30, 120
 ROWS_AT_ONCE = 250  # of up to three full VARCHARs, which keeps a call under Milvus's 64 MB
 # The client's own pings, every ten seconds, get it cut off by a server that has gRPC's defaults.
 _GRPC = {
@@ -23,6 +23,7 @@ _GRPC = {
     "grpc.keepalive_time_ms": 360_000,
     "grpc.use_local_subchannel_pool": 1,
 }
+_SILENT = re.compile(r"UNAVAILABLE|DEADLINE|Fail connecting|Retry timeout")
 
 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
 
@@ -38,6 +39,9 @@ class Server:
         """This store's collections, without their prefix."""
         found = self._call(lambda client: client.list_collections(timeout=QUICK_SECONDS))
         return [name.removeprefix(self.prefix) for name in found if name.startswith(self.prefix)]
+
+    def has_loaded(self, name: str) -> bool:
+        return name in self._loaded
 
     def create(self, name: str, schema: Any, index: Any) -> None:
         """Safe to repeat. An empty index needs no waiting for, and the client would wait half a second."""
@@ -58,10 +62,10 @@ class Server:
         self._on(self._load(name), "delete", filter=where, consistency_level="Strong")
 
     def flush(self, name: str) -> None:
-        self._on(name, "flush")
+        self._on(name, "flush", timeout=SLOW_SECONDS)
 
     def compact(self, name: str) -> None:
-        self._on(name, "compact")
+        self._on(name, "compact", timeout=SLOW_SECONDS)
 
     def query(self, name: str, where: str, fields: list[str], **options: Any) -> list[Row]:
         return list(self._on(self._load(name), "query", filter=where, output_fields=fields, **options))
@@ -85,15 +89,15 @@ class Server:
 
     def _load(self, name: str) -> str:
         if name not in self._loaded:
-            self._on(name, "load_collection")
+            self._on(name, "load_collection", timeout=SLOW_SECONDS)
             self._loaded.add(name)
         return name
 
     def _on(self, name: str, method: str, **arguments: Any) -> Any:
-        options = {"timeout": SLOW_SECONDS, **arguments}
+        options = {"timeout": USUAL_SECONDS, **arguments}
         return self._call(lambda client: getattr(client, method)(self.prefix + name, **options))
 
-    def _call(self, work: Callable[[Any], Result]) -> Result:
+    def _call(self, work: Callable[[Any], Result], *, again: bool = True) -> Result:
         try:
             # Not shared with other stores, so that closing one leaves the rest connected.
             self._client = self._client or MilvusClient(
@@ -101,15 +105,12 @@ class Server:
             )
             return work(self._client)
         except (MilvusException, grpc.RpcError, ValueError) as error:
+            silent = _SILENT.search(str(error))
+            if again and not silent:  # every call is safe to repeat, and a read can trip over a write
+                return self._call(work, again=False)
             self._loaded = set()  # a server that has restarted may have released them
+            # Without the server's address, which is not for whoever is searching to see.
+            cause = "it does not answer" if silent else scrubbed(getattr(error, "message", error), []).rstrip(".")
             raise IndexDown(
-                f"Milvus cannot be used: {_cause(error)}. Check that it is running, and milvus.url and its token."
+                f"Milvus cannot be used: {cause}. Check that it is running, and milvus.url and its token."
             ) from error
-
-
-def _cause(error: Exception) -> str:
-    """Without the server's address, which is not for whoever is searching to see."""
-    message = str(getattr(error, "message", None) or error)
-    if re.search(r"UNAVAILABLE|DEADLINE|Fail connecting|Retry timeout", message):
-        return "it does not answer"
-    return scrubbed(message, []).rstrip(".")

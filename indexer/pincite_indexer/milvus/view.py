@@ -24,6 +24,7 @@ class MilvusView:
         if state.version > self.state.version:
             changed = f"version > {self.state.version} and version <= {state.version}"
             records.apply(self._copy, self._server.scan(RECORDS, changed, ["document", "version", "data"]))
+            self.documents = Documents(self._copy)  # it remembers runs of IDs, and a move sends them in any order
         if state.version >= self.state.version:  # else a quicker thread has brought a newer one
             self.state = state
 
