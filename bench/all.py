@@ -38,7 +38,7 @@ BENCHMARKS = {
 def write(name: str, printed: str) -> None:
     between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     [page] = [page for page in DOCS.glob("*.md") if between.search(page.read_text("utf-8"))]
-    page.write_text(between.sub(lambda _: f"\n{printed.strip()}\n\n", page.read_text("utf-8")), "utf-8")
+    page.write_text(between.sub(lambda _: f"\n{printed.strip()}\n\n", page.read_text("utf-8"), count=1), "utf-8")
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -80,13 +80,21 @@ def main() -> None:
     keywords = []
     for number in range(options.runs):
         with tempfile.TemporaryDirectory() as scratch:
-            for name, python in pythons.items():
-                if number and name not in ("pincite", "chroma"):
-                    continue
-                store, script = Path(scratch, name), [python, PEERS / f"with_{name}.py"]
-                own: Command = [*PINCITE, "index", options.folder, "--store", store, *TEXT_ONLY]
-                run = measure(own if name == "pincite" else [*script, "index", options.folder, store])
-                results[name].append((run.seconds, run.peak_mb, float(output([*script, "search", store], queries))))
+            timed = {name: python for name, python in pythons.items() if not number or name in ("pincite", "chroma")}
+            scripts = {name: [python, PEERS / f"with_{name}.py"] for name, python in timed.items()}
+            runs, searches = {}, defaultdict(list)
+            for name, script in scripts.items():
+                own: Command = [*PINCITE, "index", options.folder, "--store", Path(scratch, name), *TEXT_ONLY]
+                runs[name] = measure(
+                    own if name == "pincite" else [*script, "index", options.folder, Path(scratch, name)]
+                )
+            for name in [
+                *scripts,
+                *["pincite", "chroma"] * 2 * ("chroma" in scripts),
+            ]:  # a second's work is easily disturbed
+                searches[name].append(float(output([*scripts[name], "search", Path(scratch, name)], queries)))
+            for name, run in runs.items():
+                results[name].append((run.seconds, run.peak_mb, statistics.median(searches[name])))
             keywords.append(seconds_until_keywords(options.folder, Path(scratch, "again")))
             share = share_embedded(texts, Path(scratch, "pincite"))
 
