@@ -10,7 +10,7 @@ from statistics import median
 
 import pincite
 from bench.engines import RAY_ENVIRONMENT, RayCluster
-from bench.harness import PINCITE, kill, table
+from bench.harness import PINCITE, kill, measure, table
 
 
 def contents(store: pincite.Store) -> list[object]:
@@ -51,8 +51,8 @@ def main(folder: str, runs: int) -> None:
         for run in range(runs):  # in turn, since a machine's speed drifts
             index("Local")  # with no cluster running
             with RayCluster() as cluster:
-                with pincite.open(Path(scratch, f"warm{run}")) as store:  # the nodes too get the model on disk first
-                    store.index(write_notes(Path(scratch, "notes")), ray=cluster.address)
+                notes, warm = write_notes(Path(scratch, "notes")), Path(scratch, f"warm{run}")
+                measure([*PINCITE, "index", notes, "--store", warm, "--ray", cluster.address])  # nodes get the model
                 index("Ray", "--ray", cluster.address)
                 if run == runs - 1:
                     index("Ray, with a node killed after 6 s", "--ray", cluster.address, midway=cluster.nodes[0])
@@ -61,8 +61,10 @@ def main(folder: str, runs: int) -> None:
             with pincite.open(store) as opened:
                 found.append(contents(opened))
     local = median(times["Local"])
-    rows = [[name, f"{median(each):.1f}", f"{median(each) / local:.2f}"] for name, each in times.items()]
-    table(["A head and two nodes of one CPU", "Seconds", "Of the local time"], rows)
+    rows = [
+        [name, ", ".join(f"{run:.1f}" for run in each), f"{median(each) / local:.2f}"] for name, each in times.items()
+    ]
+    table(["A head and two nodes of one CPU", "Seconds, each run", "The median, over the local one"], rows)
     assert all(each == found[0] for each in found), "a store differs from the local one"
 
 

@@ -127,6 +127,7 @@ def main(folder: Path, work: Path) -> None:
     header = []
     for name, source in [("demo", SAMPLE), ("once", folder), ("ten times", work / "tenfold")]:
         home, scratch = work / name, work / "scratch"
+        shutil.rmtree(home, ignore_errors=True)
         with pincite.open(home) as store:
             header.append(f"{store.index(source, spaces=DEMO_SPACES).chunks:,} chunks")
             largest = max((each for each in store.status().files if each.pages), key=lambda each: each.chunks)

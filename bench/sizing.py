@@ -1,6 +1,7 @@
 """What a page, a chunk and a document each cost: python -m bench.sizing FOLDER"""
 
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -48,8 +49,10 @@ def main(folder: Path) -> None:
             report = store.index(folder, progress=progress)
             ended, pages, chunks = time.perf_counter(), sum(report.pages.values()), report.chunks
             store.indexes.catalog.database.reclaim()
+        shutil.rmtree(home / "keywords")
+        with pincite.open(home) as store:
             before = time.process_time()
-            store.indexes.scrub()
+            store.indexes.catch_up()
             keywords = time.process_time() - before
         rows = [
             ["Chunks on a page", f"{chunks / pages:.1f}"],
