@@ -5,7 +5,7 @@ That beats spreading each call over the cores, which makes them wait for each ot
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,12 @@ def _give_way() -> None:
 
 
 _pool = ThreadPoolExecutor(CORES, "pincite-engine", _give_way)
+_map: Callable[[Callable[[Any], Matrix], Sequence[Any]], Iterable[Matrix]] = _pool.map
+
+
+def use_one_core() -> None:
+    global _map
+    _map = map
 
 
 class Session:
@@ -45,4 +51,4 @@ class Session:
 
 def run_each(run: Callable[[Any], Matrix], inputs: Sequence[Any]) -> Matrix:
     """A lone input, such as a query, runs on the caller's thread, and so never queues behind a batch."""
-    return run(inputs[0]) if len(inputs) == 1 else np.concatenate(list(_pool.map(run, inputs)))
+    return run(inputs[0]) if len(inputs) == 1 else np.concatenate(list(_map(run, inputs)))

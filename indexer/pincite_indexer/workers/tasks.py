@@ -71,14 +71,10 @@ def tokenizer_of(job: FileJob) -> Path | None:
 
 
 def embed(model: Model, space_id: str, inputs: Sequence[Any]) -> DocumentVectors | PinciteError:
-    import numpy as np
-
-    gateway = _gateway(model)
-    try:  # one at a time, which keeps the task on the one core that it was given
-        results = [gateway.embed_documents(space_id, [each]) for each in inputs]
+    try:
+        return _gateway(model).embed_documents(space_id, inputs)
     except PinciteError as error:
         return error
-    return replace(results[0], matrix=np.concatenate([each.matrix for each in results]))
 
 
 _gateways: dict[str, Gateway] = {}
@@ -86,7 +82,9 @@ _gateways: dict[str, Gateway] = {}
 
 def _gateway(model: Model) -> Gateway:
     from pincite_gateway.in_process import InProcessGateway
+    from pincite_gateway.local import runtime
 
+    runtime.use_one_core()  # which is what Ray has given this task
     if (key := repr(model)) not in _gateways:
         _gateways[key] = gateway = InProcessGateway(model.settings)
         gateway.aliases.local_model(model.replica).card = model.card
