@@ -45,7 +45,8 @@ class RayWorkers:
         self._lock = threading.RLock()
         self._ours = self._closed = False
         self._sent, self._model = cache(_send), cache(self._local_model)
-        self._on_node: Any = ray.remote(num_cpus=1, max_retries=RETRIES, enable_task_events=False)(tasks.on_node)
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": RETRIES, "enable_task_events": False}
+        self._on_node: Any = ray.remote(**options)(tasks.on_node)
 
     def cores(self) -> int:
         return min(max(self._cpus(), 1), MOST_CORES)
