@@ -6,7 +6,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Hashable
-from dataclasses import fields
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +22,7 @@ from pincite_retriever.types import Filters
 def scope_of(view: View, filters: Filters) -> Scope | None:
     if not (filters.path or filters.type or filters.after or filters.before or filters.metadata):
         return None
-    given = {each.name: getattr(filters, each.name) for each in fields(Filters)}
+    given = filters.filters()
     metadata = tuple(sorted((given.pop("metadata") or {}).items()))
     return _scope(view, (view.revision(), Path.cwd()), metadata, **given)
 

@@ -1,8 +1,8 @@
 """A search, and what it finds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.query import check_query
@@ -34,6 +34,10 @@ class Filters:
     after: date | None = None  # modified on or after this day
     before: date | None = None  # modified before it
     metadata: dict[str, str | int | float | bool] | None = None  # of added documents: each must be equal
+
+    def filters(self) -> dict[str, Any]:
+        """These fields alone, without those of the request that has them."""
+        return {each.name: getattr(self, each.name) for each in fields(Filters)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,8 +33,8 @@ class Keywords:
         return self._best(CHUNKS, self._wanted(query), k, _within(self._state, scope), "id")
 
     def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
-        wholes = self._best(WHOLES, self._wanted(query), k, _within(self._state, scope), "document")
-        return self.search(query, k, scope), wholes
+        wanted, where = self._wanted(query), _within(self._state, scope)
+        return self._best(CHUNKS, wanted, k, where, "id"), self._best(WHOLES, wanted, k, where, "document")
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
         codes = [spelled(CODE, [code]) for code in identifiers(literal)]

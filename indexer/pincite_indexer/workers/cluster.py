@@ -67,7 +67,7 @@ class RayWorkers:
             return zip(jobs, results, strict=True)
 
         if jobs := list(jobs):
-            threads = ThreadPoolExecutor(limit := 2 * self.cores())
+            threads = ThreadPoolExecutor(limit := self.batches())
             try:
                 for results in in_flight(threads, run, _tasks(jobs), limit):
                     yield from results

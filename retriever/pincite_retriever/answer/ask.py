@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from pincite_gateway.errors import Unavailable
@@ -14,7 +14,7 @@ from pincite_retriever.answer.quoted import Quote, best_quote
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
 from pincite_retriever.naming import named_file
 from pincite_retriever.search import Retriever
-from pincite_retriever.types import Filters, Hit, SearchRequest
+from pincite_retriever.types import Hit, SearchRequest
 
 PASSAGES = 8
 CLEARLY_ANSWERS = 2.0  # the reranker's logit for a passage
@@ -90,9 +90,8 @@ class Asker:
         within = replace(within, hits=[hit for hit in within.hits if hit.path == path])
         return within if within.best >= CLEARLY_ANSWERS else None
 
-    def _search(self, filters: Filters, query: str) -> Evidence:
-        given = {each.name: getattr(filters, each.name) for each in fields(Filters)}
-        result = self._retriever.search(SearchRequest(query=query, k=PASSAGES, rerank=True, **given))
+    def _search(self, request: AskRequest, query: str) -> Evidence:
+        result = self._retriever.search(SearchRequest(query=query, k=PASSAGES, rerank=True, **request.filters()))
         return Evidence(query, [hit for hit in result.hits if hit.text], result.notes)
 
     def _written(self, request: AskRequest, hits: list[Hit], notes: list[str]) -> Generator[str | Answer]:
