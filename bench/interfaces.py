@@ -27,6 +27,7 @@ QUERIES = [
     *("how long does a refund take", "which functions draw a plot", "setting an environment variable"),
     *("what happens when the chain slips", "converting text to numbers", "where are the options kept"),
 ]
+PYTHON = "Python: the first call, then the median, ms"
 Cases = dict[str, Callable[[str], object]]
 
 
@@ -85,8 +86,13 @@ def calls(store: pincite.Store, file: str) -> Cases:
         "`status`": lambda _: store.status(),
         "`index`, with no change": lambda _: store.index(),
         "`add`": lambda query: store.add(query, query),
-        "`remove`": store.remove,
+        "`remove`, of what `add` added": store.remove,
     }
+
+
+def removal(store: pincite.Store) -> Cases:
+    files = iter(store.status().files)
+    return {"`remove`, of a file": lambda _: store.remove(next(files).path)}
 
 
 def requests(client: httpx.Client, document: int) -> Cases:
@@ -132,21 +138,23 @@ def main(folder: Path, work: Path) -> None:
             header.append(f"{store.index(source, spaces=DEMO_SPACES).chunks:,} chunks")
             largest = max((each for each in store.status().files if each.pages), key=lambda each: each.chunks)
 
-        def time_each(interface: str, cases: Cases) -> None:
+        def time_each(interface: str, cases: Cases, count: int = len(QUERIES)) -> None:
             for case, work in cases.items():
-                first, *rest = milliseconds(work, len(QUERIES))
+                first, *rest = milliseconds(work, count)
                 rows[interface][case].append(f"{first:.0f}, then {median(rest):.1f}")
 
         for case, command in commands(home, largest.path, scratch).items():
             rows["Command, in a new process, ms"][case].append(f"{median(milliseconds(command, 3)):.0f}")
         shutil.rmtree(scratch)
         with pincite.open(home) as store:
-            time_each("Python: the first call, then the median, ms", calls(store, largest.path))
+            time_each(PYTHON, calls(store, largest.path))
         with (
             serving([*PINCITE, "serve", "--port", "{port}", "--store", home], "/readyz") as (url, _),
             httpx.Client(base_url=url, trust_env=False, timeout=60) as client,
         ):
             time_each("HTTP: the first request, then the median, ms", requests(client, largest.id))
+        with pincite.open(home) as store:  # last, as it changes the store
+            time_each(PYTHON, removal(store), 3)
     for interface, cases in rows.items():
         table([interface, *header], [[case, *cells] for case, cells in cases.items()])
 

@@ -18,8 +18,9 @@ from pincite_gateway.settings import Replica
 from pincite_gateway.spaces import DEFAULT_SPACE
 from pincite_gateway.traces import Trace
 from pincite_gateway.types import EmbeddingSpace, EmbedRequest
-from pincite_indexer.catalog import FILE_NAME, Catalog
+from pincite_indexer.catalog import Catalog
 from pincite_indexer.compatibility import check
+from pincite_indexer.files import CATALOG
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
     file, folder = settings_file(config), store_folder(store)
     yield Check("settings", True, str(file) if file.exists() else "the defaults; `pincite init` writes a file")
     yield (store_check := _tried("store", partial(_store, folder)))
-    catalog = Catalog(folder) if store_check.ok and (folder / FILE_NAME).exists() else None
+    catalog = Catalog(folder) if store_check.ok and (folder / CATALOG).exists() else None
     if settings.milvus.url:
         yield _tried("milvus", partial(_milvus, settings, folder))
     for alias, replicas in settings.models.items():
@@ -65,7 +66,7 @@ def _store(folder: Path) -> str:
         raise PinciteError(f"This Python has SQLite {sqlite3.sqlite_version}. Use one with 3.38 or later.")
     if not os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):
         raise PinciteError(f"{folder} cannot be written. Choose another with --store.")
-    if not (folder / FILE_NAME).exists():
+    if not (folder / CATALOG).exists():
         return f"none yet; `pincite index FOLDER` makes one at {folder}"
     catalog = Catalog(folder)
     if (verdict := catalog.database.value("PRAGMA quick_check")) != "ok":

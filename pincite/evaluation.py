@@ -11,6 +11,7 @@ from pincite.settings import AnyPath, load_settings, store_folder
 from pincite.store import Store
 from pincite_gateway.spaces import DEFAULT_SPACE
 from pincite_gateway.types import fingerprint
+from pincite_indexer.files import EVAL
 from pincite_indexer.progress import Progress, silent
 from pincite_retriever.evaluation import evaluate as scoring
 from pincite_retriever.evaluation import sets
@@ -46,4 +47,4 @@ def evaluate(
 
 
 def scratch_for(folder: Path, space: str, store: AnyPath | None) -> Path:
-    return store_folder(store) / "eval" / fingerprint(folder=str(folder), space=space)
+    return store_folder(store) / EVAL / fingerprint(folder=str(folder), space=space)

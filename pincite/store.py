@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from pincite.settings import AnyPath, Settings, pdf_passwords
 from pincite.wiring import gateway_for, indexes_for, workers_for
 from pincite_gateway.errors import InvalidRequest, NotFound, StoreError
-from pincite_indexer.catalog import FILE_NAME
+from pincite_indexer.files import CATALOG, CREATE_LOCK, KEYWORDS, UPLOADS, VECTORS
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.status import Status, status
 from pincite_indexer.types import Metadata
@@ -46,8 +46,8 @@ class Store:
             folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds a copy of the documents' text
         except OSError as error:
             raise StoreError(f"Cannot make the store folder {folder}: {error.strerror}. Choose another.") from None
-        if not any((folder / name).exists() for name in (FILE_NAME, "create.lock")):
-            for name in filter(lambda name: (folder / name).exists(), ("keywords", "vectors", "uploads")):
+        if not any((folder / name).exists() for name in (CATALOG, CREATE_LOCK)):
+            for name in filter(lambda name: (folder / name).exists(), (KEYWORDS, VECTORS, UPLOADS)):
                 raise StoreError(f"{folder} is no store, and a store would take over its {name}/. Name a new folder.")
         self.folder = folder
         self.settings = settings
@@ -104,8 +104,6 @@ class Store:
 
     def backup(self, folder: AnyPath) -> None:
         """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
-        from pincite_indexer.indexer import UPLOADS
-
         target = Path(folder).expanduser()
         try:
             target.mkdir(0o700, parents=True, exist_ok=True)
@@ -114,7 +112,7 @@ class Store:
             self.indexes.catalog.database.copy_to(target / "draft.sqlite")
             if (self.folder / UPLOADS).exists():
                 shutil.copytree(self.folder / UPLOADS, target / UPLOADS)
-            (target / "draft.sqlite").rename(target / FILE_NAME)
+            (target / "draft.sqlite").rename(target / CATALOG)
         except OSError as error:
             raise StoreError(f"Cannot write the backup {target}: {error.strerror}.") from None
 

@@ -20,6 +20,7 @@ from pincite_indexer.backlog import Backlog
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
+from pincite_indexer.files import EVAL, UPLOADS
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.plan import image_spaces, make_plan
 from pincite_indexer.progress import Progress, silent
@@ -33,7 +34,6 @@ from pincite_indexer.writer import sole_writer
 log = logging.getLogger("pincite")
 
 MAX_NAME_CHARACTERS = 1000
-UPLOADS = "uploads"  # in the store: its own copies of the files that were added in the web UI
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Indexer:
                 if file.parent == self._catalog.folder / UPLOADS:
                     file.unlink(missing_ok=True)
             self._tidy()
-            for copy in self._catalog.folder.glob("eval/" + "[0-9a-f]" * 24):  # `pincite eval` may have made one
+            for copy in self._catalog.folder.glob(f"{EVAL}/" + "[0-9a-f]" * 24):  # `pincite eval` may have made one
                 shutil.rmtree(copy, ignore_errors=True)
             self._catalog.database.reclaim()
             try:
@@ -150,18 +150,25 @@ class Indexer:
         raise NotFound(f"The store has no document at {name}. Nothing was removed. {hint}")
 
     def _walks(self, roots: list[Path]) -> tuple[list[Found], dict[str, str]]:
+        """What was found under each root, and why the other roots could not be read."""
         documents, store, ignore = self._catalog.documents, self._catalog.folder, self._options.ignore
+        failed: dict[str, str] = {}
         if roots:
             walks = [walk(root, store, ignore) for root in roots]
             documents.unforget(map(str, roots))
-            refused = {printable(str(found.root)): found.refusal for found in walks if found.refusal}
-            for path, reason in refused.items():
-                log.warning("Could not read %s: %s.", path, reason)
-            return [found for found in walks if not found.refusal], refused
-        walks, missing = [], {}
+        else:
+            walks, failed = self._known_walks()
+        for found in walks:
+            if found.refusal:
+                failed[printable(str(found.root))] = found.refusal
+                log.warning("Could not read %s: %s.", printable(str(found.root)), found.refusal)
+        return [found for found in walks if not found.refusal], failed
+
+    def _known_walks(self) -> tuple[list[Found], dict[str, str]]:
+        documents, walks, missing = self._catalog.documents, [], {}
         for root in documents.roots():
             try:
-                walks.append(walk(Path(root), store, ignore, documents.forgotten()))
+                walks.append(walk(Path(root), self._catalog.folder, self._options.ignore, documents.forgotten()))
             except NotFound as error:  # one absent drive does not hold up the others
                 missing[root] = str(error)
                 log.warning("%s", error)

@@ -81,7 +81,7 @@ class Contents(Protocol):
     documents: Documents
     spaces: StoredSpaces
 
-    def owed(self, lane: Lane) -> int:
+    def count_owed(self, lane: Lane) -> int:
         """How many chunks have no vector in the lane yet."""
 
 

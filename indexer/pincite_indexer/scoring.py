@@ -19,7 +19,7 @@ def query_vector(space: EmbeddingSpace, query: EmbedResult) -> Matrix:
     return _prepared(space, vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True))
 
 
-def unpacked(space: EmbeddingSpace, packed: bytearray) -> Matrix:
+def as_matrix(space: EmbeddingSpace, packed: bytearray) -> Matrix:
     """The catalog's vectors, as an index holds them."""
     return _prepared(space, np.frombuffer(packed, "<f4").reshape(-1, space.dimension))
 

@@ -74,7 +74,7 @@ def space_statuses(contents: Contents) -> list[SpaceStatus]:
     statuses = []
     for space in contents.spaces.all().values():
         owed, total = (
-            sum(map(contents.owed, Lane.all_of(space))),
+            sum(map(contents.count_owed, Lane.all_of(space))),
             sum(map(contents.documents.count_chunks, space.lanes)),
         )
         statuses.append(SpaceStatus(space.id, space.id == contents.spaces.serving_text(), total - owed, owed, space))

@@ -1,20 +1,18 @@
 """Finds the files to read under a folder, and counts what it passes over."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pincite_gateway.errors import NotFound
-from pincite_indexer.catalog import FILE_NAME
+from pincite_indexer import files
 from pincite_indexer.readers import can_read
 from pincite_indexer.types import Source
 
 IGNORE_FILE = ".pinciteignore"
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
-_STORE_FILE = re.compile(r"(catalog|traces)\.sqlite.*|\w+\.lock|writer\.txt|keywords|vectors|uploads|eval")
 
 
 @dataclass
@@ -57,9 +55,9 @@ def walk(root: Path, store: Path, ignore: Sequence[str] = (), forgotten: Collect
             elif entry.is_dir():
                 with os.scandir(path) as listing:
                     entries = {each.name: each for each in listing}
-                if entries.keys() >= {FILE_NAME, "create.lock"}:
+                if entries.keys() >= {files.CATALOG, files.CREATE_LOCK}:
                     found.skipped["another store"] += 1
-                    entries = {name: each for name, each in entries.items() if not _STORE_FILE.fullmatch(name)}
+                    entries = {name: each for name, each in entries.items() if not files.ANY.fullmatch(name)}
                 pending += [entries[name] for name in sorted(entries, reverse=True)]
             else:
                 path.encode()

@@ -50,10 +50,10 @@ def open_gateway() -> InProcessGateway:
 def open_store(*, create: bool = False) -> Store:
     from pincite.settings import load_settings, store_folder
     from pincite.store import Store
-    from pincite_indexer.catalog import FILE_NAME
+    from pincite_indexer.files import CATALOG
 
     settings, folder = load_settings(given("config")), store_folder(given("store"))
-    if not (create or settings.milvus.url or (folder / FILE_NAME).exists()):
+    if not (create or settings.milvus.url or (folder / CATALOG).exists()):
         raise NotFound(
             f"There is no store at {folder}. Make one with `pincite index FOLDER`, or name one with --store."
         )

@@ -1,6 +1,7 @@
 """A store that follows its folder, forgets on request, and shares itself."""
 
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import tantivy
 
 import pincite
 from bench import kills
+from pincite_indexer import readers
 from pincite_indexer.embedded import keyword_index
 from pincite_indexer.writer import sole_writer
 from tests.helpers import NOTES, cli, cli_json, eventually, names, pdf, scan_of, server, write
@@ -86,6 +88,40 @@ def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatc
     assert held() == [1, 1]
     store.remove(notes / "secret.txt")
     assert held() == [0, 0] and len(store.search("comet dough refunds", mode="keyword").hits) == 3
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("seed", range(3))
+def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monkeypatch, tmp_path, seed):
+    """Edits leave marked entries in segments of all sizes, which a removal then rewrites."""
+    monkeypatch.setattr(keyword_index, "ALWAYS_ANEW", 0)
+    monkeypatch.setattr(keyword_index, "DRIFT", 1000)
+    chance, words = random.Random(seed), ["comet", "dough", "walrus", "refund", "clam", "v1.2", "ledger"]
+
+    def text():
+        return "".join(
+            f"# Part {number}\n{' '.join(chance.choices(words, k=150))}\n" for number in range(chance.randint(1, 3))
+        )
+
+    def scores(index):
+        return [pytest.approx(each, rel=1e-3) for each in index.search_both(" ".join(words), 1000, None)]
+
+    for step in range(4):
+        edited = {f"{chance.randrange(12)}.md": text() for _ in range(5)}
+        store.index(write(Path("docs"), edited))
+        store.add(f"own {step}", text())
+        store.remove(Path("docs", chance.choice([*edited])))
+        (tmp_path / str(step)).mkdir()
+        anew = keyword_index.KeywordIndex(store.indexes.catalog, tmp_path / str(step)).catch_up()
+        assert list(store.indexes.keywords().search_both(" ".join(words), 1000, None)) == scores(anew)
+
+
+@pytest.mark.embedded
+def test_a_known_file_that_has_lost_its_reader_is_reported_and_kept(store, notes, monkeypatch):
+    store.index(notes / "comets.txt")
+    monkeypatch.delitem(readers._BY_SUFFIX, ".txt")
+    assert "unsupported type (.txt)" in store.index().failed[str(notes / "comets.txt")]
+    assert names(store.search("comet")) == ["comets.txt"]
 
 
 def test_editing_one_page_embeds_only_that_page(store):

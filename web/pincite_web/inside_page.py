@@ -10,6 +10,7 @@ from pydantic import BeforeValidator
 
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.in_process import InProcessGateway
+from pincite_indexer.files import EVAL
 from pincite_indexer.status import space_statuses
 from pincite_retriever.run import STAGES
 from pincite_retriever.types import Hit, SearchRequest
@@ -72,7 +73,7 @@ def routes(site: Site) -> APIRouter:
     @router.get("/evaluation")
     def evaluation() -> Response:
         results = []
-        for file in sorted(site.store.folder.glob("eval/*/result.json")):
+        for file in sorted(site.store.folder.glob(f"{EVAL}/*/result.json")):
             with suppress(OSError, ValueError):
                 results.append(orjson.loads(file.read_bytes()))
         return render("evaluation.html", results=results)

@@ -29,7 +29,7 @@ def routes(site: Site) -> APIRouter:
         return render(
             "library.html",
             rows=[(each, view.documents.count_pages(each.id)) for each in documents],
-            backlog={lane.space_id: owed for lane in lanes if (owed := view.owed(lane))},
+            backlog={lane.space_id: owed for lane in lanes if (owed := view.count_owed(lane))},
             total=total,
             find=find,
             offset=offset,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pincite_gateway.errors import PinciteError, StoreError
 from pincite_indexer import readers
-from pincite_indexer.indexer import UPLOADS
+from pincite_indexer.files import UPLOADS
 from pincite_indexer.progress import Advance
 from pincite_web.site import Site
 

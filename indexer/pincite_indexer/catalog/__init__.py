@@ -8,19 +8,18 @@ from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings, Lane
 from pincite_indexer.catalog.scans import Scans
 from pincite_indexer.catalog.spaces import StoredSpaces
-
-FILE_NAME = "catalog.sqlite"
+from pincite_indexer.files import CATALOG
 
 
 class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.database = Database(folder / FILE_NAME)
+        self.database = Database(folder / CATALOG)
         self.documents = Documents(self.database)
         self.chunks = Chunks(self.database)
         self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
 
-    def owed(self, lane: Lane) -> int:
+    def count_owed(self, lane: Lane) -> int:
         return self.embeddings.count_owed(lane)

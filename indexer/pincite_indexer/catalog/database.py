@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pincite_gateway.errors import StoreError
+from pincite_indexer.files import CREATE_LOCK
 
 FORMAT = 1
 
@@ -111,7 +112,7 @@ class Database:
     def _create(self) -> None:
         from filelock import FileLock
 
-        with FileLock(self._file.with_name("create.lock")):
+        with FileLock(self._file.with_name(CREATE_LOCK)):
             if self.value("PRAGMA user_version") == 0:
                 self.rows("PRAGMA auto_vacuum = INCREMENTAL")
                 self.rows("PRAGMA journal_mode = WAL")

@@ -15,6 +15,7 @@ from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.embedded.keyword_index import KeywordIndex, Snapshot
+from pincite_indexer.files import VECTORS
 
 if TYPE_CHECKING:
     from pincite_indexer.embedded.vector_index import VectorIndex
@@ -26,7 +27,7 @@ class EmbeddedIndexes:
     def __init__(self, folder: Path) -> None:
         self.catalog = catalog = Catalog(folder)
         self.documents, self.spaces, self.chunks = catalog.documents, catalog.spaces, catalog.chunks
-        self._folder = folder
+        self._folder = folder / VECTORS
         self._keywords = KeywordIndex(catalog, folder)
         self._vectors: dict[EmbeddingSpace, VectorIndex] = {}
         self._coverage: dict[tuple[str, Modality], tuple[Reach, tuple[int, int]]] = {}
@@ -39,10 +40,10 @@ class EmbeddedIndexes:
     def prepare(self) -> None:
         """A catalog that was put back from a copy would soon reuse the IDs that these files know as others."""
         self._saved = self.catalog.database.reach().embeddings
-        for draft in self._folder.glob("vectors/*.draft"):  # of a run that was killed
+        for draft in self._folder.glob("*.draft"):  # of a run that was killed
             draft.unlink(missing_ok=True)
         if self._keywords.is_ahead():
-            shutil.rmtree(self._folder / "vectors", ignore_errors=True)
+            shutil.rmtree(self._folder, ignore_errors=True)
             self._keywords.catch_up()
 
     def catch_up(self) -> None:
@@ -53,7 +54,7 @@ class EmbeddedIndexes:
     def save(self) -> None:
         self._saved = self.catalog.database.reach().embeddings
         files = {self._file(space): space for space in self.spaces.all().values()}
-        for dropped in set(self._folder.glob("vectors/*.faiss")) - files.keys():
+        for dropped in set(self._folder.glob("*.faiss")) - files.keys():
             dropped.unlink(missing_ok=True)
         for file, space in files.items():
             if not self._is_recent(file):
@@ -80,16 +81,16 @@ class EmbeddedIndexes:
                 self._vectors[space] = VectorIndex(self.catalog, space, self._file(space))
             return self._vectors[space]
 
-    def owed(self, lane: Lane) -> int:
-        return self.catalog.owed(lane)
+    def count_owed(self, lane: Lane) -> int:
+        return self.catalog.count_owed(lane)
 
     def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
         reach = self.catalog.database.reach()
         known = self._coverage.get((space.id, modality))
         if known is None or known[0] != reach:
-            total = self.documents.count_chunks(modality)
+            total, lane = self.documents.count_chunks(modality), Lane.of(space, modality)
             # Counting a long backlog is slow, and an index with one lane knows its own size.
-            done = len(self.vectors(space)) if len(space.lanes) == 1 else total - self.owed(Lane.of(space, modality))
+            done = len(self.vectors(space)) if len(space.lanes) == 1 else total - self.count_owed(lane)
             known = self._coverage[space.id, modality] = reach, (done, total)
         return known[1]
 
@@ -100,7 +101,7 @@ class EmbeddedIndexes:
         return False
 
     def _file(self, space: EmbeddingSpace) -> Path:
-        return self._folder / "vectors" / f"{fingerprint(id=space.id)}.faiss"
+        return self._folder / f"{fingerprint(id=space.id)}.faiss"
 
     def _is_recent(self, file: Path) -> bool:
         """Told by the file's first line, so that a small change loads no index."""

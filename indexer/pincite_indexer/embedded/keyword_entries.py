@@ -3,8 +3,6 @@
 A query is built from terms and never parsed, so no character in it is syntax.
 """
 
-from collections.abc import Iterator
-
 import tantivy
 from tantivy import Occur, Query
 
@@ -38,8 +36,8 @@ def configured(index: tantivy.Index) -> tantivy.Index:
     return index
 
 
-def entries(document: Document, texts: dict[int, str]) -> Iterator[tantivy.Document]:
-    """One for the whole document, which goes when its first chunk does, and then one for each chunk."""
+def entries(document: Document, texts: dict[int, str]) -> list[dict[int, tantivy.Document]]:
+    """By chunk ID: those of the chunks, and one for the whole document, which goes when its first chunk does."""
     name = spaced(name_of(document.path, document.label))
     stemmer = analyzer(document.language) if document.language in LANGUAGES.keys() - {"en"} else None
 
@@ -55,11 +53,10 @@ def entries(document: Document, texts: dict[int, str]) -> Iterator[tantivy.Docum
         return made
 
     texts = {chunk_id: spaced(text) for chunk_id, text in texts.items()}
-    yield entry(next(iter(texts)), "\n".join(texts.values()))
-    for chunk_id, text in texts.items():
-        made = entry(chunk_id, text)
-        made.add_text("identifiers", text)
-        yield made
+    first, chunks = next(iter(texts)), {chunk_id: entry(chunk_id, text) for chunk_id, text in texts.items()}
+    for chunk_id, made in chunks.items():
+        made.add_text("identifiers", texts[chunk_id])
+    return [chunks, {first: entry(first, "\n".join(texts.values()))}]
 
 
 def words_query(query: str, languages: list[str]) -> Query:

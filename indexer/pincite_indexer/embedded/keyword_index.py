@@ -3,29 +3,28 @@
 import shutil
 import threading
 import zlib
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, cast
 
 import orjson
 import tantivy
-from tantivy import FieldType, Query
+from tantivy import Query
 
 from pincite_gateway.errors import StoreError
+from pincite_indexer import files
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
-from pincite_indexer.embedded import keyword_entries
+from pincite_indexer.embedded import keyword_entries, keyword_writing
 from pincite_indexer.embedded.keyword_entries import SCHEMA
+from pincite_indexer.embedded.keyword_writing import LEVELS
 from pincite_indexer.types import Ranking, Scope
 
 VERSION = 1  # of keyword_entries.py and terms.py; an index of another version is rebuilt
 ALWAYS_ANEW = 2_000  # chunks
 DRIFT = 0.05
 CHECKED_BYTES = 2**18
-LEVELS = ("chunks", "documents")  # two indexes, since BM25 weighs a word by the entries that it is among
 
 
 class Snapshot(NamedTuple):
@@ -62,13 +61,13 @@ class _Opened(NamedTuple):
     indexes: list[tantivy.Index]
     reach: Reach
     languages: list[str]
-    deleted: int = 0  # since it was last built anew
+    deleted: int = 0  # entries that are only marked so
 
 
 class KeywordIndex:
     def __init__(self, catalog: Catalog, store: Path) -> None:
         self._catalog = catalog
-        self._folder = store / "keywords"
+        self._folder = store / files.KEYWORDS
         self._stamp = self._folder / "reach.json"
         self._belongs_to = [catalog.database.identity, VERSION]
         self._lock = threading.Lock()
@@ -91,12 +90,9 @@ class KeywordIndex:
             self._lock.release()
 
     def scrub(self) -> None:
-        """Tantivy drops a segment that has no entry left, but only marks an entry in any other. Then start anew."""
-        self.catch_up()
-        segments = (orjson.loads((self._folder / level / "meta.json").read_bytes())["segments"] for level in LEVELS)
-        if any(segment["deletes"] for each in segments for segment in each):
-            with self._lock:
-                self._adopt(cast("_Opened", self._locked_update(wait=True, tidy=True, anew=True)))
+        """Leaves no word of a deleted entry on the disk."""
+        with self._lock:
+            self._adopt(cast("_Opened", self._locked_update(wait=True, purge=True)))
 
     def is_ahead(self) -> bool:
         try:
@@ -109,12 +105,12 @@ class KeywordIndex:
         self._snapshot, self._reach = Snapshot(chunks, documents, opened.languages), opened.reach
         return self._snapshot
 
-    def _locked_update(self, *, wait: bool, tidy: bool, anew: bool = False) -> _Opened | None:
+    def _locked_update(self, *, wait: bool, tidy: bool = True, purge: bool = False) -> _Opened | None:
         from filelock import FileLock, Timeout
 
         try:
             with FileLock(self._folder.with_suffix(".lock"), -1 if wait else 0):
-                return self._update(tidy=tidy, anew=anew)
+                return self._update(tidy=tidy, purge=purge)
         except Timeout:
             return None
         except (OSError, ValueError) as error:
@@ -154,44 +150,19 @@ class KeywordIndex:
                 found[file.name] = zlib.crc32(stream.read(CHECKED_BYTES))
         return found
 
-    def _update(self, *, tidy: bool, anew: bool) -> _Opened:
+    def _update(self, *, tidy: bool, purge: bool) -> _Opened:
         old, new = self._open() or self._create(), self._goal()
         deleted = old.deleted + new.removals - old.reach.removals
         # Deleted entries still count in BM25's statistics. Start again before that shows, or whenever it is cheap.
         size = self._catalog.documents.count_chunks("text")
-        if anew or (deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size))):
+        if deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size)):
             old, deleted = _Opened(old.indexes, Reach(), []), 0
-        languages = sorted({*old.languages, *self._apply(old.indexes, old.reach, new)})
+        languages = sorted({*old.languages, *keyword_writing.advance(self._catalog, old.indexes, old.reach, new)})
+        if purge:
+            keyword_writing.purge(self._catalog, old.indexes, self._folder)
+            deleted = 0
         stamp = {"belongs_to": self._belongs_to, "reach": list(new), "languages": languages, "deleted": deleted}
         draft = self._stamp.with_suffix(".draft")
         draft.write_bytes(orjson.dumps(stamp | {"checksums": self._checksums()}))
         draft.replace(self._stamp)
-        for index in old.indexes:
-            index.reload()
         return _Opened(old.indexes, new, languages, deleted)
-
-    def _apply(self, indexes: list[tantivy.Index], old: Reach, new: Reach) -> Iterable[str]:
-        """Returns the languages of what it added."""
-        writers = chunks, documents = [index.writer(heap_size=50_000_000, num_threads=1) for index in indexes]
-        removed = self._catalog.chunks.removed_between(old.removals, new.removals) if old.chunks else []
-        for writer in writers:
-            if not old.chunks:
-                writer.delete_all_documents()
-                continue
-            # A crash between the commit and the stamp leaves entries past the stamp. They must not be added twice.
-            writer.delete_documents_by_query(Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1))
-            if removed:
-                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", removed))
-        languages = set()
-        for document_id, rows in groupby(self._catalog.chunks.texts_between(old.chunks, new.chunks), itemgetter(1)):
-            if document := self._catalog.documents.get(document_id):
-                languages.add(document.language)
-                whole, *parts = keyword_entries.entries(document, {chunk_id: text for chunk_id, _, text in rows})
-                documents.add_document(whole)
-                for part in parts:
-                    chunks.add_document(part)
-        for writer in writers:
-            writer.commit()
-            writer.garbage_collect_files()
-            writer.wait_merging_threads()
-        return languages

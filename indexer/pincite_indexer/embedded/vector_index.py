@@ -21,7 +21,7 @@ from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Reach
 from pincite_indexer.embedded import segments
 from pincite_indexer.embedded.segments import Ids, Segment
-from pincite_indexer.scoring import exact_scores, query_vector, unpacked
+from pincite_indexer.scoring import as_matrix, exact_scores, query_vector
 from pincite_indexer.types import Ranking, Scope
 
 COMPRESS_FROM = 20_000  # vectors; below this, an exact scan takes about a millisecond
@@ -136,7 +136,7 @@ class VectorIndex:
         reach, size = self._catalog.database.reach(), self._catalog.embeddings.count(self.space.id)
         sample = None
         if size >= COMPRESS_FROM:
-            sample = unpacked(self.space, self._catalog.embeddings.sample(self.space.id, max(size // SAMPLE, 1)))
+            sample = as_matrix(self.space, self._catalog.embeddings.sample(self.space.id, max(size // SAMPLE, 1)))
         return Segment.empty(self.space, sample).plus(self._batches(Reach(), reach)), reach, size
 
     def _write(self, segment: Segment, reach: Reach, trained_on: int) -> None:
@@ -169,8 +169,8 @@ class VectorIndex:
 
     def _batches(self, old: Reach, new: Reach) -> Iterator[tuple[Ids, Matrix]]:
         for chunk_ids, packed in self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings):
-            yield np.array(chunk_ids), unpacked(self.space, packed)
+            yield np.array(chunk_ids), as_matrix(self.space, packed)
 
     def _from_catalog(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
         held, packed = self._catalog.embeddings.of_chunks(self.space.id, chunk_ids)
-        return held, unpacked(self.space, packed)
+        return held, as_matrix(self.space, packed)

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from pincite_gateway.errors import IndexDown
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.milvus.publisher import Publisher, not_ours, own_state
+from pincite_indexer.files import KEYWORDS, VECTORS
+from pincite_indexer.milvus.claim import claim, not_ours, own_state
+from pincite_indexer.milvus.publisher import Publisher
 from pincite_indexer.milvus.records import State, read_state
 from pincite_indexer.milvus.schemas import RECORDS
 from pincite_indexer.milvus.server import Server
@@ -46,7 +48,7 @@ class MilvusIndexes:
 
     def prepare(self) -> None:
         try:
-            Publisher(self._server, self.catalog)  # which claims the collections, or finds them another's
+            claim(self._server, self.catalog)
         except IndexDown as error:
             if not self.catalog.spaces.all():  # it may be a replica, which must not start a catalog of its own
                 raise
@@ -68,15 +70,15 @@ class MilvusIndexes:
             self._unflushed = 0
 
     def scrub(self) -> None:
-        for embedded in ("keywords", "vectors"):  # from before the store moved
+        for embedded in (KEYWORDS, VECTORS):  # from before the store moved
             shutil.rmtree(self.catalog.folder / embedded, ignore_errors=True)
         self.save()
         for name in self._server.names():
             self._server.compact(name)
 
     def release(self) -> None:
-        own_state(self._server, self.catalog)
-        for name in self._server.names():
+        own_state(self._server, self.catalog, names := self._server.names())
+        for name in names:
             self._server.drop(name)
 
     def close(self) -> None:

@@ -2,42 +2,20 @@
 
 import uuid
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from pincite_gateway.errors import StoreError
 from pincite_gateway.types import fingerprint
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.milvus import records, schemas
-from pincite_indexer.milvus.records import STORE, State
+from pincite_indexer.milvus import records
+from pincite_indexer.milvus.claim import claim
+from pincite_indexer.milvus.records import STORE
 from pincite_indexer.milvus.rows import rows_of
 from pincite_indexer.milvus.schemas import CHUNKS, RECORDS, WHOLES, collection_of
 from pincite_indexer.milvus.server import Row, Server
-from pincite_indexer.scoring import unpacked
+from pincite_indexer.scoring import as_matrix
 
 STEP = 5_000  # chunks, vectors or removals from one commit to the next
-
-
-def own_state(server: Server, catalog: Catalog) -> State | None:
-    """Another store's collections are never written to."""
-    state = records.read_state(server, "Strong") if RECORDS in server.names() else None
-    if state and state.store != catalog.database.identity:
-        raise not_ours(server, catalog)
-    return state
-
-
-def not_ours(server: Server, catalog: Catalog) -> StoreError:
-    return StoreError(
-        f"Milvus's collections {server.prefix}* follow another store than {catalog.folder}. Make changes through "
-        "that store, or give this one a milvus.prefix of its own. If that store is gone, drop its collections.",
-        status=409,
-        code="not_the_indexer",
-    )
-
-
-def latest_version(catalog: Catalog) -> int:
-    return int(catalog.database.value("SELECT seq FROM sqlite_sequence WHERE name = 'outbox'") or 0)
 
 
 class Publisher:
@@ -46,7 +24,7 @@ class Publisher:
     def __init__(self, server: Server, catalog: Catalog) -> None:
         self._server, self._catalog, self._database = server, catalog, catalog.database
         self._spaces = list(catalog.spaces.all().values())
-        self._state = self._opened()
+        self._state, self._unneeded = claim(server, catalog)
         self._mark = uuid.uuid4().hex
 
     def publish(self) -> int:
@@ -56,37 +34,15 @@ class Publisher:
             self._database.rows("REPLACE INTO outbox (document_id) VALUES (?)", [STORE])
         written = self._send_documents() + self._send_vectors()
         self._send_removals()
-        count, owed = self._catalog.documents.count_chunks, self._catalog.owed
+        count, owed = self._catalog.documents.count_chunks, self._catalog.count_owed
         vectors = {
             collection_of(space): {lane.modality: count(lane.modality) - owed(lane) for lane in Lane.all_of(space)}
             for space in self._spaces
         }
         self._commit(summary=summary, vectors=vectors)
-        for name in set(self._names) - {*schemas.layouts(self._spaces)}:
+        for name in self._unneeded:
             self._server.drop(name)
         return written
-
-    def _opened(self) -> State:
-        """Collections that are incomplete, or that the catalog does not know, are made anew from it."""
-        server, database = self._server, self._database
-        if not latest_version(self._catalog):
-            database.script(f"BEGIN; {Path(__file__).with_name('outbox.sql').read_text('utf-8')} COMMIT")
-        state, self._names = own_state(server, self._catalog), server.names()
-        expected = {
-            *schemas.layouts([space for space in self._spaces if state and collection_of(space) in state.vectors])
-        }
-        known = state and state.mark in ["", *(database.setting("milvus") or "").split()]
-        if not (known and expected <= {*self._names}):
-            state, expected = None, set()
-            while self._names:
-                server.drop(self._names.pop())
-        for name, layout in schemas.layouts(self._spaces).items():
-            if name not in expected:
-                server.create(name, *layout)
-        if state is None:
-            state = State(database.identity, uuid.uuid4().hex, removals=database.reach().removals)
-            records.write_state(server, state)
-        return state
 
     def _commit(self, **changes: Any) -> None:
         if (state := replace(self._state, **changes)) != self._state:
@@ -121,14 +77,15 @@ class Publisher:
 
     def _send_vectors(self) -> int:
         written, goal = 0, self._database.reach().embeddings
+        pictures = set(self._catalog.chunks.image_ids() if goal > self._state.embeddings else ())
         for start in range(self._state.embeddings, goal, STEP):
-            end, pictures = min(start + STEP, goal), set(self._catalog.chunks.image_ids())
+            end = min(start + STEP, goal)
             for space in self._spaces:
                 for chunk_ids, vectors in self._catalog.embeddings.between(space.id, start, end):
                     owners = self._catalog.documents.owners(chunk_ids).items()
                     rows = [
                         {"id": chunk_id, "document": owner, "picture": int(chunk_id in pictures), "vector": vector}
-                        for (chunk_id, owner), vector in zip(owners, unpacked(space, vectors), strict=True)
+                        for (chunk_id, owner), vector in zip(owners, as_matrix(space, vectors), strict=True)
                     ]
                     self._server.upsert(collection_of(space), rows)
                     written += len(rows)

@@ -71,9 +71,12 @@ def record_of(database: Database, document_id: int) -> str:
 
 def pieces(document_id: int, version: int, record: str) -> Iterator[Row]:
     for number, start in enumerate(range(0, len(record), VARCHAR_BYTES)):
-        data = record[start : start + VARCHAR_BYTES]
-        yield {"id": version * PIECES + number, "document": document_id, "version": version, "data": data} | {
-            "vector": NO_VECTOR
+        yield {
+            "id": version * PIECES + number,
+            "document": document_id,
+            "version": version,
+            "data": record[start : start + VARCHAR_BYTES],
+            "vector": NO_VECTOR,
         }
 
 

@@ -51,11 +51,9 @@ def rows_of(document: Document, passages: list[Passage], marks: dict[int, list[M
     name = spelled(NAME, terms(name_of(document.path, document.label), document.language))
     chunks, words = [], {}
     for passage in passages:
-        text, found = (
-            with_context(passage.context, passage.text or ""),
-            "x",
-        )  # a picture has no terms, and no query has this one
+        found = "x"  # a picture has no terms, and no query has this one
         if passage.text:
+            text = with_context(passage.context, passage.text)
             words[passage.chunk_id] = spelled(WORD, terms(text, document.language))
             found = f"{words[passage.chunk_id]}{name}{spelled(CODE, identifiers(text))} "
         short = replace(

@@ -7,7 +7,7 @@ from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.catalog.spaces import StoredSpaces
 from pincite_indexer.milvus import records
-from pincite_indexer.milvus.publisher import latest_version
+from pincite_indexer.milvus.claim import latest_version
 from pincite_indexer.milvus.records import State
 from pincite_indexer.milvus.schemas import RECORDS, collection_of
 from pincite_indexer.milvus.search import Chunks, Keywords, Vectors
@@ -38,7 +38,7 @@ class MilvusView:
     def vectors(self, space: EmbeddingSpace) -> Vectors:
         return Vectors(self._server, self.state, space)
 
-    def owed(self, lane: Lane) -> int:
+    def count_owed(self, lane: Lane) -> int:
         done, total = self.coverage(self.spaces.all()[lane.space_id], lane.modality)
         return total - done
 

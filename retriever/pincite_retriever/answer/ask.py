@@ -61,7 +61,7 @@ class Asker:
             yield Answer(None, notes=notes)
         else:
             text = " ".join(quote.text.split())
-            yield Answer(text, [self._citation(1, quote)], [Sentence(text, [1], True)], None, notes)
+            yield Answer(text, self._citations([quote]), [Sentence(text, [1], True)], None, notes)
 
     def prompt_for(self, question: str, hits: list[Hit]) -> list[dict[str, str]]:
         texts = [hit for hit in hits if hit.text][:PASSAGES]
@@ -107,10 +107,12 @@ class Asker:
             yield Answer(None, model=alias, notes=notes)
             return
         checked = check(written, given)
-        citations = [self._citation(number, quote) for number, quote in enumerate(checked.quotes, 1)]
+        citations = self._citations(checked.quotes)
         yield Answer(checked.text.strip(), citations, checked.sentences, alias, notes + checked.notes)
 
-    def _citation(self, number: int, quote: Quote) -> Citation:
-        marks = self._retriever.indexes.view().chunks.marks(quote.hit.chunk_id)
-        boxes = boxes_between(marks, quote.start, quote.end)
-        return Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes)
+    def _citations(self, quotes: list[Quote]) -> list[Citation]:
+        chunks, citations = self._retriever.indexes.view().chunks, []
+        for number, quote in enumerate(quotes, 1):
+            boxes = boxes_between(chunks.marks(quote.hit.chunk_id), quote.start, quote.end)
+            citations.append(Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes))
+        return citations
