@@ -1,9 +1,11 @@
-"""Finds where sentences end."""
+"""Finds where sentences and lines end."""
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, which have no spaces; for a [class]
+BETWEEN_CELLS = " | "  # in a table's row
 
 _END = re.compile(
     r"""
@@ -37,3 +39,10 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tup
 def lines(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The same, for text whose unit is the line."""
     return (line.span() for line in _LINE.finditer(text, start, end))
+
+
+def reflowed(text: str) -> str:
+    """All white space as single spaces, but that a table's rows keep their lines, and so their last cells."""
+    tidy = filter(None, (" ".join(line.split()) for line in text.split("\n")))
+    runs = groupby(tidy, lambda line: BETWEEN_CELLS in line)
+    return "\n".join(("\n" if are_rows else " ").join(run) for are_rows, run in runs)

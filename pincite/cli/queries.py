@@ -13,6 +13,7 @@ import click
 
 from pincite.cli.common import Command, json_option, open_store, store_options
 from pincite.cli.terminal import print_json, print_table, say, short, warn
+from pincite_indexer.sentences import reflowed
 
 if TYPE_CHECKING:
     from pincite_retriever.answer.types import Answer
@@ -159,7 +160,8 @@ def why(query: tuple[str, ...], json: bool, **options: Any) -> None:
 
 def _wrapped(text: str, indent: str = "") -> str:
     width = min(shutil.get_terminal_size().columns, 100)
-    return textwrap.fill(" ".join(text.split()), width, initial_indent=indent, subsequent_indent=indent)
+    lines = reflowed(text).split("\n")
+    return "\n".join(textwrap.fill(line, width, initial_indent=indent, subsequent_indent=indent) for line in lines)
 
 
 def _show(label: str, hit: Hit, text: str, after: str = "") -> None:

@@ -3,16 +3,17 @@
 import re
 from functools import lru_cache
 
+from pincite_indexer.sentences import HAN_AND_KANA, reflowed
 from pincite_indexer.terms import key_terms, terms
 
 LENGTH = 300
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
-_TITLE = re.compile(r"\A([^\n]{0,60}\w)\n+(?=[A-Z])")  # a heading would otherwise run into its first sentence
+_WORD = re.compile(rf"[{HAN_AND_KANA}]|[^\W_{HAN_AND_KANA}]+")
+_TITLE = re.compile(r"\A([^\n|]{0,60}\w)\n+(?=[A-Z])")  # a heading would otherwise run into its first sentence
 _MARKUP = re.compile(r"^#+ |\|[-:| ]{3,}\|", re.MULTILINE)
 
 
 def excerpt(text: str, query: str, language: str) -> list[tuple[str, bool]]:
-    text, wanted = " ".join(_TITLE.sub(r"\1 · ", _MARKUP.sub("", text)).split()), _wanted(query, language)
+    text, wanted = reflowed(_TITLE.sub(r"\1 · ", _MARKUP.sub("", text))), _wanted(query, language)
     matches = [word.span() for word in _WORD.finditer(text) if _stem(word[0], language) in wanted]
     best = max(
         matches[:20], key=lambda first: sum(0 <= at - first[0] < LENGTH - 60 for at, _ in matches), default=(0, 0)

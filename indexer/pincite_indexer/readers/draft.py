@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pincite_indexer.sentences import BETWEEN_CELLS
 from pincite_indexer.types import Heading, Part
 
 
@@ -29,4 +30,4 @@ class Draft:
 
 def row(cells: Iterable[str]) -> str:
     """A table's row on one line, so that a value stays beside its label."""
-    return " | ".join(" ".join(cell.split()) for cell in cells).rstrip(" |").lstrip()
+    return BETWEEN_CELLS.join(" ".join(cell.split()) for cell in cells).rstrip(" |").lstrip()

@@ -10,6 +10,7 @@ from itertools import islice
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.draft import row
 from pincite_indexer.readers.text import MAX_TEXT_BYTES, load_text
+from pincite_indexer.sentences import BETWEEN_CELLS
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
 MAX_HEADER_CHARACTERS = 200
@@ -58,7 +59,7 @@ def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
     while any(lines) and all(line.startswith("|") for line in lines if line):  # an empty first column
         lines = [line[1:].lstrip() for line in lines]
     # Every chunk is labelled with the columns' names: the first of the fullest rows near the top.
-    header = max(lines[:20], key=lambda line: sum(map(bool, line.split(" | "))), default="")
+    header = max(lines[:20], key=lambda line: sum(map(bool, line.split(BETWEEN_CELLS))), default="")
     titles = [title for title in (sheet, header[:MAX_HEADER_CHARACTERS]) if title]
     headings = [Heading(0, 0, level, title) for level, title in enumerate(titles)]
     place = f"sheet {sheet}" if sheet else ""

@@ -3,14 +3,16 @@
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import filterfalse, zip_longest
 
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.query import check_query
 from pincite_indexer.boxes import boxes_between
+from pincite_indexer.sentences import reflowed
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
 from pincite_retriever.answer.quoted import Quote, best_quote
+from pincite_retriever.answer.rows import Row, best_row, is_table, quotable
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
 from pincite_retriever.naming import named_file
 from pincite_retriever.search import Retriever
@@ -26,11 +28,13 @@ class Evidence:
     query: str
     hits: list[Hit]
     notes: list[str]
+    row: Row | None  # that answers, among the hits in spreadsheets
 
     @property
     def best(self) -> float:
         """The reranker's highest logit; 0, which says nothing either way, if it judged none."""
-        return max((hit.explanation["rerank"].score for hit in self.hits if "rerank" in hit.explanation), default=0)
+        logits = [hit.explanation["rerank"].score for hit in self.hits if "rerank" in hit.explanation]
+        return max([*logits, self.row.logit] if self.row else logits, default=0)
 
 
 class Asker:
@@ -56,12 +60,7 @@ class Asker:
                 return
             except Unavailable as error:
                 notes.append(f"The chat model failed, so this answer is quoted. {error}")
-        quote = best_quote(evidence.query, hits, self._retriever.gateway)
-        if quote is None:
-            yield Answer(None, notes=notes)
-        else:
-            text = " ".join(quote.text.split())
-            yield Answer(text, self._citations([quote]), [Sentence(text, [1], True)], None, notes)
+        yield self._quoted(evidence)
 
     def prompt_for(self, question: str, hits: list[Hit]) -> list[dict[str, str]]:
         texts = [hit for hit in hits if hit.text][:PASSAGES]
@@ -74,7 +73,8 @@ class Asker:
         if not request.history:
             return alone
         joined = self._search(request, f"{request.history[-1].question} {request.question}")
-        chosen = alone if alone.best >= CLEARLY_ANSWERS else joined
+        another_row = alone.row and any(map(is_table, joined.hits[:1]))
+        chosen = alone if alone.best >= CLEARLY_ANSWERS or another_row else joined
         if not self._settings.model:
             return chosen
         both = {hit.chunk_id: hit for pair in zip_longest(alone.hits, joined.hits) for hit in pair if hit}
@@ -92,7 +92,18 @@ class Asker:
 
     def _search(self, request: AskRequest, query: str) -> Evidence:
         result = self._retriever.search(SearchRequest(query=query, k=PASSAGES, rerank=True, **request.filters()))
-        return Evidence(query, [hit for hit in result.hits if hit.text], result.notes)
+        hits = [hit for hit in result.hits if hit.text]
+        return Evidence(query, hits, result.notes, best_row(query, hits, self._retriever.gateway))
+
+    def _quoted(self, evidence: Evidence) -> Answer:
+        query, hits, row = evidence.query, evidence.hits, evidence.row
+        if row and row.logit >= replace(evidence, hits=[*filterfalse(is_table, hits)]).best:  # no prose does better
+            quote, text = row.quote, row.text
+        elif found := best_quote(query, quotable(query, hits), self._retriever.gateway):
+            quote, text = found, reflowed(found.text)
+        else:
+            return Answer(None, notes=evidence.notes)
+        return Answer(text, self._citations([quote]), [Sentence(text, [1], True)], None, evidence.notes)
 
     def _written(self, request: AskRequest, hits: list[Hit], notes: list[str]) -> Generator[str | Answer]:
         alias = self._settings.model or ""

@@ -6,6 +6,7 @@ import orjson
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.ruler import Ruler
+from pincite_indexer.sentences import reflowed
 from pincite_retriever.answer.types import Turn
 from pincite_retriever.types import Hit
 
@@ -40,7 +41,8 @@ def build(
         passage = {
             "passage": len(used) + 1,
             "from": hit.citation,
-            "text": " ".join((hit.text or "").split()),
+            **({"under": hit.context} if hit.context else {}),  # such as the names of a table's columns
+            "text": reflowed(hit.text or ""),
         }
         if _count(line := orjson.dumps(passage).decode()) <= left:
             left -= _count(line)
