@@ -1,4 +1,4 @@
-"""Finds where sentences and lines end."""
+"""Finds where sentences, lines and a table's cells end."""
 
 import re
 from collections.abc import Iterator
@@ -46,3 +46,7 @@ def reflowed(text: str) -> str:
     tidy = filter(None, (" ".join(line.split()) for line in text.split("\n")))
     runs = groupby(tidy, lambda line: BETWEEN_CELLS in line)
     return "\n".join(("\n" if are_rows else " ").join(run) for are_rows, run in runs)
+
+
+def cells(row: str) -> list[str]:
+    return [cell.strip() for cell in re.split(r"(?<!\S)\|(?!\S)", row)]

@@ -21,7 +21,7 @@ from pincite_indexer.workers import Workers
 
 log = logging.getLogger("pincite")
 
-RECIPE = "1"  # change it with any change to what a file's chunks are, and each file is read again
+RECIPE = "2"  # change it with any change to what a file's chunks are, and each file is read again
 PAGES_A_CORE = 50  # scanned pages become searchable in waves of this size
 
 Unread = dict[Source, dict[int, str]]  # for each file, the hash of each page that has only pixels

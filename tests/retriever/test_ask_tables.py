@@ -32,6 +32,7 @@ def test_the_answer_is_the_named_row_under_its_columns_and_never_a_look_alike(sh
     for name, row in [*zip(PEOPLE[1:], STAFF, strict=True)][::3]:
         answer = sheets.ask(typed(f"What is {name}'s phone number?"))
         assert (answer.answer, answer.citations[0].quote) == (f"{HEADER}\n{row}", row)
+        assert answer.citations[0].place == f"row {STAFF.index(row) + 2}"
     assert sheets.ask(typed(f"What is {PEOPLE[0]}'s phone number?")).answer is None
 
 
@@ -42,8 +43,30 @@ def test_a_row_far_from_the_top_answers_and_so_does_prose_beside_tables(sheets):
 
 def test_a_follow_up_may_name_another_row(sheets):
     history = [("What is Ben Costa's phone number?", "555-1003")]
-    assert "Dev Gupta" in sheets.ask("And Dev Gupta's?", history=history).answer
-    assert "Ben Costa" in sheets.ask("And the department?", history=history).answer
+    for question, name in [("And Dev Gupta's?", "Dev Gupta"), ("And the department?", "Ben Costa")]:
+        assert sheets.ask(question, history=history).answer == f"{HEADER}\n{STAFF[PEOPLE.index(name) - 1]}"
+
+
+CONTACTS = "Name,Phone\nTom Becker,555-0202\nMaria Lopez,555-0201"
+ORDERS = "Order,Customer,Date\nA-1,Stark,2024-12-01\nA-2,Hooli,2024-03-05"
+
+
+@pytest.mark.parametrize(
+    ("table", "question", "answer"),
+    [
+        (CONTACTS, "Jane Becker's phone", None),
+        (CONTACTS, "What is Émile Becker's phone number?", None),
+        (CONTACTS, "What is Will Becker's phone number?", None),
+        (CONTACTS, "Hi. What is Mr Becker's Phone Number? Thanks", "Name | Phone\nTom Becker | 555-0202"),
+        (ORDERS, "What did Stark order on 2024-01-12?", None),
+        (ORDERS, "Who ordered on 2024-12-01?", "Order | Customer | Date\nA-1 | Stark | 2024-12-01"),
+        (",May,June\nRent,1200,1250\nGas,90,85", "How much was the gas in June?", "| May | June\nGas | 90 | 85"),
+        ("Ursula Vance,92000,Designer\nPeter Quill,61000,Pilot", "Who is the pilot?", "Peter Quill | 61000 | Pilot"),
+    ],
+)
+def test_tables_and_questions_as_people_write_them(store, table, question, answer):
+    store.index(write(Path("docs"), {"a.csv": table}))
+    assert store.ask(question).answer == answer
 
 
 def test_a_question_about_many_rows_is_not_answered_with_one(store):

@@ -10,7 +10,7 @@ from itertools import islice
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.draft import row
 from pincite_indexer.readers.text import MAX_TEXT_BYTES, load_text
-from pincite_indexer.sentences import BETWEEN_CELLS
+from pincite_indexer.sentences import cells
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
 MAX_HEADER_CHARACTERS = 200
@@ -25,7 +25,7 @@ def read_workbook(file: File) -> Iterator[Part]:
         with calamine.load_workbook(file.path) as workbook:
             for name in workbook.sheet_names:
                 rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-                yield _table((map(_shown, cells) for cells in rows), name)
+                yield _table((map(_shown, values) for values in rows), name)
     except calamine.PasswordError:
         raise Unreadable("it has a password; save a copy without one") from None
     except calamine.CalamineError as error:
@@ -59,7 +59,8 @@ def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
     while any(lines) and all(line.startswith("|") for line in lines if line):  # an empty first column
         lines = [line[1:].lstrip() for line in lines]
     # Every chunk is labelled with the columns' names: the first of the fullest rows near the top.
-    header = max(lines[:20], key=lambda line: sum(map(bool, line.split(BETWEEN_CELLS))), default="")
+    # The first cell does not count, as the corner above the rows' own names is often blank.
+    header = max(lines[:20], key=lambda line: (sum(map(bool, cells(line)[1:])), bool(line)), default="")
     titles = [title for title in (sheet, header[:MAX_HEADER_CHARACTERS]) if title]
     headings = [Heading(0, 0, level, title) for level, title in enumerate(titles)]
     place = f"sheet {sheet}" if sheet else ""

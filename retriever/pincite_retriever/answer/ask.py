@@ -1,6 +1,6 @@
 """From a question to an answer whose every citation has been checked."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import filterfalse, zip_longest
@@ -11,7 +11,7 @@ from pincite_indexer.boxes import boxes_between
 from pincite_indexer.sentences import reflowed
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
-from pincite_retriever.answer.quoted import Quote, best_quote
+from pincite_retriever.answer.quoted import SURE, Quote, best_quote
 from pincite_retriever.answer.rows import Row, best_row, is_table, quotable
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
 from pincite_retriever.naming import named_file
@@ -28,13 +28,16 @@ class Evidence:
     query: str
     hits: list[Hit]
     notes: list[str]
-    row: Row | None  # that answers, among the hits in spreadsheets
+    row: Row | None  # that the query singles out, among the hits in spreadsheets
 
     @property
     def best(self) -> float:
         """The reranker's highest logit; 0, which says nothing either way, if it judged none."""
-        logits = [hit.explanation["rerank"].score for hit in self.hits if "rerank" in hit.explanation]
-        return max([*logits, self.row.logit] if self.row else logits, default=0)
+        return max(_logits(self.hits) + ([self.row.logit] if self.row else []), default=0)
+
+
+def _logits(hits: Iterable[Hit]) -> list[float]:
+    return [hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation]
 
 
 class Asker:
@@ -73,8 +76,10 @@ class Asker:
         if not request.history:
             return alone
         joined = self._search(request, f"{request.history[-1].question} {request.question}")
-        another_row = alone.row and any(map(is_table, joined.hits[:1]))
-        chosen = alone if alone.best >= CLEARLY_ANSWERS or another_row else joined
+        chosen = alone if alone.best >= CLEARLY_ANSWERS else joined
+        if alone.row and joined.hits and alone.row.quote.hit.path == joined.hits[0].path:
+            # "And Anna's?" names another row of the same table, which is enough, however little else it says.
+            chosen = replace(alone, row=alone.row._replace(logit=max(alone.row.logit, SURE)))
         if not self._settings.model:
             return chosen
         both = {hit.chunk_id: hit for pair in zip_longest(alone.hits, joined.hits) for hit in pair if hit}
@@ -97,7 +102,7 @@ class Asker:
 
     def _quoted(self, evidence: Evidence) -> Answer:
         query, hits, row = evidence.query, evidence.hits, evidence.row
-        if row and row.logit >= replace(evidence, hits=[*filterfalse(is_table, hits)]).best:  # no prose does better
+        if row and row.logit >= max([SURE, *_logits(filterfalse(is_table, hits))]):
             quote, text = row.quote, row.text
         elif found := best_quote(query, quotable(query, hits), self._retriever.gateway):
             quote, text = found, reflowed(found.text)

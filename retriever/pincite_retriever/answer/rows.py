@@ -1,77 +1,87 @@
-"""Answers from spreadsheets. The reranker learned from prose, so it is shown one row at a time, with its labels."""
+"""Answers from spreadsheets. The reranker learned from prose, so it is shown one row, with its cells labelled."""
 
 import re
 from collections import defaultdict
-from itertools import zip_longest
+from collections.abc import Iterator
+from dataclasses import replace
+from operator import itemgetter
 from typing import NamedTuple
 
 from pincite_gateway.gateway import Gateway
-from pincite_indexer.sentences import BETWEEN_CELLS
-from pincite_indexer.terms import key_terms, name_of, terms
-from pincite_retriever.answer.quoted import MAX_WORDS, SURE, Quote, length
+from pincite_indexer.sentences import cells
+from pincite_indexer.terms import key_terms, terms
+from pincite_retriever.answer.look_alikes import names_in
+from pincite_retriever.answer.quoted import MAX_WORDS, Quote, length
 from pincite_retriever.types import Hit
 
-_ROWS = re.compile(r"\brows? [\d-]+$")  # a hit's place
-_ASKED_NAME = re.compile(r"(?<=\s)[A-Z]\w*|\b[^\W\d]*\d\w*")  # a capital after the question's start, or a digit
+_ROWS = re.compile(r"\brows? [\d-]+$")  # in a hit's place
 
 
 class Row(NamedTuple):
     quote: Quote
+    text: str  # under the names of its columns
     logit: float
-
-    @property
-    def text(self) -> str:
-        """Under the names of its columns."""
-        return f"{self.quote.hit.headings[-1]}\n{self.quote.text}"
 
 
 def is_table(hit: Hit) -> bool:
-    """One column is prose, as are rows that are too long to quote, and all that the reranker has not judged."""
-    if not (_ROWS.search(hit.place) and BETWEEN_CELLS in "".join(hit.headings[-1:]) and "rerank" in hit.explanation):
+    """Rows that are short enough to quote, with a name for each column, in a language that the reranker knows."""
+    if not (_ROWS.search(hit.place) and hit.headings and "rerank" in hit.explanation):
         return False
-    return all(length(row.text, hit) <= MAX_WORDS for row in _rows(hit))
+    width = len(cells(hit.headings[-1]))
+    return width > 1 and all(len(cells(row.text)) <= width and length(row.text, hit) <= MAX_WORDS for row in _rows(hit))
 
 
 def best_row(question: str, hits: list[Hit], gateway: Gateway) -> Row | None:
-    """Only a row that the question's words single out. No one row says which is largest, or lists all of a kind."""
-    distinct = {row.text: row for row in reversed(_candidates(question, hits))}.values()  # a copy is no rival
-    asked = {language: {*key_terms(question, language)} for language in {row.hit.language for row in distinct}}
-    shared = [(row, _terms(row.text, row.hit) & asked[row.hit.language]) for row in distinct]
-    rows = [row for row, ours in shared if ours and sum(ours <= theirs for _, theirs in shared) == 1]
-    logits = gateway.rerank(question, list(map(_labelled, rows))).scores if rows else []
-    return max((row for row in map(Row, rows, logits) if row.logit >= SURE), key=lambda row: row.logit, default=None)
+    rows = [row for its_rows in _candidates(question, hits) if (row := _singled_out(question, its_rows))]
+    if not rows:
+        return None
+    logits = gateway.rerank(question, list(map(_labelled, rows))).scores
+    row, logit = max(zip(rows, logits, strict=True), key=itemgetter(1))
+    header, language = row.hit.headings[-1], row.hit.language
+    # A file with no header has its first record in that place.
+    is_header = {*key_terms(question, language)} & {*terms(header, language)} or not re.search(r"\d", header)
+    return Row(_placed(row), f"{header}\n{row.text}" if is_header else row.text, logit)
 
 
 def quotable(question: str, hits: list[Hit]) -> list[Hit]:
-    """Without the tables that have no row for what the question names."""
-    kept = {row.hit.chunk_id for row in _candidates(question, hits)}
+    """Without the tables that have only look-alikes of what the question names."""
+    kept = {row.hit.chunk_id for rows in _candidates(question, hits) for row in rows}
     return [hit for hit in hits if hit.chunk_id in kept or not is_table(hit)]
 
 
-def _candidates(question: str, hits: list[Hit]) -> list[Quote]:
+def _candidates(question: str, hits: list[Hit]) -> Iterator[list[Quote]]:
+    """Each file's rows, but for the look-alikes. None of a file that has a look-alike and not the real one."""
     files: dict[int, list[Quote]] = defaultdict(list)
     for hit in filter(is_table, hits):
         files[hit.document_id] += _rows(hit)
-    return [row for rows in files.values() if rows for row in _with_the_names(question, rows)]
+    for rows in files.values():
+        texts = [row.text for row in rows]
+        names = names_in(question, texts, {heading for row in rows for heading in row.hit.headings})
+        if all(any(map(name.is_in, texts)) or not any(map(name.is_missed_by, texts)) for name in names):
+            yield [row for row in rows if not any(name.is_missed_by(row.text) for name in names)]
 
 
 def _rows(hit: Hit) -> list[Quote]:
     return [Quote(hit, *line.span()) for line in re.finditer(".+", hit.text or "") if line[0] != hit.headings[-1]]
 
 
-def _with_the_names(question: str, rows: list[Quote]) -> list[Quote]:
-    """Those of a file's rows that have every name in the question. The reranker would take one person for another."""
-    hit, cells = rows[0].hit, (cell for row in rows for cell in row.text.split(BETWEEN_CELLS))
-    names = " ".join([*_ASKED_NAME.findall(question), *filter(str.istitle, cells)])
-    wanted = _terms(names, hit) & {*key_terms(question, hit.language)}
-    wanted -= _terms(" ".join([*hit.headings, name_of(hit.path, "")]), hit)
-    return [row for row in rows if wanted <= _terms(row.text, hit)]
-
-
-def _terms(text: str, hit: Hit) -> set[str]:
-    return set(terms(text, hit.language))
+def _singled_out(question: str, rows: list[Quote]) -> Quote | None:
+    """It has more of the question's words than any other. No one row says which is largest, or lists a kind."""
+    language = rows[0].hit.language if rows else "en"
+    asked, by_count = {*key_terms(question, language)}, defaultdict(list)
+    for row in rows:
+        if shared := asked.intersection(terms(row.text, language)):
+            sheet = terms(" ".join(row.hit.headings[:-1]), language)
+            by_count[len(shared | asked.intersection(sheet))].append(row)
+    best = by_count[max(by_count, default=0)]
+    return best[0] if len({row.text for row in best}) == 1 else None
 
 
 def _labelled(row: Quote) -> str:
-    columns, cells = row.hit.headings[-1].replace("_", " ").split(BETWEEN_CELLS), row.text.split(BETWEEN_CELLS)
-    return ". ".join(f"{column}: {cell}" for column, cell in zip_longest(columns, cells, fillvalue="") if cell)
+    pairs = zip(cells(row.hit.headings[-1].replace("_", " ")), cells(row.text), strict=False)
+    return ". ".join(f"{column}: {cell}" for column, cell in pairs if cell)
+
+
+def _placed(row: Quote) -> Quote:
+    number = (row.hit.line or 1) + (row.hit.text or "").count("\n", 0, row.start)
+    return row._replace(hit=replace(row.hit, place=_ROWS.sub(f"row {number}", row.hit.place)))
