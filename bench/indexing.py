@@ -20,6 +20,7 @@ from bench.harness import PEERS, PINCITE, Command, measure, output, peer_python,
 from bench.peers.stack import pages
 
 TEXT_ONLY = ["--no-ocr", "--space", "minilm"]  # the peers read only text layers
+SAMPLE = Path(pincite.__file__).parent / "sample"
 NAMES = {
     "pincite": "Pincite (hybrid)",
     "chroma": "PyMuPDF + fastembed + Chroma (vector)",
@@ -75,6 +76,9 @@ def main() -> None:
     queries = json.dumps(queries_from(texts))
     pythons = {"pincite": Path(sys.executable)} | {peer: peer_python(peer) for peer in options.peers}
     pincite.embed(pincite.EmbedRequest("", "minilm", "so that the model is on disk"))
+    for peer in options.peers:  # likewise, lest a download be timed
+        with tempfile.TemporaryDirectory() as scratch:
+            measure([pythons[peer], PEERS / f"with_{peer}.py", "index", SAMPLE, Path(scratch, peer)])
 
     results: dict[str, list[tuple[float, float, float]]] = {name: [] for name in pythons}
     keywords = []
