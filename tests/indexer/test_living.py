@@ -240,16 +240,13 @@ def test_a_store_of_a_newer_format_is_left_untouched(notes):
 @pytest.mark.parametrize("room", [150_000, 400_000])
 def test_a_full_disk_loses_nothing(notes, room, monkeypatch):
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # its own file would not fit
-    resource = pytest.importorskip("resource")
+    pytest.importorskip("resource")
     cli("index", notes)
     write(notes, {f"{number}.txt": f"Note {number}. " + "Padding. " * 100 for number in range(150)})
-    command = [sys.executable, "-m", "pincite", "index"]
-    full = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-    )
+    # Not by preexec_fn, which forks this process: gRPC's threads, left by other tests, can abort the copy.
+    limit = f"import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    command = [sys.executable, "-c", f"{limit}; runpy.run_module('pincite', run_name='__main__')", "index"]
+    full = subprocess.run(command, capture_output=True, text=True)
     assert full.returncode == 1 and "disk" in full.stderr and "Traceback" not in full.stderr
     assert "comets.txt" in json.dumps(cli_json("search", "comet")["hits"][0]) and cli_json("index")["chunks"] == 303
 
