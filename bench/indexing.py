@@ -18,9 +18,9 @@ from pathlib import Path
 import pincite
 from bench.harness import PEERS, PINCITE, Command, measure, output, peer_python, table
 from bench.peers.stack import pages
+from pincite.cli.servers import SAMPLE
 
 TEXT_ONLY = ["--no-ocr", "--space", "minilm"]  # the peers read only text layers
-SAMPLE = Path(pincite.__file__).parent / "sample"
 NAMES = {
     "pincite": "Pincite (hybrid)",
     "chroma": "PyMuPDF + fastembed + Chroma (vector)",
