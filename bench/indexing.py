@@ -43,7 +43,7 @@ def seconds_until_keywords(folder: Path, store: Path) -> float:
         [*PINCITE, "index", folder, "--store", store, *TEXT_ONLY], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as indexing:
         answers = []
-        stamp, seen = store / "keywords" / "reach.json", ""
+        stamp, seen = store / "keywords" / "watermark.json", ""
         while indexing.poll() is None:
             if stamp.exists() and seen != (seen := stamp.read_text()):
                 answers.append((output(search), time.perf_counter() - started))

@@ -1,6 +1,6 @@
 """The public Python API."""
 
-from pincite.settings import AnyPath, load_settings, store_folder
+from pincite.settings import load_settings, store_folder
 from pincite.store import Store
 from pincite.wiring import gateway_for
 from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, SpaceMismatch, Unavailable
@@ -13,6 +13,7 @@ from pincite_gateway.types import (
     EmbedResult,
 )
 from pincite_indexer.indexer import IndexReport
+from pincite_indexer.paths import AnyPath
 from pincite_indexer.status import Status
 from pincite_retriever.answer.types import Answer, Citation
 from pincite_retriever.browsing import DocumentPage

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import orjson
 
-from pincite.settings import AnyPath, load_settings, store_folder
+from pincite.settings import load_settings, store_folder
 from pincite.store import Store
+from pincite_gateway.disk import make_private_folder
 from pincite_gateway.spaces import DEFAULT_SPACE
 from pincite_gateway.types import fingerprint
 from pincite_indexer.files import EVAL
+from pincite_indexer.paths import AnyPath, resolve
 from pincite_indexer.progress import Progress, silent
 from pincite_retriever.evaluation import evaluate as scoring
 from pincite_retriever.evaluation import sets
@@ -29,12 +31,16 @@ def evaluate(
     progress: Progress = silent,
 ) -> scoring.Evaluation:
     """The set's store is kept under `store`/eval, apart from the user's documents, so a second run embeds nothing."""
-    folder, space = Path(folder).resolve(), space or DEFAULT_SPACE
+    folder, space = resolve(folder), space or DEFAULT_SPACE
     scratch = scratch_for(folder, space, store)
+    for each in (scratch.parent.parent, scratch.parent):
+        make_private_folder(each)
     labelled = sets.load(folder, split, scratch)
     settings = load_settings(config)
     milvus = replace(settings.milvus, prefix=f"{settings.milvus.prefix}_eval_{uuid.uuid4().hex[:12]}")
-    with Store(scratch / "store", replace(settings, milvus=milvus)) as own:
+    # A BEIR corpus is written out as notes under the store, where the user's ignore rules have no business.
+    index = replace(settings.index, ignore=(), use_ignore_files=False) if labelled.kind == "beir" else settings.index
+    with Store(scratch / "store", replace(settings, milvus=milvus, index=index)) as own:
         try:
             own.index(*labelled.documents, spaces=[space], progress=progress)
             result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)

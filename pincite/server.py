@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -27,6 +28,7 @@ from pincite_gateway.http.replies import error_reply, handle_errors
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Policy
 from pincite_web import pages, reference, signin_page
+from pincite_web.background import Background
 from pincite_web.rendering import static_files, url
 from pincite_web.site import Site
 
@@ -43,15 +45,24 @@ def create_app(
     gateway_routes: bool = True,
     examples: Sequence[str] = (),
     spaces: Sequence[str] = (),
+    watcher: threading.Thread | None = None,
 ) -> Guard:
     """With no `store` it is a gateway alone, and with no `gateway_routes` a retriever alone."""
     own = gateway if isinstance(gateway, InProcessGateway) else None
+    background = Background(store, spaces) if store else None
+    threads = [thread for thread in (watcher, background and background.thread) if thread]
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         if own:
             own.relay().loop.use_running_loop()
+        if watcher:
+            watcher.start()
+        if background:
+            background.start()
         yield
+        if background:
+            background.stop()
         if own:
             await own.relay().providers.close()
 
@@ -73,11 +84,11 @@ def create_app(
         metrics = Metrics(own, lambda: guard.in_flight)
         guard.on_refusal = lambda code: metrics.refusals.labels(code).inc()
         routers += [metrics.routes()]
-    if store:
+    if store and background:
         routers += [
             pincite_retriever.routes.routes(store.retriever, store.asker),
             document_routes.routes(store),
-            pages.routes(Site(store, policy.max_upload_bytes, examples, spaces, pdf_passwords())),
+            pages.routes(Site(store, background, policy.max_upload_bytes, examples, pdf_passwords())),
         ]
     for router in [*routers, reference.routes(app)]:
         app.include_router(router)
@@ -92,7 +103,11 @@ def create_app(
 
     @app.get("/readyz", tags=["operations"])
     def readyz() -> dict[str, str]:
-        """It can take requests, and its store can be read."""
+        """It can take requests, its store can be read, and its background threads are running."""
+        for thread in threads:
+            if not thread.is_alive():
+                message = f"The server's {thread.name} thread has died. Its log says why; restart it."
+                raise PinciteError(message, status=503, code="not_ready")
         try:
             if store:
                 store.indexes.view().revision()

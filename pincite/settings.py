@@ -9,10 +9,9 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pincite_gateway.errors import SettingsError
 from pincite_gateway.settings import GatewaySettings, Replica, Section
+from pincite_indexer.paths import AnyPath, is_text, printable, resolve
 from pincite_retriever.answer.types import AskSettings
 from pincite_retriever.types import SearchSettings
-
-AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class MilvusSettings(Section):
 class IndexSettings(Section):
     ocr: bool = True
     ignore: tuple[str, ...] = ()
+    use_ignore_files: bool = True
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,10 @@ class Settings(GatewaySettings):
 
 
 def store_folder(given: AnyPath | None) -> Path:
-    return Path(given or os.environ.get("PINCITE_STORE") or ".pincite").expanduser().resolve()
+    folder = resolve(given or os.environ.get("PINCITE_STORE") or ".pincite")
+    if not is_text(folder):
+        raise SettingsError(f"The store's path {printable(folder)} is not valid UTF-8. Choose another with --store.")
+    return folder
 
 
 def pdf_passwords() -> list[str]:
@@ -56,7 +59,11 @@ def pdf_passwords() -> list[str]:
 
 
 def settings_file(given: AnyPath | None) -> Path:
-    return Path(given or os.environ.get("PINCITE_CONFIG") or "pincite.toml").expanduser()
+    file = given or os.environ.get("PINCITE_CONFIG") or "pincite.toml"
+    resolve(
+        file
+    )  # This refuses a path that cannot be used. A link is not followed, as its folder is the base of others.
+    return Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own method refuses "~draft.toml".
 
 
 def load_settings(given: AnyPath | None) -> Settings:

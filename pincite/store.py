@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from pincite.settings import AnyPath, Settings, pdf_passwords
+from pincite.settings import Settings, pdf_passwords
 from pincite.wiring import gateway_for, indexes_for, workers_for
-from pincite_gateway.errors import InvalidRequest, NotFound, StoreError
-from pincite_indexer.files import CATALOG, CREATE_LOCK, KEYWORDS, UPLOADS, VECTORS
+from pincite_gateway.arguments import check_type
+from pincite_gateway.errors import InvalidRequest, NotFound
+from pincite_indexer.files import make_store_folder
+from pincite_indexer.paths import AnyPath, resolve
 from pincite_indexer.progress import Progress, silent
-from pincite_indexer.status import Status, status
+from pincite_indexer.readers import can_read
+from pincite_indexer.status import Status, space_statuses, status
 from pincite_indexer.types import Metadata
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
@@ -42,13 +45,7 @@ class Store:
     """Get one from `pincite.open`. It may be used from many threads."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        try:
-            folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds a copy of the documents' text
-        except OSError as error:
-            raise StoreError(f"Cannot make the store folder {folder}: {error.strerror}. Choose another.") from None
-        if not any((folder / name).exists() for name in (CATALOG, CREATE_LOCK)):
-            for name in filter(lambda name: (folder / name).exists(), (KEYWORDS, VECTORS, UPLOADS)):
-                raise StoreError(f"{folder} is no store, and a store would take over its {name}/. Name a new folder.")
+        make_store_folder(folder)
         self.folder = folder
         self.settings = settings
         self.gateway = gateway_for(settings, folder)
@@ -70,58 +67,83 @@ class Store:
         `passwords` are tried on locked PDFs, and are not kept. `ray` is the address of a cluster to work on.
         """
         ocr = self.settings.index.ocr if ocr is None else ocr
-        passwords = [*_several(passwords), *pdf_passwords()]
-        with self._indexer(ray, spaces=_several(spaces), ocr=ocr, passwords=passwords, progress=progress) as indexer:
-            return indexer.index([Path(path) for path in paths])
+        passwords, spaces = [*_several("passwords", passwords), *pdf_passwords()], _several("spaces", spaces)
+        with self._indexer(ray, spaces=spaces, ocr=ocr, passwords=passwords, progress=progress) as indexer:
+            return indexer.index([resolve(path) for path in paths])
+
+    def has_unfinished_work(self) -> bool:
+        """Whether `resume` has anything to do."""
+        catalog = self.indexes.catalog
+        uploads = {str(file) for file in catalog.locations.uploads.glob("[!.]*") if can_read(file.name)}
+        is_read = uploads <= catalog.documents.under(str(catalog.locations.uploads)).keys()
+        return not is_read or bool(catalog.roots.unfinished()) or self._has_backlog()
+
+    def resume(self, *, spaces: Sequence[str] = (), progress: Progress = silent) -> list[IndexReport]:
+        """Index the uploads into `spaces`, finish each sync that was stopped, and work off the backlog."""
+        catalog, reports = self.indexes.catalog, []
+
+        def sync(roots: list[Path], spaces: Sequence[str], ocr: bool) -> None:
+            with self._indexer(spaces=spaces, ocr=ocr, passwords=pdf_passwords(), progress=progress) as indexer:
+                reports.append(indexer.index(roots, named=False))
+
+        if catalog.locations.uploads.exists():
+            sync([catalog.locations.uploads], spaces, self.settings.index.ocr)
+        for options, roots in catalog.roots.unfinished().items():
+            sync(list(map(Path, roots)), options.spaces, options.ocr)
+        if self._has_backlog() and not any(report.waiting for report in reports):
+            with self._indexer(progress=progress) as indexer:
+                reports.append(indexer.fill())
+        return reports
+
+    def _has_backlog(self) -> bool:
+        return any(space.backlog for space in space_statuses(self.indexes.catalog))
 
     def add(
         self, name: str, text: str, metadata: Metadata | None = None, *, patience: float | None = None
     ) -> IndexReport:
         """Add a document that is no file, or replace the one of that name. Searches can filter on its `metadata`."""
         with self._indexer(patience=patience) as indexer:
-            return indexer.add(name, text, metadata or {})
+            return indexer.add(name, text, {} if metadata is None else metadata)
 
     def remove(self, *paths: AnyPath, patience: float | None = None) -> int:
         """Forget files, folders or added documents, and return how many. The user's files are not touched."""
-        with self._indexer(patience=patience) as indexer:
-            return indexer.remove([os.fspath(path) for path in paths])
+        from pincite_indexer.removal import remove
+
+        return remove(self.indexes, paths, patience)
 
     def add_space(self, space: str, *, ray: str | None = None, progress: Progress = silent) -> IndexReport:
         """Fill a space from the catalog, while the old one serves."""
-        with self._indexer(ray, spaces=[space], progress=progress) as indexer:
+        with self._indexer(ray, spaces=_several("space", [space]), progress=progress) as indexer:
             return indexer.fill()
 
     def use_space(self, space: str) -> str | None:
         """Have a complete space serve text. Returns the one that did."""
         from pincite_indexer import switching
 
+        check_type("space", space, str, "the ID of a space")
         return switching.use(self.indexes, self.gateway, space)
 
     def drop_space(self, space: str) -> None:
         from pincite_indexer import switching
 
+        check_type("space", space, str, "the ID of a space")
         switching.drop(self.indexes, space)
 
     def backup(self, folder: AnyPath) -> None:
         """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
-        target = Path(folder).expanduser()
-        try:
-            target.mkdir(0o700, parents=True, exist_ok=True)
-            if any(target.iterdir()):
-                raise InvalidRequest(f"{target} is not empty. Name a new folder for the backup.")
-            self.indexes.catalog.database.copy_to(target / "draft.sqlite")
-            if (self.folder / UPLOADS).exists():
-                shutil.copytree(self.folder / UPLOADS, target / UPLOADS)
-            (target / "draft.sqlite").rename(target / CATALOG)
-        except OSError as error:
-            raise StoreError(f"Cannot write the backup {target}: {error.strerror}.") from None
+        from pincite_indexer.backup import back_up
+
+        back_up(self.indexes.catalog, resolve(folder))
 
     @contextmanager
     def _indexer(self, ray: str | None = None, **options: Any) -> Iterator[Indexer]:
         from pincite_indexer.indexer import Indexer, Options
 
         settled = Options(
-            ignore=self.settings.index.ignore, retry_seconds=self.settings.policy.retry_seconds, **options
+            ignore=self.settings.index.ignore,
+            use_ignore_files=self.settings.index.use_ignore_files,
+            retry_seconds=self.settings.policy.retry_seconds,
+            **options,
         )
         with workers_for(self.settings, self.gateway, ray) as workers:
             yield Indexer(self.indexes, self.gateway, workers, settled)
@@ -141,7 +163,7 @@ class Store:
         """The `k` best passages and pictures for some words or an `image`."""
         if not isinstance(image, bytes | None):
             try:
-                image = Path(image).read_bytes()
+                image = resolve(image).read_bytes()
             except OSError as error:
                 raise InvalidRequest(f"Cannot open the picture {image!s}: {error.strerror}.", param="image") from None
         request = SearchRequest(
@@ -173,18 +195,20 @@ class Store:
     ) -> Why:
         """Why that file or page ranks where it does in that search, or is missing from it."""
         request = SearchRequest(query=query, k=k, mode=mode, space=space, rerank=rerank, **_parsed(filters))
-        return why(self.retriever, request, str(file), page)
+        check_type("page", page, Integral | None, "a whole number")
+        return why(self.retriever, request, file, page)
 
     def read(self, file: AnyPath, page: int = 1) -> DocumentPage:
         """The passages of one page of an indexed document, in reading order."""
+        check_type("page", page, Integral, "a whole number")
         view = self.indexes.view()
-        if not (document := find_document(view, os.fspath(file))):
+        if not (document := find_document(view, file)):
             raise NotFound(f"No indexed file matches {os.fspath(file)!r}. Use the `path` of a hit.")
         return read_page(view, document, page)
 
     def status(self) -> Status:
         catalog = self.indexes.catalog  # a replica's own is empty
-        return status(catalog if catalog.spaces.all() else self.indexes.view(), self.folder)
+        return status(catalog if catalog.spaces.all() else self.indexes.view(), catalog)
 
     def close(self) -> None:
         self.gateway.close()
@@ -197,12 +221,19 @@ class Store:
         self.close()
 
 
-def _several(given: Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
+def _several(name: str, given: Sequence[str]) -> list[str]:
+    check_type(name, given, Iterable, "a list of texts")
+    texts = [given] if isinstance(given, str) else list(given)
+    for text in texts:
+        check_type(name, text, str, "made of texts")
+    return texts
 
 
 def _parsed(filters: FilterOptions) -> dict[str, Any]:
     parsed: dict[str, Any] = dict(filters)
+    for name in parsed.keys() - FilterOptions.__annotations__.keys():
+        known = ", ".join(FilterOptions.__annotations__)
+        raise InvalidRequest(f"There is no option `{name}`. The filters are {known}.", param=name)
     for name in ("after", "before"):
         if day := parsed.get(name):
             try:
@@ -215,4 +246,12 @@ def _parsed(filters: FilterOptions) -> dict[str, Any]:
 
 
 def _asked(question: str, history: History, filters: FilterOptions) -> AskRequest:
-    return AskRequest(question=question, history=tuple(Turn(*turn) for turn in history), **_parsed(filters))
+    check_type("history", history, Iterable, "a list of (question, answer) pairs")
+    turns = []
+    for turn in history:
+        match turn:
+            case [str() as asked, str() | None as answered]:
+                turns.append(Turn(asked, answered))
+            case _:
+                raise InvalidRequest("`history` must be a list of (question, answer) pairs.", param="history")
+    return AskRequest(question=question, history=tuple(turns), **_parsed(filters))

@@ -1,8 +1,14 @@
+import io
 import os
 import shutil
+import subprocess
+import sys
+import textwrap
 import uuid
+import zipfile
 from contextlib import ExitStack
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,8 +16,10 @@ from hypothesis import HealthCheck, settings
 import pincite
 from bench.engines import MilvusLite
 from bench.harness import serving
-from tests.helpers import NOTES, SAMPLE, need, peer_python, server, write
+from tests.helpers import NOTES, ROOT, SAMPLE, need, peer_python, server, write
 from tests.provider import Provider
+
+RELEASE = "de4aec0"
 
 settings.register_profile(
     "quick",
@@ -94,6 +102,21 @@ def sample_store(_samples, backend, monkeypatch):
 @pytest.fixture
 def sample_server(_samples, backend, sample_store):
     return _samples[1](backend)
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The released Pincite, as git has it. `release.run` runs Python with that source in place of today's."""
+    folder, git = tmp_path_factory.mktemp("release"), need(shutil.which("git"), "git")
+    archive = subprocess.run([git, "archive", "--format=zip", RELEASE], cwd=ROOT, capture_output=True).stdout
+    zipfile.ZipFile(io.BytesIO(need(archive, f"a clone that has the commit {RELEASE}"))).extractall(folder)
+    source = os.pathsep.join(str(folder / stage) for stage in ("", "gateway", "indexer", "retriever", "web"))
+
+    def run(code):
+        environment = os.environ | {"PYTHONPATH": source, "COVERAGE_PROCESS_CONFIG": ""}
+        subprocess.run([sys.executable, "-P", "-c", textwrap.dedent(code)], env=environment, check=True)
+
+    return SimpleNamespace(folder=folder, source=source, run=run)
 
 
 @pytest.fixture(scope="module")  # while it lives, Playwright holds this thread's event loop

@@ -4,8 +4,10 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -150,3 +152,42 @@ def server(folder, *arguments, **environment):
         finally:
             process.terminate()
     assert "Traceback" not in log.read_text()
+
+
+def held(store):
+    """The paths that keyword search and vector search return, which must be the same."""
+    by_vector = store.search("anything", mode="vector", k=1000).hits
+    by_keyword = store.search(" ".join(hit.text for hit in by_vector) or "x", mode="keyword", k=1000).hits
+    assert {hit.chunk_id for hit in by_keyword} == {hit.chunk_id for hit in by_vector}
+    return sorted({os.path.relpath(hit.path) for hit in by_vector})
+
+
+def on_disk(folder):
+    return b"".join(file.read_bytes() for file in Path(folder).rglob("*") if file.is_file())
+
+
+def upload(client, files):
+    """Drops files on the library, and waits until they are indexed."""
+    client.post("/library", files=[("files", item) for item in files.items()])
+    eventually(lambda: "data-busy" not in client.get("/library").text)
+
+
+def can_mount():
+    """Whether this process may mount a drive, as root may."""
+    with tempfile.TemporaryDirectory() as folder:
+        if not shutil.which("mount") or subprocess.call(["mount", "--bind", folder, folder], stderr=subprocess.DEVNULL):
+            return False
+        return subprocess.call(["umount", folder]) == 0
+
+
+@contextmanager
+def mounted(drive, point):
+    """A folder of the test's own, mounted at another."""
+    if not can_mount():
+        pytest.skip("needs the right to mount")
+    Path(point).mkdir(parents=True, exist_ok=True)
+    subprocess.check_call(["mount", "--bind", drive, point])
+    try:
+        yield Path(point)
+    finally:
+        subprocess.check_call(["umount", point])

@@ -1,8 +1,11 @@
 """Each mistake is refused in words that name it, and changes nothing."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import pincite
 from pincite_gateway.errors import PinciteError
@@ -90,3 +93,88 @@ def test_pages_that_point_at_what_is_gone(sample_server):
         for seed in range(9)
     ]
     assert [sample_server.get(place).status_code for place in (places[0], places[-1])] == [404, 200]
+
+
+WRONG = [7, ["a"], {"a": ["b"]}, b"a", None, "a\0b", "\udce9", "~no-such-user/a", "a" * 5000, "loop", "loop/a.txt"]
+CALLS = {
+    **{
+        f"search {name}": lambda store, value, name=name: store.search("comet", **{name: value})
+        for name in ("path", "type", "after", "metadata", "k", "offset", "mode", "space", "paht")
+    },
+    "search": lambda store, value: store.search(value),
+    "search image": lambda store, value: store.search(image=value),
+    "ask": lambda store, value: store.ask(value),
+    "ask path": lambda store, value: store.ask("comet", path=value),
+    "ask history": lambda store, value: store.ask("comet", history=value),
+    "why": lambda store, value: store.why("comet", value),
+    "why page": lambda store, value: store.why("comet", "comets.txt", page=value),
+    "read": lambda store, value: store.read(value),
+    "read page": lambda store, value: store.read("comets.txt", value),
+    "add name": lambda store, value: store.add(value, "Text."),
+    "add text": lambda store, value: store.add("name", value),
+    "add metadata": lambda store, value: store.add("name", "Text.", value),
+    "index": lambda store, value: store.index(value),
+    "index spaces": lambda store, value: store.index(spaces=value),
+    "remove": lambda store, value: store.remove(value),
+    "backup": lambda store, value: store.backup(value),
+    "add_space": lambda store, value: store.add_space(value),
+    "use_space": lambda store, value: store.use_space(value),
+    "drop_space": lambda store, value: store.drop_space(value),
+    "open": lambda store, value: pincite.open(value).close(),
+    "open config": lambda store, value: pincite.open(config=value).close(),
+}
+
+
+def test_every_error_of_a_wrong_argument_is_a_pincite_error(store, notes):
+    store.index(notes)
+    Path("loop").symlink_to("loop")
+    others = []
+    for (name, call), value in product(CALLS.items(), WRONG):
+        try:
+            call(store, value)
+        except PinciteError:
+            pass
+        except Exception as error:
+            others.append((name, repr(value)[:20], error))
+    assert others == []
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda store: store.add(7, "x"),
+        lambda store: store.search("a", path=["*.pdf"]),
+        lambda store: store.search("a", metadata={"team": ["it"]}),
+    ],
+)
+def test_a_wrong_type_is_refused_and_not_guessed_at(store, call):
+    with pytest.raises(pincite.InvalidRequest, match="must be"):
+        call(store)
+
+
+def test_a_loop_of_links_is_named():
+    Path("loop").symlink_to("loop")
+    for arguments in (["index", "loop"], ["status", "--store", "loop"], ["eval", "loop"]):
+        assert "form a loop" in cli(*arguments, status=2).stderr
+
+
+ODD = st.text(
+    st.sampled_from([*'´\u0301¨\0~"“”*[]\\/.?_ a', "\u200b", "\ufdfa", "\U0001f600"]) | st.characters(codec="utf-8"),
+    max_size=4,
+)
+
+
+@given(query=ODD, path=ODD)
+@example(query="´", path="")
+@example(query='"\u0301" a', path="")
+@example(query="\u0301", path="~\0")
+def test_no_query_or_filter_is_a_500(sample_server, query, path):
+    replies = [
+        *(
+            sample_server.post("/v1/search", json={"query": query, **more})
+            for more in ({}, {"path": path, "type": path})
+        ),
+        sample_server.get("/", params={"q": query}),
+        sample_server.get("/inside", params={"q": "refund", "file": path}),
+    ]
+    assert {reply.status_code for reply in replies} <= {200, 400}

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import shutil
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -12,22 +11,24 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import orjson
 
-from pincite_gateway.errors import IndexDown, InvalidRequest, NotFound, Unavailable
+from pincite_gateway.arguments import check_type
+from pincite_gateway.errors import IndexDown, InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import EmbeddingSpace
 from pincite_indexer.backlog import Backlog
-from pincite_indexer.catalog.documents import Document
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.catalog.roots import SyncOptions
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
-from pincite_indexer.files import EVAL, UPLOADS
 from pincite_indexer.indexes import Indexes
 from pincite_indexer.plan import image_spaces, make_plan
 from pincite_indexer.progress import Progress, silent
+from pincite_indexer.removal import scrub
+from pincite_indexer.sources.inventory import lies_in, take_inventory
+from pincite_indexer.status import kept_out
 from pincite_indexer.sync import RECIPE, Changes, Method, Sync
 from pincite_indexer.terms import language_of
-from pincite_indexer.types import Metadata, Reading, Source
-from pincite_indexer.walk import Found, printable, walk
+from pincite_indexer.types import Metadata, Reading, Source, check_metadata
 from pincite_indexer.workers import Workers
 from pincite_indexer.writer import sole_writer
 
@@ -42,6 +43,7 @@ class Options:
     ocr: bool = True
     passwords: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    use_ignore_files: bool = True
     retry_seconds: float = 60
     patience: float | None = None  # seconds to wait for another writer; None is as long as it takes
     progress: Progress = silent
@@ -50,6 +52,7 @@ class Options:
 @dataclass
 class IndexReport(Changes):
     skipped: dict[str, int] = field(default_factory=dict)  # by cause
+    kept_out: dict[str, str] = field(default_factory=dict)  # Why each ignored or removed path was left out.
     chunks: int = 0  # in the whole store
     pages: dict[str, int] = field(default_factory=dict)  # in the whole store, by state
     embedded: int = 0  # inputs that a model was given in this run
@@ -70,22 +73,33 @@ class Indexer:
         self._workers = workers
         self._started = time.perf_counter()
 
-    def index(self, paths: Sequence[Path]) -> IndexReport:
-        """With no paths, it syncs the known ones, and what `remove` forgot there stays forgotten."""
-        with sole_writer(self._indexes, self._options.patience):
-            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
-            walks, missing = self._walks([path.expanduser().resolve() for path in paths])
+    def index(self, paths: Sequence[Path], *, named: bool = True) -> IndexReport:
+        """Sync these paths or, with none, all that the store follows. Naming a removed path brings it back."""
+        catalog, options = self._catalog, self._options
+        with sole_writer(self._indexes, options.patience):
+            plan = make_plan(catalog, self._gateway, options.spaces)
+            inventory = take_inventory(
+                catalog, paths, named=named, patterns=options.ignore, use_ignore_files=options.use_ignore_files
+            )
+            for path, reason in inventory.unreachable.items():
+                log.warning("Could not read %s: %s.", path, reason)
             self._adopt(plan)
-            sync = Sync(self._indexes, self._workers, self._method(plan), self._options.progress)
-            sync.changes.failed |= missing
-            # Quickest first: keywords, then the vectors of what has been read, and only then scans and pictures.
-            sync.read_files(walks)
+            inventory.record(catalog)
+            catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr))
+            # The quickest work comes first: keywords, then the vectors of what was read, then scans and pictures.
+            sync = Sync(inventory, self._indexes, self._workers, self._method(plan), options.progress)
+            sync.read_files()
             self._backlog.fill(_lanes(plan, "text"))
             sync.read_scans()
-            if not self._options.spaces:
-                plan += image_spaces(self._catalog, self._gateway)
+            if not options.spaces:
+                plan += image_spaces(catalog, self._gateway)
             report = self._finish(plan, sync.changes)
-        report.skipped = dict(sum((found.skipped for found in walks), Counter()))
+            catalog.roots.end_sync([*inventory.roots, *inventory.unreachable])
+        skipped = Counter(removed=sync.kept_out)
+        for walk in inventory.walks:
+            skipped.update(walk.skipped)
+        report.skipped = dict(+skipped)
+        report.kept_out = {path: why for path, why in kept_out(catalog).items() if lies_in(path, inventory.roots)}
         return report
 
     def add(self, name: str, text: str, metadata: Metadata) -> IndexReport:
@@ -114,68 +128,6 @@ class Indexer:
             self._adopt(plan)
             return self._finish(plan, Changes())
 
-    def remove(self, names: Sequence[str]) -> int:
-        """Forgets files, folders and own documents, and scrubs their text from every file of the store."""
-        documents = self._catalog.documents
-        with sole_writer(self._indexes, self._options.patience):
-            targets = dict(map(self._named, names))
-            ids = {document.id for found in targets.values() for document in found.values()}
-            outside = (path for path in map(Path, targets) if not path.is_relative_to(self._catalog.folder))
-            documents.remove(ids, forget=[str(path) for path in outside if path.is_absolute()])
-            for file in (Path(path) for found in targets.values() for path in found):
-                if file.parent == self._catalog.folder / UPLOADS:
-                    file.unlink(missing_ok=True)
-            self._tidy()
-            for copy in self._catalog.folder.glob(f"{EVAL}/" + "[0-9a-f]" * 24):  # `pincite eval` may have made one
-                shutil.rmtree(copy, ignore_errors=True)
-            self._catalog.database.reclaim()
-            try:
-                self._indexes.scrub()
-            except IndexDown as error:
-                raise IndexDown(
-                    f"{error} The catalog has forgotten them; `pincite index` then tells the index."
-                ) from None
-        return len(ids)
-
-    def _named(self, name: str) -> tuple[str, dict[str, Document]]:
-        """An added document by its name, else the file or folder at that path. Removing never goes by a guess."""
-        documents = self._catalog.documents
-        if not Path(name).is_absolute() and (own := documents.at(name)):
-            return name, {name: own}
-        path = str(Path(name).expanduser().resolve())
-        if name and ((found := documents.under(path)) or path in documents.roots()):
-            return path, found
-        alike, _ = documents.listed(Path(name).name, 0, 1) if Path(name).name else ([], 0)
-        hint = f"Did you mean {alike[0].path}?" if alike else "See `pincite status --files`."
-        raise NotFound(f"The store has no document at {name}. Nothing was removed. {hint}")
-
-    def _walks(self, roots: list[Path]) -> tuple[list[Found], dict[str, str]]:
-        """What was found under each root, and why the other roots could not be read."""
-        documents, store, ignore = self._catalog.documents, self._catalog.folder, self._options.ignore
-        failed: dict[str, str] = {}
-        if roots:
-            walks = [walk(root, store, ignore) for root in roots]
-            documents.unforget(map(str, roots))
-        else:
-            walks, failed = self._known_walks()
-        for found in walks:
-            if found.refusal:
-                failed[printable(str(found.root))] = found.refusal
-                log.warning("Could not read %s: %s.", printable(str(found.root)), found.refusal)
-        return [found for found in walks if not found.refusal], failed
-
-    def _known_walks(self) -> tuple[list[Found], dict[str, str]]:
-        documents, walks, missing = self._catalog.documents, [], {}
-        for root in documents.roots():
-            try:
-                walks.append(walk(Path(root), self._catalog.folder, self._options.ignore, documents.forgotten()))
-            except NotFound as error:  # one absent drive does not hold up the others
-                missing[root] = str(error)
-                log.warning("%s", error)
-        if not walks and not missing and not self._catalog.spaces.all():
-            raise InvalidRequest("This store knows no folder yet. Name one: pincite index FOLDER.")
-        return walks, missing
-
     def _adopt(self, plan: list[EmbeddingSpace]) -> None:
         spaces = self._catalog.spaces
         for space in plan:
@@ -197,9 +149,11 @@ class Indexer:
     def _finish(self, plan: list[EmbeddingSpace], changes: Changes) -> IndexReport:
         catalog, backlog = self._catalog, self._backlog
         backlog.fill(_lanes(plan, "text") + _lanes(plan, "image"))
-        self._tidy()
+        catalog.drop_unused()
         unsent = None
         try:
+            if catalog.database.setting("needs_scrub"):
+                scrub(self._indexes)
             self._indexes.save()
         except IndexDown as error:
             log.warning("%s All is kept in the catalog, and the next run sends it.", unsent := str(error))
@@ -216,13 +170,6 @@ class Indexer:
             seconds=round(time.perf_counter() - self._started, 2),
         )
 
-    def _tidy(self) -> None:
-        records = self._catalog.spaces.all().values()
-        for lane in (lane for record in records for lane in Lane.all_of(record)):
-            self._catalog.embeddings.reuse(lane)  # in the spaces that this run left out too, before vectors are dropped
-        self._catalog.embeddings.drop_unused()
-        self._catalog.scans.drop_unused()
-
 
 def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
     return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
@@ -231,6 +178,9 @@ def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
 def _check_own(name: str, text: str, metadata: Metadata) -> None:
     from pincite_indexer.readers.text import MAX_TEXT_BYTES
 
+    check_type("name", name, str, "a text")
+    check_type("text", text, str, "a text")
+    check_metadata(metadata)
     if (
         not 0 < len(name) <= MAX_NAME_CHARACTERS
         or not name.isprintable()
@@ -240,8 +190,6 @@ def _check_own(name: str, text: str, metadata: Metadata) -> None:
         raise InvalidRequest(
             f"A name is 1 to {MAX_NAME_CHARACTERS} printable characters, and no absolute path.", param="name"
         )
-    if not all(isinstance(key, str) and isinstance(value, str | int | float) for key, value in metadata.items()):
-        raise InvalidRequest("Each value of `metadata` must be a text, a number, or true or false.", param="metadata")
     try:
         size = len(text.encode()) + len(orjson.dumps(dict(metadata)))
     except (UnicodeEncodeError, TypeError):

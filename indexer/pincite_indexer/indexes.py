@@ -10,6 +10,7 @@ from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.catalog.roots import Roots
 from pincite_indexer.catalog.spaces import StoredSpaces
 from pincite_indexer.types import Mark, Passage, Ranking, Scope
 
@@ -80,6 +81,7 @@ class Contents(Protocol):
 
     documents: Documents
     spaces: StoredSpaces
+    roots: Roots
 
     def count_owed(self, lane: Lane) -> int:
         """How many chunks have no vector in the lane yet."""

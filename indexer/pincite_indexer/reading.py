@@ -1,6 +1,5 @@
 """All the work for one file, and for one scanned page, as pure functions that any process can run."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,7 @@ from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
 from pincite_indexer.terms import language_of
-from pincite_indexer.types import WHOLE_PICTURE, File, FileJob, Frame, Page, Part, Reading, Scan, Unreadable
+from pincite_indexer.types import WHOLE_PICTURE, File, FileJob, Frame, Page, Part, Reading, Scan, Unreadable, digest_of
 from pincite_indexer.workers.watchdog import still_alive
 
 MAX_FILE_BYTES = 2 * 2**30
@@ -53,8 +52,7 @@ def read_file(job: ReadJob) -> Reading:
             raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
         if not source.size and not readers.may_be_empty(path):
             raise Unreadable("it is empty (0 bytes)")
-        with path.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        digest = digest_of(path)
         chunks = list(chunk(parts(File(path, job.passwords, job.scans, digest)), job.ruler))
         texts = [each.text for each in chunks if each.text]
         heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]

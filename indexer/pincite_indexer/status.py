@@ -1,13 +1,14 @@
 """What a store holds, what it could not read, and what it still owes."""
 
-from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 from pincite_gateway.types import EmbeddingSpace
+from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.indexes import Contents
 from pincite_indexer.ocr import LANGUAGES
+
+REMOVED = "removed; `pincite index` on this very path brings it back"
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class FileStatus:
     pages: dict[str, int]  # by state
     failed_pages: dict[str, str]  # page: reason
     error: str | None
+    warning: str | None  # A doubt about how it was read.
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,27 @@ class Status:
     backlog: int
     spaces: list[SpaceStatus]
     skipped: dict[str, int]  # by cause
+    kept_out: dict[str, str]  # Why each ignored or removed path is left out.
     ocr_languages: str
     files: list[FileStatus]
 
 
-def status(contents: Contents, folder: Path) -> Status:
+def status(contents: Contents, catalog: Catalog) -> Status:
+    """What is kept out, and the warnings, come from the store's own catalog. A Milvus replica's is empty."""
+    warnings = catalog.documents.warnings()
     states = contents.documents.page_states()
     errors = contents.documents.page_errors()
     documents = contents.documents.all()
     spaces = space_statuses(contents)
     return Status(
-        store=str(folder),
+        store=str(catalog.folder),
         documents=sum(document.digest is not None for document in documents),
         chunks=contents.documents.count_chunks(),
         pages=contents.documents.count_pages(),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
-        skipped=dict(sum((Counter(root.skipped) for root in contents.documents.roots().values()), Counter())),
+        skipped=dict(contents.roots.skipped()),
+        kept_out=kept_out(catalog),
         ocr_languages=LANGUAGES,
         files=[
             FileStatus(
@@ -64,10 +70,16 @@ def status(contents: Contents, folder: Path) -> Status:
                 states.get(each.id, {}),
                 {str(page): why for page, why in errors.get(each.id, {}).items()},
                 each.error,
+                warnings.get(each.id),
             )
             for each in documents
         ],
     )
+
+
+def kept_out(catalog: Catalog) -> dict[str, str]:
+    removed = {each.path: REMOVED for each in catalog.tombstones.all() if not each.is_deleted}
+    return removed | {path: f"ignored by {rule}" for path, rule in catalog.roots.ignored().items()}
 
 
 def space_statuses(contents: Contents) -> list[SpaceStatus]:

@@ -1,13 +1,10 @@
 """Brings the catalog and the keyword index in line with the files. Scanned pages come second, being slow."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import NamedTuple
 
-from pincite_gateway.errors import NotFound
 from pincite_gateway.ruler import Ruler
 from pincite_indexer import ocr
 from pincite_indexer.catalog.documents import Document
@@ -15,13 +12,13 @@ from pincite_indexer.indexes import Indexes
 from pincite_indexer.pipelining import now_and_then
 from pincite_indexer.progress import Progress, counted, silent
 from pincite_indexer.reading import ReadJob, ScanJob, read_file, scan_page
+from pincite_indexer.sources.inventory import Inventory
 from pincite_indexer.types import Reading, Scan, Source
-from pincite_indexer.walk import Found
 from pincite_indexer.workers import Workers
 
 log = logging.getLogger("pincite")
 
-RECIPE = "2"  # change it with any change to what a file's chunks are, and each file is read again
+RECIPE = "3"  # change it with any change to what a file's chunks are, and each file is read again
 PAGES_A_CORE = 50  # scanned pages become searchable in waves of this size
 
 Unread = dict[Source, dict[int, str]]  # for each file, the hash of each page that has only pixels
@@ -33,7 +30,8 @@ class Changes:
     updated: int = 0
     unchanged: int = 0
     removed: int = 0
-    failed: dict[str, str] = field(default_factory=dict)  # path: reason
+    failed: dict[str, str] = field(default_factory=dict)  # The reason, by path.
+    warnings: dict[str, str] = field(default_factory=dict)  # A doubt about how a file was read, by path.
 
 
 @dataclass(frozen=True)
@@ -66,55 +64,83 @@ class _Wave(NamedTuple):
 
 
 class Sync:
-    def __init__(self, indexes: Indexes, workers: Workers, method: Method, progress: Progress) -> None:
+    def __init__(
+        self, inventory: Inventory, indexes: Indexes, workers: Workers, method: Method, progress: Progress
+    ) -> None:
+        self._inventory = inventory
         self._indexes, self._catalog = indexes, indexes.catalog
         self._workers, self._method, self._progress = workers, method, progress
         self._unread: Unread = {}
-        self.changes = Changes()
+        self.changes = Changes(failed=dict(inventory.unreachable))
+        self.kept_out = 0  # How many files were left out because the user has removed them.
 
-    def read_files(self, walks: list[Found]) -> None:
-        documents, changes = self._catalog.documents, self.changes
-        self._check_mounted(walks)
-        known = {path: old for found in walks for path, old in documents.under(str(found.root)).items()}
-        present = {source.path: source for found in walks for source in found.files}
-        problems = {path: reason for found in walks for path, reason in found.problems.items()}
-        unfinished = documents.unfinished()
-        stale = [
-            source
-            for source in present.values()
-            if (old := known.get(source.path)) is None
-            or (old.id in unfinished and self._method.scans)
-            or not self._is_current(old, source)
-        ]
-        changes.unchanged = len(present) - len(stale)
+    def read_files(self) -> None:
+        """Read the files that are new or have changed, and drop the documents whose files are gone."""
+        documents, inventory, changes = self._catalog.documents, self._inventory, self.changes
+        known = {path: old for root in inventory.roots for path, old in documents.under(root).items()}
+        present = {source.path: source for walk in inventory.walks for source in walk.files}
+        problems = {path: reason for walk in inventory.walks for path, reason in walk.problems.items()}
         for path, reason in problems.items():
             self._fail(path, reason)
+        kept_out = {path for path, source in present.items() if inventory.removed.covers_unchanged(source)}
+        stale = self._stale([source for path, source in present.items() if path not in kept_out], known)
+        changes.unchanged = len(present) - len(kept_out) - len(stale)
 
-        stale.sort(key=lambda source: -source.size)  # so that no core is left with a big file at the end
+        stale.sort(key=lambda source: -source.size)  # The largest go first, so that no core has one left at the end.
         work = sum(source.size + 1 for source in stale)
         advance = (self._progress if stale else silent)(f"Reading {counted(len(stale), 'file')}", work)
+        new_digests = set()
         for reading in self._read([ReadJob(source, self._method.ruler, self._method.passwords) for source in stale]):
-            source, old = reading.source, known.get(reading.source.path)
-            advance(source.size + 1)
-            if old and old.size and not source.size:
-                reading = Reading(
-                    source, error="it is now empty, as a failed save leaves it; delete it to drop its text"
-                )
-            is_new = old is None or old.digest is None
-            if waits := bool(reading.unread and self._method.scans):
-                self._unread[source] = reading.unread
-            if is_new or not waits:  # else the old version serves until the new one is read whole
-                self._store(reading)
-            if not reading.error:
-                changes.added += is_new
-                changes.updated += not is_new
+            advance(reading.source.size + 1)
+            if inventory.removed.covers(reading):
+                kept_out.add(reading.source.path)
+            else:
+                self._accept(reading, known.get(reading.source.path))
+                new_digests.add(reading.digest)
 
-        gone = self._gone([old for path, old in known.items() if path not in present], walks)
-        documents.remove(gone)
-        changes.removed = len(gone)
-        for found in walks:
-            documents.note_root(str(found.root), found.skipped, found.inode)
+        wanted = (present.keys() - kept_out) | problems.keys()
+        gone = [old for path, old in known.items() if path not in wanted and inventory.has_seen(path)]
+        only_renamed = all(old.digest in new_digests for old in gone)  # Then no word has left the store.
+        documents.remove([old.id for old in gone], scrub=not only_renamed)
+        inventory.removed.note_deletions(inventory.has_seen)
+        changes.removed, self.kept_out = len(gone), len(kept_out)
         self._indexes.catch_up()
+
+    def _stale(self, sources: list[Source], known: dict[str, Document]) -> list[Source]:
+        """The files that must be read. Where a stamp leaves doubt, as after a copy, the bytes decide."""
+        documents = self._catalog.documents
+        unfinished = documents.unfinished() if self._method.scans else set()
+        stale, new_stamps = [], {}
+        for source in sources:
+            old = known.get(source.path)
+            if (
+                old is None
+                or old.error
+                or old.id in unfinished
+                or not self._method.accepts(old.recipe)
+                or (old.size, old.modified_ns) != (source.size, source.modified_ns)
+            ):
+                stale.append(source)
+            elif not source.stamp or source.stamp != documents.stamp(old.id):
+                if old.matches_file():
+                    new_stamps[old.id] = source.stamp
+                else:
+                    stale.append(source)
+        documents.restamp(new_stamps)
+        return stale
+
+    def _accept(self, reading: Reading, old: Document | None) -> None:
+        source = reading.source
+        if old and old.size and not source.size:
+            reading = Reading(source, error="it is now empty, as a failed save leaves it; delete it to drop its text")
+        is_new = old is None or old.digest is None
+        if waits_for_ocr := bool(reading.unread and self._method.scans):
+            self._unread[source] = reading.unread
+        if is_new or not waits_for_ocr:  # Otherwise the old version serves until the new one has been read whole.
+            self._store(reading)
+        if not reading.error:
+            self.changes.added += is_new
+            self.changes.updated += not is_new
 
     def read_scans(self) -> None:
         """Look at each unread page that has not been seen before, then read its file again."""
@@ -156,31 +182,6 @@ class Sync:
                     waves[-1].jobs.append(ScanJob(source, page, page_hash, method.ocr, method.passwords))
         return waves
 
-    def _check_mounted(self, walks: list[Found]) -> None:
-        documents = self._catalog.documents
-        roots = documents.roots()
-        for found in walks:
-            replaced = (root := roots.get(str(found.root))) and root.inode != found.inode
-            if replaced and not (found.files or found.problems) and documents.under(str(found.root)):
-                raise NotFound(
-                    f"{found.root} is empty, and is not the folder that was indexed. Is its drive mounted? "
-                    "Its documents are kept."
-                )
-
-    def _gone(self, unseen: list[Document], walks: list[Found]) -> list[int]:
-        """Not seen is not always gone: its folder may be unreadable, or hidden and indexed by its own name."""
-        unlisted = tuple(path + os.sep for found in walks for path in found.problems)
-        inner = (
-            root for root in self._catalog.documents.roots() if any(found.root in Path(root).parents for found in walks)
-        )
-        named = tuple(root + os.sep for root in inner)
-        return [
-            old.id
-            for old in unseen
-            if not (old.path + os.sep).startswith(unlisted)
-            and not ((old.path + os.sep).startswith(named) and Path(old.path).exists())
-        ]
-
     def _read(self, jobs: Iterable[ReadJob]) -> Iterator[Reading]:
         for job, result in now_and_then(self._workers.run(read_file, jobs), self._indexes.catch_up):
             yield Reading(job.source, error=result) if isinstance(result, str) else replace(result, source=job.source)
@@ -190,6 +191,9 @@ class Sync:
         if reading.error:
             return self._fail(path, reading.error)
         self._catalog.documents.store(reading, self._method.recipe(reading))
+        if reading.warning:
+            self.changes.warnings[path] = reading.warning
+            log.warning("Check %s: %s.", path, reading.warning)
         if failed := [(number, page.error) for number, page in reading.pages.items() if page.error]:
             self.changes.failed[path] = (
                 f"{counted(len(failed), 'page')} failed; page {failed[0][0] or 1}: {failed[0][1]}"
@@ -201,6 +205,3 @@ class Sync:
         log.warning("Could not read %s: %s.", path, reason)
         self._catalog.documents.fail(path, reason)
         self.changes.failed[path] = reason
-
-    def _is_current(self, document: Document, source: Source) -> bool:
-        return document.source == source and not document.error and self._method.accepts(document.recipe)

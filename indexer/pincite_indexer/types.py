@@ -1,13 +1,18 @@
 """What a file becomes on its way into the catalog: parts, then chunks."""
 
+import hashlib
+import os
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pincite_gateway.errors import PinciteError
+from pincite_gateway.arguments import check_type
+from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.types import Modality
 
+CLOCK_TICK_NS = 2 * 10**9  # FAT keeps times to two seconds, which is the coarsest in use.
 GRID = 10_000
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 GridBox = tuple[int, int, int, int]  # the same, in 1/GRID of the page as a viewer shows it
@@ -24,6 +29,12 @@ class Unreadable(PinciteError):
 
     status = 400
     code = "unreadable_file"
+
+
+def check_metadata(metadata: Metadata) -> None:
+    check_type("metadata", metadata, Mapping, "a dict")
+    if not all(isinstance(key, str) and isinstance(value, str | int | float) for key, value in metadata.items()):
+        raise InvalidRequest("Each value of `metadata` must be a text, a number, or true or false.", param="metadata")
 
 
 class Line(NamedTuple):
@@ -126,13 +137,29 @@ class Source:
     path: str
     size: int
     modified_ns: int
+    stamp: str = ""  # All that the system tells of the file. It is empty where that proves nothing.
+
+    @staticmethod
+    def of(path: str, stat: os.stat_result) -> "Source":
+        """A program can set the modification time, but not the inode or its time of change, so git checks all three.
+
+        A file that has only just changed can change again within the same tick of the clock, and so gets no stamp.
+        """
+        is_settled = not 0 <= time.time_ns() - stat.st_ctime_ns < CLOCK_TICK_NS
+        stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_ino}" if is_settled else ""
+        return Source(path, stat.st_size, stat.st_mtime_ns, stamp)
 
     def is_current(self) -> bool:
         try:
-            stat = Path(self.path).stat()
+            now = Source.of(self.path, Path(self.path).stat())
         except OSError:
             return False
-        return (stat.st_size, stat.st_mtime_ns) == (self.size, self.modified_ns)
+        return (now.size, now.modified_ns) == (self.size, self.modified_ns) and self.stamp in ("", now.stamp)
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
@@ -163,6 +190,7 @@ class Reading:
     language: str = "en"
     label: str = ""  # what the document calls itself: its title and its running heads
     error: str | None = None
+    warning: str | None = None  # A doubt about how it was read, which the user should hear of.
 
     @property
     def unread(self) -> dict[int, str]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pincite.cli.common import json_option, open_store, ray_option, store_options
+from pincite.cli.common import given, json_option, open_store, ray_option, store_options
 from pincite.cli.terminal import listed, print_json, progress_bars, say, short
 from pincite_gateway.errors import PinciteError
 from pincite_indexer.progress import counted
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from pincite_indexer.indexer import IndexReport
 
 MOST_FILES = 30
+MOST_KEPT_OUT = 5
 _PAGE_STATES = {
     "text": "read from text",
     "ocr": "read by OCR",
@@ -47,9 +47,13 @@ def index(
     json: bool,
 ) -> None:
     """Bring the store in line with these files and folders or, with none, with those that it knows."""
-    from pincite_indexer.walk import check_exists
+    from pincite.settings import store_folder
+    from pincite_indexer.paths import resolve
+    from pincite_indexer.sources.inventory import check_exists
 
-    check_exists(*(Path(path).expanduser().resolve() for path in paths))  # before a store is made for a typo
+    if not store_folder(given("store")).exists():  # No store should be made for a typo.
+        for path in paths:
+            check_exists(resolve(path))
     with open_store(create=bool(paths)) as opened:
 
         def run(*paths: str) -> IndexReport:
@@ -97,6 +101,7 @@ def print_report(report: IndexReport) -> None:
     say(f"Files: {listed(files | {'could not be read': len(report.failed)}) or 'none that Pincite can read'}.")
     if report.skipped:
         say(f"Skipped: {listed(report.skipped)}.")
+    _print_kept_out(report.kept_out, "Kept out: ", MOST_KEPT_OUT)
     if report.pages:
         say(f"Pages and pictures: {_pages(report.pages)}.")
     if report.without_vector:
@@ -126,6 +131,7 @@ def status(every_file: bool, json: bool) -> None:
         say(f"Space    {space.id}: {counted(space.vectors, 'vector')}, {space.backlog:,} in the backlog{role}")
     if report.skipped:
         say(f"Skipped  {listed(report.skipped)}")
+    _print_kept_out(report.kept_out, "Kept out ", len(report.kept_out) if every_file else MOST_FILES)
     if report.pages.keys() - {"text", "blank"}:
         say(f"OCR      reads {report.ocr_languages}")
     notable = [
@@ -140,7 +146,16 @@ def status(every_file: bool, json: bool) -> None:
     for file in report.files:
         for reason in filter(None, [file.error, *(f"page {page}: {why}" for page, why in file.failed_pages.items())]):
             say(f"Failed   {short(file.path)}: {reason}", "yellow")
+        if file.warning:
+            say(f"Check    {short(file.path)}: {file.warning}", "yellow")
     return None
+
+
+def _print_kept_out(reasons: dict[str, str], label: str, most: int) -> None:
+    for path, reason in list(reasons.items())[:most]:
+        say(f"{label}{short(path)}: {reason}")
+    if len(reasons) > most:
+        say(f"{label}and {len(reasons) - most:,} more; `pincite status --files` lists them all")
 
 
 def _pages(states: dict[str, int]) -> str:

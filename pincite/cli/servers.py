@@ -49,11 +49,14 @@ def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> N
             server.serve(server.create_app(gateway, None, gateway.policy), listener)
     else:
         with open_store(create=True) as store:
-            app = server.create_app(store.gateway, store, store.settings.policy, gateway_routes=not only)
+            watcher = None
             if watch:
                 from pincite.watching import follow
 
-                threading.Thread(target=follow, args=[store, store.index, print_report], daemon=True).start()
+                watcher = threading.Thread(None, follow, "watching", [store, store.index, print_report], daemon=True)
+            app = server.create_app(
+                store.gateway, store, store.settings.policy, gateway_routes=not only, watcher=watcher
+            )
             server.serve(app, listener)
 
 

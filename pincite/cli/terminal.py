@@ -49,7 +49,7 @@ def short(path: str) -> str:
 
 class LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else None, stderr=True)
+        say(self.format(record), "yellow" if record.levelno >= logging.WARNING else None, stderr=True)
 
 
 @contextmanager

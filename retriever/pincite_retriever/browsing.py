@@ -1,11 +1,12 @@
 """Finds a document by the name that a person gives it, and reads it a page at a time."""
 
+import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from pincite_gateway.errors import InvalidRequest
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.indexes import View
+from pincite_indexer.paths import AnyPath, is_text, readings
 from pincite_indexer.types import Passage
 from pincite_retriever.scope import path_matcher
 
@@ -20,9 +21,10 @@ class DocumentPage:
     passages: list[Passage]  # in reading order
 
 
-def find_document(view: View, name: str) -> Document | None:
+def find_document(view: View, file: AnyPath) -> Document | None:
     """By its path, or by a pattern that matches it alone."""
-    for path in (name, str(Path(name).resolve())):
+    paths, name = readings(file), os.fspath(file)
+    for path in filter(is_text, (name, *map(str, paths))):
         if document := view.documents.at(path):
             return document
     matches = path_matcher(name)

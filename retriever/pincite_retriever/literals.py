@@ -18,13 +18,13 @@ _UNSPACED_WORD = f"[{HAN_AND_KANA}]{{2,8}}"
 
 def literals(query: str) -> list[str]:
     query = plain(query).strip()
-    if phrases := [phrase.strip() for phrase in _QUOTED.findall(query) if phrase.strip()]:
+    if phrases := [phrase.strip() for phrase in _QUOTED.findall(query) if _unaccented(phrase).strip()]:
         return phrases[:MAX_PHRASES]
     lone = query.rstrip("?") or query
     is_literal = re.fullmatch(f"{IDENTIFIER}|{_UNSPACED_WORD}", lone) or (
         " " not in lone and (not terms(lone) or re.search(r"\w_|\(\)", lone))
     )
-    return [lone] if is_literal else []
+    return [lone] if is_literal and _unaccented(lone).strip() else []  # An accent alone leaves nothing to find.
 
 
 def literals_first(run: Run, ranking: Ranking) -> Ranking:

@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -61,7 +62,9 @@ def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:
 
 def path_matcher(pattern: str) -> Callable[[str], bool]:
     """A pattern with no slash is for the file's name. One with a slash is for its path, or the end of it."""
-    pattern = _plain(os.path.expanduser(pattern))  # noqa: PTH111 - Path's own raises on "~draft.txt"
+    with suppress(ValueError):  # No user has a name with a null character in it, or one that is not Unicode.
+        pattern = os.path.expanduser(pattern)  # noqa: PTH111 - Path's own method refuses "~draft.txt".
+    pattern = _plain(pattern)
     if pattern.split("/")[0] in (".", ".."):
         pattern = _plain(os.path.normpath(Path.cwd() / pattern))
     # A literal matches itself, as "report [final].pdf" must, and a folder matches all that is in it.

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import date
+from numbers import Integral
 from typing import Any, Literal, get_args
 
+from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.query import check_query
 from pincite_gateway.settings import Section
-from pincite_indexer.types import Passage
+from pincite_indexer.types import Passage, check_metadata
 from pincite_retriever.fusion import RULES
 
 Mode = Literal["hybrid", "vector", "keyword"]
@@ -35,6 +37,12 @@ class Filters:
     before: date | None = None  # modified before it
     metadata: dict[str, str | int | float | bool] | None = None  # of added documents: each must be equal
 
+    def check(self) -> None:
+        check_type("path", self.path, str | None, "one glob, such as '*.pdf'")
+        check_type("type", self.type, str | None, "one text, such as 'pdf,docx'")
+        if self.metadata is not None:
+            check_metadata(self.metadata)
+
     def filters(self) -> dict[str, Any]:
         """These fields alone, without those of the request that has them."""
         return {each.name: getattr(self, each.name) for each in fields(Filters)}
@@ -55,6 +63,11 @@ class SearchRequest(Filters):
         return self.image or self.query or ""
 
     def check(self) -> None:
+        super().check()
+        check_type("query", self.query, str | None, "a text")
+        check_type("space", self.space, str | None, "the ID of a space")
+        check_type("k", self.k, Integral, "a whole number")
+        check_type("offset", self.offset, Integral, "a whole number")
         if (self.query is None) == (self.image is None):
             raise InvalidRequest("Give a query or an image, and not both.", param="query")
         check_query(self.content, "query")

@@ -8,7 +8,9 @@ from typing import Literal
 from pincite_gateway.errors import InvalidRequest
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.indexes import View
+from pincite_indexer.paths import AnyPath, resolve
 from pincite_indexer.readers import can_read
+from pincite_indexer.status import kept_out
 from pincite_retriever.browsing import find_document
 from pincite_retriever.scope import conditions
 from pincite_retriever.search import CANDIDATES, Retriever
@@ -26,22 +28,25 @@ class Why:
     notes: list[str] = field(default_factory=list)
 
 
-def why(retriever: Retriever, request: SearchRequest, file: str, page: int | None) -> Why:
+def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int | None) -> Why:
     request.check()
     view = retriever.indexes.view()
     document = find_document(view, file)
     if document is None:
-        if Path(file).is_file() and not can_read(file):
+        reasons = kept_out(retriever.indexes.catalog)
+        if path := next((str(each) for each in [resolve(file), *resolve(file).parents] if str(each) in reasons), None):
+            return Why("not_indexed", f"{path} is kept out: it was {reasons[path]}.")
+        if Path(file).is_file() and not can_read(Path(file).name):
             return Why("not_indexed", f"Pincite does not read files like {Path(file).name}.")
         return Why(
-            "not_indexed", f"No indexed file matches {file!r}. Run `pincite index` on it, and see what is skipped."
+            "not_indexed", f"No indexed file matches {str(file)!r}. Run `pincite index` on it, and see what is skipped."
         )
     if document.digest is None:
         return Why("not_read", f"The file could not be read: {document.error}.")
     notes = [f"Its latest version could not be read ({document.error}), so an older one is searched."] * bool(
         document.error
     )
-    if document.metadata is None and not document.source.is_current() and not document.error:
+    if document.metadata is None and not document.matches_file() and not document.error:
         notes.append("The file has changed since it was indexed. Run `pincite index` again.")
     passages = view.chunks.passages(
         list(document.chunk_ids) if page is None else view.chunks.on_page(document.id, page)

@@ -17,15 +17,11 @@ from bench import kills
 from pincite_indexer import readers
 from pincite_indexer.embedded import keyword_index
 from pincite_indexer.writer import sole_writer
-from tests.helpers import NOTES, cli, cli_json, eventually, names, pdf, scan_of, server, write
+from tests.helpers import NOTES, cli, cli_json, eventually, names, on_disk, pdf, scan_of, server, write
 
 pytestmark = pytest.mark.both_backends
 
 MODES = ["keyword", "vector", "hybrid"]
-
-
-def on_disk(folder):
-    return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
 
 
 def test_add_remove_add_and_restart(notes):
@@ -39,7 +35,7 @@ def test_add_remove_add_and_restart(notes):
             for name in ("refunds.txt", "bread.txt", "walrus.txt"):
                 assert names(store.search((notes / name).read_text(), mode=mode))[0] == name
             assert "comets.txt" not in names(store.search(NOTES["comets.txt"], mode=mode))
-        store.index(notes)
+        store.index(notes / "comets.txt")
         assert names(store.search("comet")).count("comets.txt") == 1
 
 

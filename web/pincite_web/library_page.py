@@ -6,23 +6,24 @@ from fastapi import APIRouter, Query, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.files import UPLOADS
 from pincite_indexer.writer import REQUEST_PATIENCE_SECONDS
 from pincite_retriever.browsing import read_page
 from pincite_web import sources
 from pincite_web.rendering import render, url
 from pincite_web.site import Site
-from pincite_web.uploads import Uploads
+from pincite_web.uploads import keep_uploads
 
 ROWS = 50
 Count = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 def routes(site: Site) -> APIRouter:
-    router, uploads = APIRouter(), Uploads(site)
+    router = APIRouter()
 
     @router.get("/library")
     def library(find: str = "", offset: Count = 0, refused: Annotated[list[str] | None, Query()] = None) -> Response:
-        busy = uploads.busy  # read first, so that a page which says "done" also lists all that was done
+        busy = site.background.busy  # read first, so that a page which says "done" also lists all that was done
         view = site.view()
         documents, total = view.documents.listed(find, offset, ROWS)
         lanes = [lane for space in view.spaces.all().values() for lane in Lane.all_of(space)]
@@ -35,14 +36,16 @@ def routes(site: Site) -> APIRouter:
             offset=offset,
             step=ROWS,
             refused=refused,
-            uploads=uploads,
             busy=busy,
             site=site,
         )
 
     @router.post("/library")
     def upload(files: list[UploadFile]) -> Response:
-        refused = uploads.add([(file.filename or "", file.file.read()) for file in files if file.filename])
+        sent = [(file.filename, file.file.read()) for file in files if file.filename]
+        refused = keep_uploads(site.store.folder / UPLOADS, sent)
+        if len(refused) < len(sent):
+            site.background.wake()
         return RedirectResponse(url("/library", refused=refused[:10]), 303)
 
     @router.get("/library/{document_id}")

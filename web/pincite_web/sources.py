@@ -15,7 +15,7 @@ from fastapi.responses import FileResponse
 from pincite_gateway.errors import NotFound
 from pincite_indexer import readers
 from pincite_indexer.catalog.documents import Document
-from pincite_indexer.types import File, Passage, Source, Unreadable
+from pincite_indexer.types import File, Passage, Unreadable
 from pincite_web.rendering import HEADERS, url
 from pincite_web.site import Site
 
@@ -37,7 +37,7 @@ def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[f
     view = site.view()
     document = view.documents.get(hit.document_id)
     is_file = document is not None and document.metadata is None
-    changed = document is None or (is_file and not document.source.is_current())
+    changed = document is None or (is_file and not document.matches_file())
     image = page_url(hit) if is_file and not changed and document and _can_open(site, document) else None
     before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
     for other in view.chunks.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
@@ -69,7 +69,7 @@ def routes(site: Site) -> APIRouter:
 
     def current_file(document_id: int) -> Document:
         document = document_of(site, document_id)
-        if document.metadata is not None or not document.source.is_current() or Path(document.path).is_symlink():
+        if document.metadata is not None or not document.matches_file() or Path(document.path).is_symlink():
             raise NotFound("That file has changed or moved since it was indexed. Index it again.")
         return document
 
@@ -79,7 +79,7 @@ def routes(site: Site) -> APIRouter:
             document = current_file(document_id)
             if not readers.can_render(document.path):
                 raise NotFound("That document has no pages to draw.")
-            jpeg = _drawn(document.source, number, THUMBNAIL_PIXELS if small else PAGE_PIXELS, tuple(site.passwords))
+            jpeg = _drawn(document, number, THUMBNAIL_PIXELS if small else PAGE_PIXELS, tuple(site.passwords))
         except (NotFound, Unreadable):
             if not small:
                 raise
@@ -100,15 +100,15 @@ _NO_THUMBNAIL = '<svg xmlns="http://www.w3.org/2000/svg"/>'
 def _can_open(site: Site, document: Document) -> bool:
     """A PDF that was indexed with a password cannot be drawn without it."""
     try:
-        return readers.can_render(document.path) and bool(_drawn(document.source, 1, 16, tuple(site.passwords)))
+        return readers.can_render(document.path) and bool(_drawn(document, 1, 16, tuple(site.passwords)))
     except Unreadable:
         return False
 
 
 @lru_cache(maxsize=128)
-def _drawn(source: Source, page: int, pixels: int, passwords: tuple[str, ...]) -> bytes:
+def _drawn(document: Document, page: int, pixels: int, passwords: tuple[str, ...]) -> bytes:
     with _one_at_a_time:
-        image = readers.render(File(Path(source.path), passwords), page, pixels)
+        image = readers.render(File(Path(document.path), passwords), page, pixels)
     file = io.BytesIO()
     image.save(file, "JPEG", quality=88, subsampling=0)
     return file.getvalue()

@@ -6,8 +6,11 @@ from pincite_indexer.catalog.chunks import Chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings, Lane
+from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.catalog.roots import Roots
 from pincite_indexer.catalog.scans import Scans
 from pincite_indexer.catalog.spaces import StoredSpaces
+from pincite_indexer.catalog.tombstones import Tombstones
 from pincite_indexer.files import CATALOG
 
 
@@ -15,11 +18,22 @@ class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.database = Database(folder / CATALOG)
-        self.documents = Documents(self.database)
-        self.chunks = Chunks(self.database)
+        self.locations = Locations(folder)
+        self.roots = Roots(self.database, self.locations)
+        self.tombstones = Tombstones(self.database)
+        self.documents = Documents(self.database, self.locations)
+        self.chunks = Chunks(self.database, self.locations)
         self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
 
     def count_owed(self, lane: Lane) -> int:
         return self.embeddings.count_owed(lane)
+
+    def drop_unused(self) -> None:
+        """Delete the vectors and the OCR results that no chunk or page needs any more."""
+        for space in self.spaces.all().values():
+            for lane in Lane.all_of(space):  # First let each space claim the vectors of text that has only moved.
+                self.embeddings.reuse(lane)
+        self.embeddings.drop_unused()
+        self.scans.drop_unused()

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import orjson
 
 from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog.locations import Locations
 from pincite_indexer.types import GRID, Chunk, Mark, Passage, Scope
 
 _BOX, _MARK = struct.Struct("<4H"), struct.Struct("<6H")
@@ -44,8 +45,8 @@ def as_json(ids: Sequence[int | str]) -> str:
 
 
 class Chunks:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, locations: Locations) -> None:
+        self._database, self._locations = database, locations
 
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         rows = self._database.rows(
@@ -57,7 +58,7 @@ class Chunks:
         )
         found = {}
         for row in map(list, rows):
-            row[6], row[9] = orjson.loads(row[6]), _unpack(row[9])
+            row[2], row[6], row[9] = self._locations.actual(row[2]), orjson.loads(row[6]), _unpack(row[9])
             found[row[0]] = Passage(*row)
         return [found[chunk_id] for chunk_id in ids if chunk_id in found]
 

@@ -1,29 +1,30 @@
-"""Connections, transactions and the format version."""
+"""Connections, transactions, and the history by which a derived index knows its catalog."""
 
 import sqlite3
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pincite_gateway.disk import journal_mode, make_private_file
 from pincite_gateway.errors import StoreError
-from pincite_indexer.files import CREATE_LOCK
+from pincite_indexer.catalog.migrations import FORMAT, MIGRATIONS
+from pincite_indexer.files import CREATE_LOCK, restrict_to_owner
 
-FORMAT = 1
+_EXTEND_HISTORY = """
+    INSERT OR IGNORE INTO history SELECT total(seq * (name = 'chunks')), total(seq * (name = 'embeddings')),
+                                         total(seq * (name = 'removals')), random() FROM sqlite_sequence"""
 
 
-class Reach(NamedTuple):
-    """How far the catalog's three append-only counters have got. A derived index records how far it has read."""
+class Watermark(NamedTuple):
+    """A moment in the catalog's history. A derived index records the watermark up to which it has read."""
 
-    chunks: int = 0
+    chunks: int = 0  # The highest ID given out so far in each of three tables.
     embeddings: int = 0
     removals: int = 0
-
-    def is_ahead_of(self, other: "Reach") -> bool:
-        """True of an index whose catalog has been put back to an older copy."""
-        return any(mine > theirs for mine, theirs in zip(self, other, strict=True))
+    token: int = 0  # A random number. It differs between two copies of a catalog that have each gone their own way.
 
 
 class Database:
@@ -33,18 +34,13 @@ class Database:
         self._file = file
         self._local = threading.local()
         self._closed = False
-        version = self.value("PRAGMA user_version")
-        if version > FORMAT:
-            raise StoreError(
-                f"The store {file.parent} has format {version}, and this Pincite reads up to {FORMAT}. Upgrade Pincite."
-            )
-        if version == 0:
-            self._create()
+        self._open()
         self.identity: str = self.setting("identity") or ""
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        handle = self._handle()
         try:
-            return self._connection().execute(sql, values).fetchall()
+            return handle.connection.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._translated(error) from error
 
@@ -54,10 +50,19 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        handle = self._handle()
         try:
-            with self._connection() as connection:
+            with handle.connection as connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
+                connection.execute(_EXTEND_HISTORY)
+        except sqlite3.DatabaseError as error:
+            raise self._translated(error) from error
+
+    def script(self, sql: str) -> None:
+        handle = self._handle()
+        try:
+            handle.connection.executescript(sql)
         except sqlite3.DatabaseError as error:
             raise self._translated(error) from error
 
@@ -68,60 +73,86 @@ class Database:
     def set(self, key: str, value: str) -> None:
         self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", [key, value])
 
-    def reach(self) -> Reach:
-        counters = dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
-        return Reach(*(counters.get(table, 0) for table in Reach._fields))
+    def watermark(self) -> Watermark:
+        rows = self.rows("SELECT * FROM history ORDER BY chunks DESC, embeddings DESC, removals DESC LIMIT 1")
+        return Watermark(*rows[0]) if rows else Watermark()
+
+    def has_passed(self, watermark: Watermark) -> bool:
+        """Whether this catalog was ever at that watermark. If not, an index that was must be built again.
+
+        Comparing the counters is not enough. A catalog that is restored from a backup gives out the same IDs
+        again, to other chunks, and soon counts as high as the index does.
+        """
+        sql = "SELECT 1 FROM history WHERE (chunks, embeddings, removals, token) = (?, ?, ?, ?)"
+        return watermark == Watermark() or bool(self.value(sql, watermark))
 
     def reclaim(self) -> None:
-        """Gives freed pages back to the disk, and empties the log, which still holds what was deleted."""
+        """Give freed pages back to the disk, and empty the write-ahead log, which still holds what was deleted."""
         self.script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, file: Path) -> None:
-        """A copy of one moment, made while others read and write. It is a store of its own from then on."""
+        """Write the catalog as of one moment to a single file, with an identity of its own."""
+        make_private_file(file)
         self.rows("VACUUM INTO ?", [str(file)])
-        copy = Database(file)
-        copy.rows("PRAGMA journal_mode = WAL")
-        copy.set("identity", uuid.uuid4().hex)
-        copy.close()
-
-    def script(self, sql: str) -> None:
         try:
-            self._connection().executescript(sql)
+            with closing(sqlite3.connect(file)) as copy, copy:
+                settings = {"identity": uuid.uuid4().hex, "copy_of": self.identity}
+                copy.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", settings.items())
         except sqlite3.DatabaseError as error:
             raise self._translated(error) from error
 
     def close(self) -> None:
         self._closed = True
-        self._local = threading.local()  # each thread's connection closes as it is dropped
+        self._local = threading.local()  # This drops every thread's handle, which closes its connection.
 
-    def _connection(self) -> sqlite3.Connection:
-        if not hasattr(self._local, "connection"):
+    def _handle(self) -> "_Handle":
+        if not (handle := getattr(self._local, "handle", None)):
             if self._closed:
                 raise StoreError("This store has been closed. Open it again.")
-            self._local.connection = self._connect()
-            self._local.connection.executescript(
-                "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-                " PRAGMA cache_size = -8000"
-            )
-        connection: sqlite3.Connection = self._local.connection
-        return connection
+            try:
+                handle = _Handle(self._connect())
+            except sqlite3.DatabaseError as error:
+                raise self._translated(error) from error
+            self._local.handle = handle
+        return handle
 
     def _connect(self) -> sqlite3.Connection:
-        return _Connection(self._file, 30, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self._file, 30, isolation_level=None, check_same_thread=False)
 
-    def _create(self) -> None:
-        from filelock import FileLock
+    def _open(self) -> None:
+        if not self._file.exists() or self._format() < FORMAT:
+            from filelock import FileLock
 
-        with FileLock(self._file.with_name(CREATE_LOCK)):
-            if self.value("PRAGMA user_version") == 0:
-                self.rows("PRAGMA auto_vacuum = INCREMENTAL")
-                self.rows("PRAGMA journal_mode = WAL")
-                self._write_schema()
+            try:
+                with FileLock(self._file.with_name(CREATE_LOCK)):
+                    make_private_file(self._file)
+                    restrict_to_owner(self._file.parent)
+                    self._upgrade()
+            except OSError as error:
+                raise StoreError(f"Cannot write to the store {self._file.parent}: {error.strerror}.") from None
+        if self.value("PRAGMA journal_mode") != (mode := journal_mode(self._file)):
+            with suppress(StoreError):  # The mode cannot change while the store is in use elsewhere, or read-only.
+                self.rows(f"PRAGMA journal_mode = {mode}")
 
-    def _write_schema(self) -> None:
-        schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
-        identity = f"INSERT INTO settings VALUES ('identity', '{uuid.uuid4().hex}')"
-        self.script(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
+    def _format(self) -> int:
+        if (found := int(self.value("PRAGMA user_version"))) > FORMAT:
+            raise StoreError(
+                f"The store {self._file.parent} has format {found}, and this Pincite reads up to {FORMAT}. "
+                "Upgrade Pincite."
+            )
+        return found
+
+    def _upgrade(self) -> None:
+        """Write the schema of a new catalog, or migrate an old one. Each step happens whole or not at all."""
+        if self._format() == 0:
+            schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
+            identity = f"INSERT INTO settings VALUES ('identity', '{uuid.uuid4().hex}')"
+            self.script("PRAGMA auto_vacuum = INCREMENTAL")
+            self.script(f"BEGIN; {schema} {identity}; PRAGMA user_version = {FORMAT}; COMMIT")
+        for old_format in range(self._format(), FORMAT):
+            with self.transaction() as connection:
+                MIGRATIONS[old_format](connection, self._file.parent)
+                connection.execute(f"PRAGMA user_version = {old_format + 1}")
 
     def _translated(self, error: sqlite3.DatabaseError) -> StoreError:
         damaged = "Restore it from a backup, or delete the store and index again."
@@ -141,16 +172,29 @@ class InMemory(Database):
 
     def __init__(self) -> None:
         self._uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
-        self._anchor = self._connect()
+        self._anchor = _Handle(self._connect())
         super().__init__(Path("in memory"))
 
     def _connect(self) -> sqlite3.Connection:
-        return _Connection(self._uri, 30, isolation_level=None, check_same_thread=False, uri=True)
+        return sqlite3.connect(self._uri, 30, isolation_level=None, check_same_thread=False, uri=True)
 
-    def _create(self) -> None:
-        self._write_schema()
+    def _open(self) -> None:
+        self._upgrade()
 
 
-class _Connection(sqlite3.Connection):
+class _Handle:
+    """Closes a connection as soon as no thread holds it.
+
+    A connection refers to itself, so alone it would stay open until the garbage collector next ran. Its
+    write-ahead log would stay too, and would be replayed onto a catalog that was copied in from a backup.
+    """
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        connection.executescript(
+            """PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+               PRAGMA cache_size = -8000"""
+        )
+
     def __del__(self) -> None:
-        self.close()  # a thread that ends takes its connection with it
+        self.connection.close()

@@ -1,10 +1,10 @@
 """Documents: each changes in one transaction, so a search sees the old version or the new, never a mix."""
 
-import os
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,7 +12,8 @@ import orjson
 from pincite_gateway.types import Modality
 from pincite_indexer.catalog.chunks import insert_chunks
 from pincite_indexer.catalog.database import Database
-from pincite_indexer.types import Metadata, Page, Reading, Source
+from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.types import Metadata, Page, Reading, Source, digest_of
 
 
 class Document(NamedTuple):
@@ -30,18 +31,27 @@ class Document(NamedTuple):
     images: int
     metadata: str | None  # JSON; None for a file
 
-    @property
-    def source(self) -> Source:
-        return Source(self.path, self.size or 0, self.modified_ns or 0)
+    def matches_file(self) -> bool:
+        """Whether its file still has the bytes that were indexed, wherever it has been copied since."""
+        try:
+            stat = Path(self.path).stat()
+            return stat.st_size == self.size and _remembered_digest(Source.of(self.path, stat)) == self.digest
+        except OSError:
+            return False
 
     @property
     def chunk_ids(self) -> range:
         return range(self.first_chunk or 0, (self.first_chunk or 0) + self.texts + self.images)
 
 
-class Root(NamedTuple):
-    skipped: dict[str, int]  # by cause
-    inode: str
+def _remembered_digest(source: Source) -> str:
+    """A file that changed a moment ago has no stamp to remember its digest by."""
+    return (_digest if source.stamp else _digest.__wrapped__)(source)
+
+
+@lru_cache(maxsize=1024)
+def _digest(source: Source) -> str:
+    return digest_of(Path(source.path))
 
 
 class _Runs(NamedTuple):
@@ -51,32 +61,33 @@ class _Runs(NamedTuple):
 
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
-_UNDER = "path = ? OR (path >= ? AND path < ?)"
-
-
-def _bounds(root: str) -> list[str]:
-    folder = root.rstrip(os.sep)
-    return [root, folder + os.sep, folder + chr(ord(os.sep) + 1)]
 
 
 class Documents:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, locations: Locations) -> None:
+        self._database, self._locations = database, locations
         self._runs = _Runs(0, [], [0])
 
     def get(self, document_id: int) -> Document | None:
-        return next(map(Document._make, self._database.rows(f"{_SELECT} WHERE id = ?", [document_id])), None)
+        return next(iter(self._select("WHERE id = ?", [document_id])), None)
 
     def at(self, path: str) -> Document | None:
-        return next(map(Document._make, self._database.rows(f"{_SELECT} WHERE path = ?", [path])), None)
+        return next(iter(self._select("WHERE path = ?", [self._locations.stored(path)])), None)
 
     def all(self) -> list[Document]:
-        return list(map(Document._make, self._database.rows(f"{_SELECT} ORDER BY path")))
+        return self._select("ORDER BY path")
 
     def under(self, root: str) -> dict[str, Document]:
         """The document at this path, or those in this folder, by path."""
-        rows = self._database.rows(f"{_SELECT} WHERE {_UNDER}", _bounds(root))
-        return {document.path: document for document in map(Document._make, rows)}
+        condition, values = self._locations.under(root)
+        return {document.path: document for document in self._select(f"WHERE {condition}", values)}
+
+    def has_content(self, digest: str) -> bool:
+        return bool(self._database.value("SELECT 1 FROM documents WHERE digest = ?", [digest]))
+
+    def _select(self, clauses: str, values: Sequence[object] = ()) -> list[Document]:
+        rows = self._database.rows(f"{_SELECT} {clauses}", values)
+        return [Document(document_id, self._locations.actual(path), *rest) for document_id, path, *rest in rows]
 
     def count_chunks(self, modality: Modality | None = None) -> int:
         columns = {"text": "texts", "image": "images", None: "texts + images"}[modality]
@@ -102,15 +113,16 @@ class Documents:
         return self._database.rows(sql)
 
     def store(self, reading: Reading, recipe: str, metadata: Metadata | None = None) -> None:
-        source = reading.source
+        source, path = reading.source, self._locations.stored(reading.source.path)
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
                 """INSERT INTO documents (path, size, modified_ns, digest, recipe, language, label)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE
                    SET size = ?2, modified_ns = ?3, digest = ?4, recipe = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
-                [source.path, source.size, source.modified_ns, reading.digest, recipe, reading.language, reading.label],
+                [path, source.size, source.modified_ns, reading.digest, recipe, reading.language, reading.label],
             )
+            connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
             connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
             connection.execute("DELETE FROM pages WHERE document_id = ?", [document_id])
             pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
@@ -132,26 +144,27 @@ class Documents:
         """Note why a file could not be read. Whatever was read from it before stays searchable."""
         self._database.rows(
             "INSERT INTO documents (path, error) VALUES (?1, ?2) ON CONFLICT (path) DO UPDATE SET error = ?2",
-            [path, error],
+            [self._locations.stored(path), error],
         )
 
-    def remove(self, ids: Iterable[int], forget: Iterable[str] = ()) -> None:
+    def remove(self, ids: Iterable[int], *, scrub: bool = True) -> None:
+        """With `scrub`, the catalog notes that their words must yet be wiped from the disk, in case the run stops."""
         with self._database.transaction() as connection:
-            connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids])
-            for path in forget:
-                connection.execute(f"DELETE FROM roots WHERE {_UNDER}", _bounds(path))
-                if any(
-                    path.startswith(root.rstrip(os.sep) + os.sep)
-                    for (root,) in connection.execute("SELECT path FROM roots").fetchall()
-                ):
-                    connection.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [path])
+            removed = connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids]).rowcount
+            if scrub and removed > 0:
+                connection.execute("REPLACE INTO settings VALUES ('needs_scrub', 'yes')")
 
-    def forgotten(self) -> set[str]:
-        return {path for (path,) in self._database.rows("SELECT path FROM forgotten")}
+    def stamp(self, document_id: int) -> str:
+        return self._database.value("SELECT stamp FROM files WHERE document_id = ?", [document_id]) or ""
 
-    def unforget(self, roots: Iterable[str]) -> None:
-        for root in roots:
-            self._database.rows(f"DELETE FROM forgotten WHERE {_UNDER}", _bounds(root))
+    def restamp(self, stamps: dict[int, str]) -> None:
+        """For files whose bytes proved to be the same, although their stamps were not."""
+        with self._database.transaction() as connection:
+            sql = "INSERT INTO files VALUES (?1, ?2, NULL) ON CONFLICT DO UPDATE SET stamp = ?2"
+            connection.executemany(sql, stamps.items())
+
+    def warnings(self) -> dict[int, str]:
+        return dict(self._database.rows("SELECT document_id, warning FROM files WHERE warning NOT NULL"))
 
     def count_pages(self, document_id: int | None = None) -> dict[str, int]:
         """By state, in one document or in all."""
@@ -161,12 +174,8 @@ class Documents:
     def listed(self, containing: str, offset: int, limit: int) -> tuple[list[Document], int]:
         """A page of the documents whose path holds some text, failures and the newest first; and how many do."""
         where = "WHERE instr(lower(path), lower(?))"
-        rows = self._database.rows(
-            f"{_SELECT} {where} ORDER BY error IS NULL, id DESC LIMIT ? OFFSET ?", [containing, limit, offset]
-        )
-        return list(map(Document._make, rows)), self._database.value(
-            f"SELECT count(*) FROM documents {where}", [containing]
-        )
+        page = self._select(f"{where} ORDER BY error IS NULL, id DESC LIMIT ? OFFSET ?", [containing, limit, offset])
+        return page, self._database.value(f"SELECT count(*) FROM documents {where}", [containing])
 
     def page_states(self) -> dict[int, dict[str, int]]:
         """For each document, how many of its pages are in each state."""
@@ -192,15 +201,3 @@ class Documents:
 
     def count_unread(self) -> int:
         return int(self._database.value("SELECT count(*) FROM pages WHERE state = 'unread'"))
-
-    def note_root(self, root: str, skipped: Counter[str], inode: str) -> None:
-        self._database.rows(
-            "INSERT OR REPLACE INTO roots VALUES (?, ?, ?)", [root, orjson.dumps(skipped).decode(), inode]
-        )
-
-    def roots(self) -> dict[str, Root]:
-        """The files and folders that were indexed."""
-        return {
-            path: Root(orjson.loads(skipped), inode)
-            for path, skipped, inode in self._database.rows("SELECT * FROM roots")
-        }

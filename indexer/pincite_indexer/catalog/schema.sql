@@ -2,6 +2,16 @@
 
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
+-- Each value that the counters of three tables have had, with a random token. A derived index remembers the row that it
+-- has read up to, and is trusted only by a catalog that has that row.
+CREATE TABLE history (
+    chunks     INTEGER NOT NULL,
+    embeddings INTEGER NOT NULL,
+    removals   INTEGER NOT NULL,
+    token      INTEGER NOT NULL,
+    PRIMARY KEY (chunks, embeddings, removals)
+) WITHOUT ROWID;
+
 -- The files and folders that the user named.
 CREATE TABLE roots (
     path    TEXT PRIMARY KEY,
@@ -9,12 +19,30 @@ CREATE TABLE roots (
     inode   TEXT NOT NULL   -- tells a folder that was emptied from the bare mount point of an absent drive
 ) WITHOUT ROWID;
 
--- What `pincite remove` forgot. A sync of the known folders leaves these out.
-CREATE TABLE forgotten (path TEXT PRIMARY KEY) WITHOUT ROWID;
+-- The drives that were mounted below a root, each with its device and inode.
+CREATE TABLE mounts (path TEXT PRIMARY KEY, inode TEXT NOT NULL) WITHOUT ROWID;
+
+-- The roots whose sync has begun and not ended, each with the options of that run, as JSON. A server finishes these.
+CREATE TABLE unfinished (path TEXT PRIMARY KEY, options TEXT NOT NULL) WITHOUT ROWID;
+
+-- What the ignore rules kept out at the last sync, for `pincite status`.
+CREATE TABLE ignored (path TEXT PRIMARY KEY, rule TEXT NOT NULL) WITHOUT ROWID;
+
+-- What `pincite remove` forgot, with enough to know it again under another name. No text can be read back from this.
+CREATE TABLE tombstones (
+    path       TEXT PRIMARY KEY,
+    is_folder  INTEGER NOT NULL DEFAULT 0,
+    is_deleted INTEGER NOT NULL DEFAULT 0,  -- a sync has seen that it is no longer at this path
+    stamp      TEXT,  -- as in `files`
+    identity   TEXT,  -- its inode and time of birth
+    place      TEXT,  -- its name, and the identity of its folder
+    digest     TEXT,  -- of its bytes
+    simhash    BLOB   -- of its terms
+) WITHOUT ROWID;
 
 CREATE TABLE documents (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
-    path        TEXT NOT NULL UNIQUE,
+    path        TEXT NOT NULL UNIQUE,  -- an upload's is //uploads/NAME, wherever the store is
     size        INTEGER,  -- these four describe the version whose chunks we hold
     modified_ns INTEGER,
     digest      TEXT,
@@ -26,6 +54,13 @@ CREATE TABLE documents (
     language    TEXT NOT NULL DEFAULT 'en',
     label       TEXT NOT NULL DEFAULT '',  -- its title and running heads
     error       TEXT      -- why the latest try failed; the chunks of an earlier one stay
+);
+
+-- What only the indexer needs to know of a document's file.
+CREATE TABLE files (
+    document_id INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
+    stamp       TEXT NOT NULL,  -- its size, times and inode; if any has changed, the file may have
+    warning     TEXT            -- a doubt about how it was read
 );
 
 CREATE TABLE pages (

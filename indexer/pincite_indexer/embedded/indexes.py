@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ import orjson
 
 from pincite_gateway.types import EmbeddingSpace, Modality, fingerprint
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.database import Watermark
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.embedded.keyword_index import KeywordIndex, Snapshot
 from pincite_indexer.files import VECTORS
@@ -27,10 +26,11 @@ class EmbeddedIndexes:
     def __init__(self, folder: Path) -> None:
         self.catalog = catalog = Catalog(folder)
         self.documents, self.spaces, self.chunks = catalog.documents, catalog.spaces, catalog.chunks
+        self.roots = catalog.roots
         self._folder = folder / VECTORS
         self._keywords = KeywordIndex(catalog, folder)
         self._vectors: dict[EmbeddingSpace, VectorIndex] = {}
-        self._coverage: dict[tuple[str, Modality], tuple[Reach, tuple[int, int]]] = {}
+        self._coverage: dict[tuple[str, Modality], tuple[Watermark, tuple[int, int]]] = {}
         self._opening = threading.Lock()
         self._saved = 0  # the catalog's count of embeddings, when they were last saved
 
@@ -38,27 +38,24 @@ class EmbeddedIndexes:
         return self
 
     def prepare(self) -> None:
-        """A catalog that was put back from a copy would soon reuse the IDs that these files know as others."""
-        self._saved = self.catalog.database.reach().embeddings
+        self._saved = self.catalog.database.watermark().embeddings
         for draft in self._folder.glob("*.draft"):  # of a run that was killed
             draft.unlink(missing_ok=True)
-        if self._keywords.is_ahead():
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._keywords.catch_up()
 
     def catch_up(self) -> None:
         self._keywords.catch_up()
-        if self.catalog.database.reach().embeddings - self._saved >= MOST_UNSAVED:
+        if self.catalog.database.watermark().embeddings - self._saved >= MOST_UNSAVED:
             self.save()
 
     def save(self) -> None:
-        self._saved = self.catalog.database.reach().embeddings
+        self._saved = self.catalog.database.watermark().embeddings
         files = {self._file(space): space for space in self.spaces.all().values()}
         for dropped in set(self._folder.glob("*.faiss")) - files.keys():
             dropped.unlink(missing_ok=True)
         for file, space in files.items():
             if not self._is_recent(file):
                 self.vectors(space).save()
+        self._keywords.sweep()
 
     def scrub(self) -> None:
         self._keywords.scrub()
@@ -85,17 +82,18 @@ class EmbeddedIndexes:
         return self.catalog.count_owed(lane)
 
     def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
-        reach = self.catalog.database.reach()
+        watermark = self.catalog.database.watermark()
         known = self._coverage.get((space.id, modality))
-        if known is None or known[0] != reach:
+        if known is None or known[0] != watermark:
             total, lane = self.documents.count_chunks(modality), Lane.of(space, modality)
             # Counting a long backlog is slow, and an index with one lane knows its own size.
             done = len(self.vectors(space)) if len(space.lanes) == 1 else total - self.count_owed(lane)
-            known = self._coverage[space.id, modality] = reach, (done, total)
+            known = self._coverage[space.id, modality] = watermark, (done, total)
         return known[1]
 
-    def revision(self) -> Reach:
-        return self.catalog.database.reach()._replace(embeddings=0)
+    def revision(self) -> tuple[int, int]:
+        watermark = self.catalog.database.watermark()
+        return watermark.chunks, watermark.removals
 
     def is_behind(self) -> bool:
         return False
@@ -107,6 +105,7 @@ class EmbeddedIndexes:
         """Told by the file's first line, so that a small change loads no index."""
         with suppress(OSError, ValueError, KeyError, TypeError), file.open("rb") as stream:
             header = orjson.loads(stream.readline(4096))
-            saved, now = Reach(*header["reach"]), self.catalog.database.reach()
-            return bool(0 <= now.embeddings - saved.embeddings + now.removals - saved.removals < header["save_after"])
+            saved, now = Watermark(*header["watermark"]), self.catalog.database.watermark()
+            changes = now.embeddings - saved.embeddings + now.removals - saved.removals
+            return self.catalog.database.has_passed(saved) and changes < header["save_after"]
         return False

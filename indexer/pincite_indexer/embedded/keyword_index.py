@@ -1,5 +1,6 @@
 """BM25 in Tantivy, over chunks and over whole documents. It is derived from the catalog, and catches up with it."""
 
+import logging
 import shutil
 import threading
 import zlib
@@ -12,14 +13,17 @@ import orjson
 import tantivy
 from tantivy import Query
 
+from pincite_gateway.disk import make_private_folder
 from pincite_gateway.errors import StoreError
 from pincite_indexer import files
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.database import Watermark
 from pincite_indexer.embedded import keyword_entries, keyword_writing
 from pincite_indexer.embedded.keyword_entries import SCHEMA
-from pincite_indexer.embedded.keyword_writing import LEVELS
+from pincite_indexer.embedded.keyword_writing import LEVELS, SEGMENT_FILES
 from pincite_indexer.types import Ranking, Scope
+
+log = logging.getLogger("pincite")
 
 VERSION = 1  # of keyword_entries.py and terms.py; an index of another version is rebuilt
 ALWAYS_ANEW = 2_000  # chunks
@@ -59,7 +63,7 @@ def _best(searcher: tantivy.Searcher, query: Query, k: int, scope: Scope | None,
 
 class _Opened(NamedTuple):
     indexes: list[tantivy.Index]
-    reach: Reach
+    watermark: Watermark
     languages: list[str]
     deleted: int = 0  # entries that are only marked so
 
@@ -68,22 +72,21 @@ class KeywordIndex:
     def __init__(self, catalog: Catalog, store: Path) -> None:
         self._catalog = catalog
         self._folder = store / files.KEYWORDS
-        self._stamp = self._folder / "reach.json"
-        self._belongs_to = [catalog.database.identity, VERSION]
+        self._stamp = self._folder / "watermark.json"
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
-        self._reach = Reach()
+        self._watermark = Watermark()
 
     def catch_up(self, *, wait: bool = True) -> Snapshot:
         """Whoever finds the index behind brings it up to date. Without `wait`, not if another is doing just that."""
         snapshot = self._snapshot
-        if snapshot and self._reach == self._goal():
+        if snapshot and self._is_current(self._watermark):
             return snapshot
         if not self._lock.acquire(blocking=wait or snapshot is None):
             return cast("Snapshot", snapshot)
         try:
             opened = self._open()
-            if opened is None or opened.reach != self._goal():
+            if opened is None or not self._is_current(opened.watermark):
                 opened = self._locked_update(wait=wait or opened is None, tidy=wait) or opened
             return self._adopt(cast("_Opened", opened))
         finally:
@@ -94,15 +97,23 @@ class KeywordIndex:
         with self._lock:
             self._adopt(cast("_Opened", self._locked_update(wait=True, purge=True)))
 
-    def is_ahead(self) -> bool:
-        try:
-            return Reach(*orjson.loads(self._stamp.read_bytes())["reach"]).is_ahead_of(self._goal())
-        except (OSError, ValueError, KeyError, TypeError):
-            return False
+    def sweep(self) -> None:
+        """Delete the files that the index has let go of, which may hold the words of removed documents.
+
+        Windows cannot delete a file that a search has mapped into memory, so Tantivy may have had to leave some.
+        """
+        from filelock import FileLock
+
+        with FileLock(self._folder.with_suffix(".lock")):
+            if left := [file for level in LEVELS for file in keyword_writing.sweep(self._folder / level)]:
+                log.warning(
+                    "Another process has %s open, which may hold removed text. The next `pincite index` deletes it.",
+                    left[0],
+                )
 
     def _adopt(self, opened: _Opened) -> Snapshot:
         chunks, documents = (index.searcher() for index in opened.indexes)
-        self._snapshot, self._reach = Snapshot(chunks, documents, opened.languages), opened.reach
+        self._snapshot, self._watermark = Snapshot(chunks, documents, opened.languages), opened.watermark
         return self._snapshot
 
     def _locked_update(self, *, wait: bool, tidy: bool = True, purge: bool = False) -> _Opened | None:
@@ -116,52 +127,56 @@ class KeywordIndex:
         except (OSError, ValueError) as error:
             raise StoreError(f"Cannot write the keyword index {self._folder}: {error}. Check the disk.") from error
 
-    def _goal(self) -> Reach:
-        return self._catalog.database.reach()._replace(embeddings=0)
+    def _is_current(self, watermark: Watermark) -> bool:
+        """New vectors move the catalog's watermark too, but are nothing to this index."""
+        now = self._catalog.database.watermark()
+        same_text = (watermark.chunks, watermark.removals) == (now.chunks, now.removals)
+        return watermark == now or (same_text and self._catalog.database.has_passed(watermark))
 
     def _open(self) -> _Opened | None:
         """None if it is missing, damaged, or from another catalog."""
         try:
             stamp = orjson.loads(self._stamp.read_bytes())
-            reach = Reach(*stamp["reach"])
+            watermark = Watermark(*stamp["watermark"])
             sound = all(stamp["checksums"].get(name, found) == found for name, found in self._checksums().items())
-            if sound and stamp["belongs_to"] == self._belongs_to and not reach.is_ahead_of(self._goal()):
+            if sound and stamp["version"] == VERSION and self._catalog.database.has_passed(watermark):
                 indexes = [keyword_entries.configured(tantivy.Index.open(str(self._folder / each))) for each in LEVELS]
-                return _Opened(indexes, reach, stamp["languages"], stamp["deleted"])
+                return _Opened(indexes, watermark, stamp["languages"], stamp["deleted"])
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
     def _create(self) -> _Opened:
         shutil.rmtree(self._folder, ignore_errors=True)
+        make_private_folder(self._folder)
         for level in LEVELS:
             (self._folder / level).mkdir(parents=True, exist_ok=True)  # Windows keeps a file that is open
         return _Opened(
             [keyword_entries.configured(tantivy.Index(SCHEMA, str(self._folder / level))) for level in LEVELS],
-            Reach(),
+            Watermark(),
             [],
         )
 
     def _checksums(self) -> dict[str, int]:
         """Tantivy checks only how its files end. A big one is checked by its first stretch, to keep opening quick."""
         found = {}
-        for file in self._folder.glob("*/" + "?" * 32 + ".*"):  # segments, which never change once written
+        for file in self._folder.glob(f"*/{SEGMENT_FILES}"):  # segments, which never change once written
             with suppress(FileNotFoundError), file.open("rb") as stream:
                 found[file.name] = zlib.crc32(stream.read(CHECKED_BYTES))
         return found
 
     def _update(self, *, tidy: bool, purge: bool) -> _Opened:
-        old, new = self._open() or self._create(), self._goal()
-        deleted = old.deleted + new.removals - old.reach.removals
+        old, new = self._open() or self._create(), self._catalog.database.watermark()
+        deleted = old.deleted + new.removals - old.watermark.removals
         # Deleted entries still count in BM25's statistics. Start again before that shows, or whenever it is cheap.
         size = self._catalog.documents.count_chunks("text")
         if deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size)):
-            old, deleted = _Opened(old.indexes, Reach(), []), 0
-        languages = sorted({*old.languages, *keyword_writing.advance(self._catalog, old.indexes, old.reach, new)})
+            old, deleted = _Opened(old.indexes, Watermark(), []), 0
+        languages = sorted({*old.languages, *keyword_writing.advance(self._catalog, old.indexes, old.watermark, new)})
         if purge:
             keyword_writing.purge(self._catalog, old.indexes, self._folder)
             deleted = 0
-        stamp = {"belongs_to": self._belongs_to, "reach": list(new), "languages": languages, "deleted": deleted}
+        stamp = {"version": VERSION, "watermark": list(new), "languages": languages, "deleted": deleted}
         draft = self._stamp.with_suffix(".draft")
         draft.write_bytes(orjson.dumps(stamp | {"checksums": self._checksums()}))
         draft.replace(self._stamp)

@@ -5,21 +5,22 @@ from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import orjson
 from tantivy import DocAddress, FieldType, Index, IndexWriter, Query
 
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.database import Watermark
 from pincite_indexer.embedded import keyword_entries
 from pincite_indexer.embedded.keyword_entries import SCHEMA
 
 LEVELS = ("chunks", "documents")  # two indexes, since BM25 weighs a word by the entries that it is among
+SEGMENT_FILES = "?" * 32 + ".*"  # Each is named by the ID of its segment.
 
 
-def advance(catalog: Catalog, indexes: Sequence[Index], old: Reach, new: Reach) -> set[str]:
-    """From no reach at all, this builds them anew. Returns the languages of what it added."""
+def advance(catalog: Catalog, indexes: Sequence[Index], old: Watermark, new: Watermark) -> set[str]:
+    """From an empty watermark, this builds them anew. Returns the languages of what it added."""
     with _writers(indexes) as writers:
         removed = catalog.chunks.removed_between(old.removals, new.removals) if old.chunks else []
         for writer in writers:
@@ -50,11 +51,31 @@ def purge(catalog: Catalog, indexes: Sequence[Index], folder: Path) -> None:
             _add(catalog, writers, document.chunk_ids, neighbours)
 
 
+def sweep(folder: Path) -> list[Path]:
+    """Delete the files of the segments that an index no longer has. Returns those that could not be deleted."""
+    try:
+        live = {segment["segment_id"].replace("-", "") for segment in _segments(folder)}
+    except (OSError, ValueError, KeyError):  # The index is missing or damaged, and will be built again.
+        live = set()
+    left = []
+    for file in folder.glob(SEGMENT_FILES):
+        try:
+            if file.name[:32] not in live:
+                file.unlink(missing_ok=True)
+        except OSError:
+            left.append(file)
+    return left
+
+
+def _segments(folder: Path) -> list[dict[str, Any]]:
+    """In the order in which a searcher numbers them."""
+    return list(orjson.loads((folder / "meta.json").read_bytes())["segments"])
+
+
 def _in_marked_segments(index: Index, folder: Path) -> set[int]:
-    segments = orjson.loads((folder / "meta.json").read_bytes())["segments"]  # in the order of a searcher's
     addresses = [
         DocAddress(number, position)
-        for number, segment in enumerate(segments)
+        for number, segment in enumerate(_segments(folder))
         if segment["deletes"]
         for position in range(segment["max_doc"])
     ]

@@ -14,6 +14,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from pincite_gateway.disk import make_private_folder
 from pincite_gateway.types import EmbeddingSpace, Matrix
 
 Ids = NDArray[np.int64]
@@ -92,7 +93,7 @@ class Saved(NamedTuple):
 def save(file: Path, header: dict[str, Any], segment: Segment) -> None:
     """A line of JSON, the IDs, and the index. Python does the I/O: FAISS cannot open every name on Windows."""
     ids, index = segment.ids.astype("<i8").data, faiss.serialize_index(segment.index).data
-    file.parent.mkdir(exist_ok=True)
+    make_private_folder(file.parent)
     draft = file.with_suffix(f".{uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as stream:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pincite_gateway.errors import StoreError
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality, fingerprint
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.database import Reach
+from pincite_indexer.catalog.database import Watermark
 from pincite_indexer.embedded import segments
 from pincite_indexer.embedded.segments import Ids, Segment
 from pincite_indexer.scoring import as_matrix, exact_scores, query_vector
@@ -37,8 +37,8 @@ def candidates_for(k: int) -> int:
 class _State(NamedTuple):
     saved: Segment
     recent: Segment
-    reach: Reach
-    saved_reach: Reach
+    watermark: Watermark
+    saved_watermark: Watermark
     trained_on: int
     stamp: object  # of the file that `saved` came from
 
@@ -48,7 +48,7 @@ class VectorIndex:
         self.space = space
         self._catalog = catalog
         self._file = file
-        self._belongs_to = fingerprint(catalog=catalog.database.identity, space=space)
+        self._belongs_to = fingerprint(space=space)
         self._lock = threading.Lock()
         self._state: _State | None = None
 
@@ -61,7 +61,7 @@ class VectorIndex:
         faiss.omp_set_num_threads(1)  # for this thread: one query gains nothing from more, and stalls on a busy core
         found: Ranking = {}
         for segment in filter(lambda each: each.size, (state.saved, state.recent)):
-            allowed, few = self._allowed(segment, lane, scope, state.reach)
+            allowed, few = self._allowed(segment, lane, scope, state.watermark)
             if segment.exact:
                 ids, scores = segment.search(vector, k, allowed)
                 if self.space.metric == "l2":
@@ -84,14 +84,17 @@ class VectorIndex:
     def save(self) -> None:
         """For the store's writer. Searches go on meanwhile, from the old file."""
         state = self._current()
-        if state.reach[1:] == state.saved_reach[1:]:
+        now, saved = state.watermark, state.saved_watermark
+        if (now.embeddings, now.removals) == (saved.embeddings, saved.removals):
             return
         # Codes that were learned from a small or a since-removed part would fit the rest badly.
         still_fits = 0.7 * max(len(state.saved.ids), state.trained_on) < len(self) < 4 * state.trained_on
         try:
             if still_fits and not state.saved.exact:
                 self._write(
-                    state.saved.plus(self._batches(state.saved_reach, state.reach)), state.reach, state.trained_on
+                    state.saved.plus(self._batches(state.saved_watermark, state.watermark)),
+                    state.watermark,
+                    state.trained_on,
                 )
             else:
                 self._write(*self._built())
@@ -101,17 +104,19 @@ class VectorIndex:
             ) from error
 
     def _current(self) -> _State:
-        state, reach = self._state, self._catalog.database.reach()
-        if state and state.reach == reach and state.stamp == self._stamp():
+        state, watermark = self._state, self._catalog.database.watermark()
+        if state and state.watermark == watermark and state.stamp == self._stamp():
             return state
-        if not self._lock.acquire(blocking=not state or state.reach != reach):
+        if not self._lock.acquire(blocking=not state or state.watermark != watermark):
             return state  # type: ignore[return-value]  # another thread is loading a newer file with the same vectors
         try:
-            state = self._state if self._state and self._state.stamp == self._stamp() else self._loaded()
-            old, new = state.reach, self._catalog.database.reach()
+            state = self._state
+            if not (state and state.stamp == self._stamp() and self._catalog.database.has_passed(state.watermark)):
+                state = self._loaded()
+            old, new = state.watermark, self._catalog.database.watermark()
             removed = self._catalog.chunks.removed_between(old.removals, new.removals)
             recent = state.recent.without(removed).plus(self._batches(old, new))
-            self._state = state._replace(saved=state.saved.without(removed), recent=recent, reach=new)
+            self._state = state._replace(saved=state.saved.without(removed), recent=recent, watermark=new)
             return self._state
         finally:
             self._lock.release()
@@ -122,25 +127,29 @@ class VectorIndex:
         if (
             saved
             and saved.header["belongs_to"] == self._belongs_to
-            and not Reach(*saved.header["reach"]).is_ahead_of(self._catalog.database.reach())
+            and self._catalog.database.has_passed(Watermark(*saved.header["watermark"]))
         ):
-            segment, reach, trained_on = saved.segment, Reach(*saved.header["reach"]), saved.header["trained_on"]
+            segment, watermark, trained_on = (
+                saved.segment,
+                Watermark(*saved.header["watermark"]),
+                saved.header["trained_on"],
+            )
         else:
-            segment, reach, trained_on = self._built()
+            segment, watermark, trained_on = self._built()
             with suppress(OSError):
-                self._write(segment, reach, trained_on)
+                self._write(segment, watermark, trained_on)
             stamp = self._stamp()
-        return _State(segment, Segment.empty(self.space), reach, reach, trained_on, stamp)
+        return _State(segment, Segment.empty(self.space), watermark, watermark, trained_on, stamp)
 
-    def _built(self) -> tuple[Segment, Reach, int]:
-        reach, size = self._catalog.database.reach(), self._catalog.embeddings.count(self.space.id)
+    def _built(self) -> tuple[Segment, Watermark, int]:
+        watermark, size = self._catalog.database.watermark(), self._catalog.embeddings.count(self.space.id)
         sample = None
         if size >= COMPRESS_FROM:
             sample = as_matrix(self.space, self._catalog.embeddings.sample(self.space.id, max(size // SAMPLE, 1)))
-        return Segment.empty(self.space, sample).plus(self._batches(Reach(), reach)), reach, size
+        return Segment.empty(self.space, sample).plus(self._batches(Watermark(), watermark)), watermark, size
 
-    def _write(self, segment: Segment, reach: Reach, trained_on: int) -> None:
-        header = {"belongs_to": self._belongs_to, "reach": list(reach), "trained_on": trained_on}
+    def _write(self, segment: Segment, watermark: Watermark, trained_on: int) -> None:
+        header = {"belongs_to": self._belongs_to, "watermark": list(watermark), "trained_on": trained_on}
         segments.save(self._file, header | {"save_after": 1 if segment.exact else SAVE_AFTER}, segment)
 
     def _stamp(self) -> object:
@@ -151,7 +160,7 @@ class VectorIndex:
         return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
     def _allowed(
-        self, segment: Segment, lane: Modality, scope: Scope | None, reach: Reach
+        self, segment: Segment, lane: Modality, scope: Scope | None, watermark: Watermark
     ) -> tuple[NDArray[np.uint8] | None, Ids | None]:
         """A bit for each position that may be found, and the IDs too if they are few."""
         both_lanes = len(self.space.lanes) > 1  # texts and pictures score in different ranges, so each is ranked alone
@@ -159,15 +168,15 @@ class VectorIndex:
             return None, None
         memo, key = scope.memo if scope else {}, (self.space.id, lane, segment.exact)
         if key not in memo or memo[key][0] is not segment:
-            wanted = np.zeros(reach.chunks + 2, bool)
-            for run in scope.chunks if scope else [range(1, reach.chunks + 1)]:
-                wanted[run.start : min(run.stop, reach.chunks + 1)] = True
+            wanted = np.zeros(watermark.chunks + 2, bool)
+            for run in scope.chunks if scope else [range(1, watermark.chunks + 1)]:
+                wanted[run.start : min(run.stop, watermark.chunks + 1)] = True
             if both_lanes:
                 wanted &= np.isin(np.arange(len(wanted)), self._catalog.chunks.image_ids()) == (lane == "image")
             memo[key] = segment, segment.bitmap(wanted), np.flatnonzero(wanted) if wanted.sum() <= EXACT_SCOPE else None
         return memo[key][1:]  # type: ignore[no-any-return]
 
-    def _batches(self, old: Reach, new: Reach) -> Iterator[tuple[Ids, Matrix]]:
+    def _batches(self, old: Watermark, new: Watermark) -> Iterator[tuple[Ids, Matrix]]:
         for chunk_ids, packed in self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings):
             yield np.array(chunk_ids), as_matrix(self.space, packed)
 

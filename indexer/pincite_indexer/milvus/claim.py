@@ -18,7 +18,9 @@ def claim(server: Server, catalog: Catalog) -> tuple[State, set[str]]:
         database.script(f"BEGIN; {Path(__file__).with_name('outbox.sql').read_text('utf-8')} COMMIT")
     state, layouts = own_state(server, catalog, names), schemas.layouts(list(catalog.spaces.all().values()))
     made = {CHUNKS, WHOLES, RECORDS, *(layouts.keys() & state.vectors if state else ())}
-    known = state and state.mark in ["", *(database.setting("milvus") or "").split()]
+    known = (
+        state and state.store == database.identity and state.mark in ["", *(database.setting("milvus") or "").split()]
+    )
     if not (known and made <= {*names}):
         for name in names:
             server.drop(name)
@@ -27,7 +29,7 @@ def claim(server: Server, catalog: Catalog) -> tuple[State, set[str]]:
         if name not in made:
             server.create(name, *layout)
     if state is None:
-        state = State(database.identity, uuid.uuid4().hex, removals=database.reach().removals)
+        state = State(database.identity, uuid.uuid4().hex, removals=database.watermark().removals)
         records.write_state(server, state)
     return state, {*names} - layouts.keys()
 
@@ -35,9 +37,25 @@ def claim(server: Server, catalog: Catalog) -> tuple[State, set[str]]:
 def own_state(server: Server, catalog: Catalog, names: list[str]) -> State | None:
     """Another store's collections are never written to."""
     state = records.read_state(server, "Strong") if RECORDS in names else None
-    if state and state.store != catalog.database.identity:
+    if state and not is_ours(state, catalog):
         raise not_ours(server, catalog)
     return state
+
+
+def is_ours(state: State, catalog: Catalog) -> bool:
+    """A backup is a store of its own, unless it has been restored in place of the store that it is a copy of."""
+    is_restored = (state.store, state.folder) == (catalog.database.setting("copy_of"), str(catalog.folder))
+    return state.store == catalog.database.identity or is_restored
+
+
+def follows(state: State, catalog: Catalog) -> bool:
+    """Whether the collections hold nothing that the catalog lacks, as they do after an older catalog is put back."""
+    database = catalog.database
+    return (
+        state.store == database.identity
+        and state.version <= latest_version(catalog)
+        and state.embeddings <= database.watermark().embeddings
+    )
 
 
 def not_ours(server: Server, catalog: Catalog) -> StoreError:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from pincite_gateway.errors import IndexDown
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.locations import Locations
 from pincite_indexer.files import KEYWORDS, VECTORS
-from pincite_indexer.milvus.claim import claim, not_ours, own_state
+from pincite_indexer.milvus.claim import claim, follows, is_ours, not_ours, own_state
 from pincite_indexer.milvus.publisher import Publisher
 from pincite_indexer.milvus.records import State, read_state
 from pincite_indexer.milvus.schemas import RECORDS
@@ -35,14 +36,15 @@ class MilvusIndexes:
     def view(self) -> MilvusView:
         """A store that holds nothing itself is a replica: it shows whichever store the collections follow."""
         holds_some, state = bool(self.catalog.spaces.all()), self._state()
-        if holds_some and not (state and state.store == self.catalog.database.identity):
-            if state:
+        if holds_some and not (state and follows(state, self.catalog)):
+            if state and not is_ours(state, self.catalog):
                 raise not_ours(self._server, self.catalog)
             raise IndexDown("Milvus does not hold this store yet. `pincite index` sends it, and embeds nothing again.")
         state = state or State("", "")
         with self._following:
-            if self._view is None or self._view.state.build != state.build:
-                self._view = MilvusView(self._server, self.catalog, state.build)
+            if self._view is None or (self._view.state.build, self._view.state.folder) != (state.build, state.folder):
+                folder = self.catalog.folder if holds_some else Path(state.folder)
+                self._view = MilvusView(self._server, self.catalog, state.build, Locations(folder))
             self._view.follow(state)
             return self._view
 

@@ -29,6 +29,7 @@ class Publisher:
 
     def publish(self) -> int:
         """New chunks go in before old ones go out, so a document is never missing. Returns the rows it wrote."""
+        self._commit(folder=str(self._catalog.folder), format=records.FORMAT)
         summary = fingerprint(record=records.record_of(self._database, STORE))
         if summary != self._state.summary and self._state.version:
             self._database.rows("REPLACE INTO outbox (document_id) VALUES (?)", [STORE])
@@ -76,7 +77,7 @@ class Publisher:
         return written
 
     def _send_vectors(self) -> int:
-        written, goal = 0, self._database.reach().embeddings
+        written, goal = 0, self._database.watermark().embeddings
         pictures = set(self._catalog.chunks.image_ids() if goal > self._state.embeddings else ())
         for start in range(self._state.embeddings, goal, STEP):
             end = min(start + STEP, goal)
@@ -93,7 +94,7 @@ class Publisher:
         return written
 
     def _send_removals(self) -> None:
-        goal = self._database.reach().removals
+        goal = self._database.watermark().removals
         for start in range(self._state.removals, goal, STEP):
             removed = self._catalog.chunks.removed_between(start, end := min(start + STEP, goal))
             for name in [CHUNKS, WHOLES, *map(collection_of, self._spaces)]:

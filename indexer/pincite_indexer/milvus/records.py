@@ -18,7 +18,7 @@ from pincite_indexer.milvus.rows import packed, unpacked
 from pincite_indexer.milvus.schemas import NO_VECTOR, RECORDS, VARCHAR_BYTES
 from pincite_indexer.milvus.server import QUICK_SECONDS, Row, Server
 
-FORMAT = 1  # of all the collections
+FORMAT = 2  # of all the collections
 STORE = 0
 PIECES = 4096  # of a record, at most
 
@@ -39,6 +39,7 @@ class State:
     summary: str = ""  # a fingerprint of the `STORE` record
     languages: list[str] = field(default_factory=list)
     vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)  # how many, by collection
+    folder: str = ""  # The store's folder, which the paths of uploads are relative to. Format 1 has none.
     format: int = FORMAT
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -86,8 +87,12 @@ class Chunks:
         found = [Passage(*unpacked(row["passage"])[0]) for row in _by_id(self._server, CHUNKS, ids, "passage")]
         # The chunks of a document's earlier version stay in Milvus for a moment after the new ones have come.
         documents = filter(None, map(self._documents.get, {each.document_id for each in found}))
-        current = {document.id: document.chunk_ids for document in documents}
-        return [each for each in found if each.chunk_id in current.get(each.document_id, ())]
+        current = {document.id: document for document in documents}
+        return [
+            replace(each, path=document.path)  # An upload's path depends on where the store is now.
+            for each in found
+            if (document := current.get(each.document_id)) and each.chunk_id in document.chunk_ids
+        ]
 
     def on_page(self, document_id: int, page: int) -> list[int]:
         return self._ids(f"document == {document_id:d} and page == {page:d}", MOST_ROWS)

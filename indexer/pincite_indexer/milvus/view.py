@@ -5,6 +5,8 @@ from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import InMemory
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.catalog.roots import Roots
 from pincite_indexer.catalog.spaces import StoredSpaces
 from pincite_indexer.milvus import records
 from pincite_indexer.milvus.claim import latest_version
@@ -15,16 +17,20 @@ from pincite_indexer.milvus.server import Server
 
 
 class MilvusView:
-    def __init__(self, server: Server, catalog: Catalog, build: str) -> None:
+    def __init__(self, server: Server, catalog: Catalog, build: str, locations: Locations) -> None:
+        self._locations = locations
         self._server, self._catalog, self._copy = server, catalog, InMemory()
-        self.documents, self.spaces = Documents(self._copy), StoredSpaces(self._copy)
+        self.documents, self.spaces = Documents(self._copy, self._locations), StoredSpaces(self._copy)
+        self.roots = Roots(self._copy, locations)
         self.state = State("", build)
 
     def follow(self, state: State) -> None:
         if state.version > self.state.version:
             changed = f"version > {self.state.version} and version <= {state.version}"
             records.apply(self._copy, self._server.scan(RECORDS, changed, ["document", "version", "data"]))
-            self.documents = Documents(self._copy)  # it remembers runs of IDs, and a move sends them in any order
+            self.documents = Documents(
+                self._copy, self._locations
+            )  # it remembers runs of IDs, and a move sends them in any order
         if state.version >= self.state.version:  # else a quicker thread has brought a newer one
             self.state = state
 

@@ -57,7 +57,7 @@ def on_file(work: Callable[[Any], Any], jobs: list[Any], copy: FileCopy) -> list
         os.utime(file, ns=(copy.modified_ns, copy.modified_ns))
         results = []
         for job in jobs:
-            job = replace(job, source=replace(job.source, path=str(file)))
+            job = replace(job, source=replace(job.source, path=str(file), stamp=""))
             if there := tokenizer_of(job):
                 here = files.cache_folder() / there.parent.name / there.name
                 job = replace(job, ruler=replace(job.ruler, tokenizer=here))

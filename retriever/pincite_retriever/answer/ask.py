@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import filterfalse, zip_longest
 
+from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.query import check_query
 from pincite_indexer.boxes import boxes_between
@@ -51,6 +52,8 @@ class Asker:
 
     def stream(self, request: AskRequest) -> Generator[str | Answer]:
         """The model's words as they come, still unchecked, and last the `Answer`."""
+        request.check()
+        check_type("question", request.question, str, "a text")
         check_query(request.question, "question")
         evidence = self._evidence(request)
         hits, notes = evidence.hits, evidence.notes

@@ -1,0 +1,1 @@
+"""Sources: which files a store should hold. This walks the folders, and leaves out what is ignored or was removed."""

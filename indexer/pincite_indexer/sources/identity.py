@@ -1,0 +1,65 @@
+"""Tells whether two files are the same one, across renames and edits."""
+
+import ctypes
+import hashlib
+import os
+import struct
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pincite_indexer.terms import key_terms
+
+SIMHASH_BYTES = 32
+MOST_DIFFERENT_BITS = 94  # Of 256. It stands for a cosine of 0.4 between the two sets of terms.
+_AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80  # From Linux's <linux/stat.h>.
+
+
+def identity_of(path: Path) -> str | None:
+    """A name that a file keeps when it is renamed or written to, if the system can give one.
+
+    The inode alone will not do, because the next new file often gets the inode of the last deleted one.
+    """
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    if sys.platform == "linux":
+        born = _birth_time_on_linux(path)
+    else:
+        born = getattr(stat, "st_birthtime", stat.st_ctime)  # On Windows, ctime is the time of creation.
+    return None if born is None else f"{stat.st_ino}:{born}"
+
+
+def _birth_time_on_linux(path: Path) -> float | None:
+    """Python's `stat` leaves it out on Linux, so this calls the C library's `statx`."""
+    reply, statx = ctypes.create_string_buffer(_STATX_BYTES), _statx()
+    if not statx or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, reply):
+        return None
+    [known], (seconds, nanoseconds) = struct.unpack_from("I", reply), struct.unpack_from("qI", reply, _BTIME_OFFSET)
+    return seconds + nanoseconds / 1e9 if known & _STATX_BTIME else None
+
+
+@cache
+def _statx() -> Any:
+    return getattr(ctypes.CDLL(None), "statx", None)
+
+
+def simhash(texts: Iterable[str]) -> bytes | None:
+    """SimHash (Charikar, 2002): texts that share most of their terms get hashes that share most of their bits.
+
+    Each bit is the majority vote of the terms' own hashes, so the text cannot be read back from it.
+    """
+    import numpy as np
+
+    if not (terms := {term for text in texts for term in key_terms(text)}):
+        return None
+    hashes = b"".join(hashlib.sha256(term.encode()).digest() for term in [*terms, *[""] * (len(terms) % 2 == 0)])
+    bits = np.unpackbits(np.frombuffer(hashes, np.uint8).reshape(-1, SIMHASH_BYTES), axis=1)  # (terms, 256)
+    return np.packbits(2 * bits.sum(axis=0) > len(bits)).tobytes()  # An odd number of voters cannot tie.
+
+
+def are_alike(a: bytes, b: bytes) -> bool:
+    return (int.from_bytes(a) ^ int.from_bytes(b)).bit_count() <= MOST_DIFFERENT_BITS

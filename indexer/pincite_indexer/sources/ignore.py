@@ -1,0 +1,112 @@
+"""Ignore files, which work as git's do: the last pattern that matches decides, and a deeper file outranks its parent's.
+
+A `.pinciteignore` counts wherever it is, even above the folder that was named. A `.gitignore` counts only at or below
+that folder, because naming a folder that git ignores is a clear wish to have it indexed.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pincite_gateway.errors import SettingsError
+from pincite_indexer.paths import printable
+from pincite_indexer.types import Unreadable
+
+OWN_FILE, GIT_FILE = ".pinciteignore", ".gitignore"
+
+
+class Rule(NamedTuple):
+    folder: str  # The pattern is matched against what follows this prefix in a path.
+    regex: re.Pattern[str]
+    only_folders: bool
+    ignores: bool  # A pattern that starts with "!" lets a path back in.
+    description: str
+
+    def matches(self, path: str, is_folder: bool) -> bool:
+        match = self.regex.search(path[len(self.folder) :].replace(os.sep, "/"))
+        # pathspec also matches all that lies in a matching folder, and marks such a match with a named group.
+        return bool(match and not match.lastgroup and (is_folder or not self.only_folders))
+
+
+@dataclass(frozen=True)
+class IgnoreRules:
+    """The rules that hold in one folder. Pincite's own outrank git's, so `!` can let in a file that git ignores."""
+
+    own: tuple[Rule, ...] = ()
+    git: tuple[Rule, ...] = ()
+
+    def ignoring(self, path: str, is_folder: bool) -> str | None:
+        """The description of the rule that ignores the path, if one does."""
+        for rule in reversed(self.git + self.own):
+            if rule.matches(path, is_folder):
+                return rule.description if rule.ignores else None
+        return None
+
+    def entering(self, folder: Path, names: Iterable[str] = (OWN_FILE, GIT_FILE)) -> IgnoreRules:
+        """These rules, with those of the folder's own ignore files added."""
+        files = {name: folder / name for name in (OWN_FILE, GIT_FILE) if name in names and (folder / name).is_file()}
+        if not files:
+            return self
+        own, git = (_read(files[name]) if name in files else () for name in (OWN_FILE, GIT_FILE))
+        return IgnoreRules(self.own + own, self.git + git)
+
+    def with_settings(self, root: Path, patterns: Sequence[str]) -> IgnoreRules:
+        """These rules, with the patterns of `[index] ignore`, which are relative to the folder that was named."""
+        try:
+            return IgnoreRules(self.own + _parse(patterns, root, "the settings"), self.git)
+        except Unreadable as error:
+            raise SettingsError(f"Under [index] ignore, {error}.") from None
+
+
+class RulesAbove:
+    """Finds the `.pinciteignore` files above each root. Many roots can share a folder, so each is looked at once."""
+
+    def __init__(self) -> None:
+        self._within: dict[Path, tuple[IgnoreRules, str | None]] = {}
+
+    def of(self, root: Path) -> tuple[IgnoreRules, str | None]:
+        """The rules that hold where the root lies, and the one that ignores the root or a folder above it."""
+        if (folder := root.parent) == root:
+            return IgnoreRules(), None
+        if folder not in self._within:
+            rules, ignored_by = self.of(folder)
+            self._within[folder] = rules.entering(folder, [OWN_FILE]), ignored_by
+        rules, ignored_by = self._within[folder]
+        return rules, ignored_by or rules.ignoring(str(root), root.is_dir())
+
+
+def _read(file: Path) -> tuple[Rule, ...]:
+    from pincite_indexer.readers.text import load_text
+
+    try:
+        lines = load_text(file).splitlines()
+    except (OSError, Unreadable) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise Unreadable(f"{printable(file)} says what to leave out, and cannot be read ({reason}); mend it") from None
+    return _parse(lines, file.parent, printable(file))
+
+
+def _parse(lines: Sequence[str], folder: Path, origin: str) -> tuple[Rule, ...]:
+    rules = []
+    for line in lines:
+        from pathspec import GitIgnoreSpec
+
+        only_folders = line.rstrip().endswith("/")
+        try:
+            patterns = GitIgnoreSpec.from_lines([line.rstrip()[:-1] if only_folders else line]).patterns
+        except (ValueError, re.error):
+            # Git passes over a line that is no pattern. In our own rules it was meant to keep something out.
+            if origin.endswith(GIT_FILE) or line.startswith("!"):
+                continue
+            raise Unreadable(f"`{line}` in {origin} is not a valid pattern; write it as in .gitignore") from None
+        rules += [
+            Rule(os.path.join(folder, ""), each.regex, only_folders, each.include, f"`{line.strip()}` in {origin}")  # noqa: PTH118
+            for each in patterns
+            if each.regex and each.include is not None
+        ]
+    return tuple(rules)

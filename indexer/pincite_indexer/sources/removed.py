@@ -1,0 +1,125 @@
+"""Keeps out what the user has removed, until that very path is named again.
+
+A path is not enough to know a removed file by. Its folder may be renamed, and a new file may be saved under its name.
+So a tombstone also has the file's identity, its place and its content, and a file is the removed one if:
+
+- it has the same identity, as after a rename or an edit; or
+- it is in the same place and its text is alike, since many editors save by writing a new file over the old one; or
+- it has the same bytes and the removed one is gone, as after a move to another drive.
+"""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.documents import Document
+from pincite_indexer.catalog.tombstones import Tombstone
+from pincite_indexer.sources.identity import are_alike, identity_of, simhash
+from pincite_indexer.types import Reading, Source
+
+
+class Removed:
+    """The tombstones, for the length of one sync."""
+
+    def __init__(self, catalog: Catalog, named: Iterable[str]) -> None:
+        self._catalog, self._named = catalog, set(named)
+        self._tombstones = catalog.tombstones.all()
+        self._by_clue: dict[str, list[Tombstone]] = defaultdict(list)
+        for tombstone in self._tombstones:
+            for clue in _clues(tombstone):
+                self._by_clue[clue].append(tombstone)
+        # A tombstone from store format 1 has only a path, and does not say which kind it stands for.
+        self._has_folders = any(each.is_folder or not each.place for each in self._tombstones)
+
+    def covers_folder(self, path: str) -> bool:
+        return self._has_folders and self._settle(folder_tombstone(Path(path)), lambda: None)
+
+    def covers_unchanged(self, source: Source) -> bool:
+        """Whether this is a removed file that has not changed since, and so need not be read to be recognised."""
+        at_path = self._by_clue.get(source.path, ()) if source.path not in self._named else ()
+        return any(each.stamp == source.stamp != "" and not each.is_deleted for each in at_path)
+
+    def covers(self, reading: Reading) -> bool:
+        if not self._tombstones or self._catalog.locations.is_upload(reading.source.path):
+            return False
+        seen = _file_tombstone(reading.source, reading.digest)
+        return self._settle(seen, lambda: simhash(chunk.text for chunk in reading.chunks if chunk.text))
+
+    def note_deletions(self, was_synced: Callable[[str], bool]) -> None:
+        """Once a removed file has been seen to be deleted, its name is free for a new one."""
+        deleted = [
+            each._replace(is_deleted=True)
+            for each in self._catalog.tombstones.all()
+            if not each.is_deleted and was_synced(each.path) and not os.path.lexists(each.path)
+        ]
+        self._catalog.tombstones.replace([], deleted)
+
+    def _settle(self, seen: Tombstone, hash_text: Callable[[], bytes | None]) -> bool:
+        """Decide whether what was seen is something removed, and bring the tombstones up to date with it."""
+        candidates = {each for clue in _clues(seen) for each in self._by_clue.get(clue, ())}
+        if not candidates:
+            return False
+        seen = seen._replace(simhash=hash_text())
+        matches = [each for each in candidates if self._is_same(each, seen)]
+        if seen.path in self._named:
+            self._catalog.tombstones.replace([*matches, *(each for each in candidates if each.path == seen.path)], [])
+            return False
+        # A file that could not be read this time keeps the hash of its earlier text.
+        seen = seen._replace(simhash=seen.simhash or next((each.simhash for each in matches if each.simhash), None))
+        outdated = [each for each in matches if not os.path.lexists(each.path)]
+        # If the removed file was renamed and another took its name, it may still turn up later in this sync.
+        displaced = [each._replace(is_deleted=True) for each in candidates if each.path == seen.path]
+        if matches != [seen]:
+            self._catalog.tombstones.replace(outdated, [seen] if matches else displaced)
+        return bool(matches)
+
+    def _is_same(self, removed: Tombstone, seen: Tombstone) -> bool:
+        if removed.identity and removed.identity == seen.identity:
+            return True
+        if not removed.is_deleted and (removed.path == seen.path or (removed.place and removed.place == seen.place)):
+            # Where there is no text or no identity to go by, the safe answer is that it is the same.
+            if not (removed.simhash and seen.simhash and removed.identity and seen.identity):
+                return True
+            if are_alike(removed.simhash, seen.simhash):
+                return True
+        has_moved = removed.path == seen.path or not os.path.lexists(removed.path)
+        if removed.digest and removed.digest == seen.digest and has_moved:
+            return not self._catalog.documents.has_content(removed.digest)  # If so, it is a copy that the user kept.
+        return False
+
+
+def tombstone_for(catalog: Catalog, path: Path, document: Document | None) -> Tombstone:
+    """The tombstone of the file or folder that the user is removing."""
+    if document is None or document.digest is None:
+        return folder_tombstone(path) if path.is_dir() else _file_tombstone(Source(str(path), 0, 0), None)
+    texts = (passage.text for passage in catalog.chunks.passages(list(document.chunk_ids)) if passage.text)
+    source = Source(document.path, document.size or 0, 0, catalog.documents.stamp(document.id))
+    return _file_tombstone(source, document.digest)._replace(simhash=simhash(texts))
+
+
+def folder_tombstone(folder: Path) -> Tombstone:
+    """A folder's content is taken to be its name and the names in it."""
+    digest = None
+    with suppress(OSError):
+        names = [folder.name, *sorted(entry.name for entry in folder.iterdir())]
+        digest = hashlib.sha256(os.fsencode("/".join(names))).hexdigest()
+    return Tombstone(str(folder), is_folder=True, identity=identity_of(folder), place=_place(folder), digest=digest)
+
+
+def _file_tombstone(source: Source, digest: str | None) -> Tombstone:
+    path = Path(source.path)
+    digest = digest if digest and source.size else None  # All empty files have the same bytes.
+    return Tombstone(source.path, stamp=source.stamp, identity=identity_of(path), place=_place(path), digest=digest)
+
+
+def _place(path: Path) -> str:
+    """Its name in its folder, which stays the same when that folder, or one above it, is renamed."""
+    return f"{path.name} in {identity_of(path.parent) or path.parent}"
+
+
+def _clues(tombstone: Tombstone) -> list[str]:
+    return [clue for clue in (tombstone.path, tombstone.identity, tombstone.place, tombstone.digest) if clue]

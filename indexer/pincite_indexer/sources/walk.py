@@ -1,0 +1,112 @@
+"""Finds the files to read under a folder, and counts what it passes over."""
+
+import os
+from collections import Counter
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pincite_indexer import files
+from pincite_indexer.paths import is_text, printable
+from pincite_indexer.readers import can_read
+from pincite_indexer.sources.ignore import IgnoreRules, RulesAbove
+from pincite_indexer.sources.removed import Removed
+from pincite_indexer.types import Source, Unreadable
+
+Entry = os.DirEntry[str] | Path  # A DirEntry knows whether it is a folder without asking the disk again.
+_TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
+
+
+@dataclass
+class Walk:
+    """What was found under one root."""
+
+    root: Path
+    files: list[Source] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # How many entries were passed over, by cause.
+    ignored: dict[str, str] = field(default_factory=dict)  # The rule that ignores each path.
+    problems: dict[str, str] = field(default_factory=dict)  # Why each of these paths could not be looked at.
+    refusal: str | None = None  # Why the root itself can be no document.
+
+
+@dataclass
+class Walker:
+    store: Path
+    removed: Removed
+    absent: Container[str]  # Folders whose drive is not mounted.
+    patterns: Sequence[str]  # From the settings.
+    use_ignore_files: bool
+    _above: RulesAbove = field(default_factory=RulesAbove)
+
+    def walk(self, root: Path) -> Walk:
+        found = Walk(root)
+        is_uploads = root == self.store / files.UPLOADS  # Each upload was asked for by name, so no rule applies.
+        use_ignore_files = self.use_ignore_files and not is_uploads
+        pending: list[tuple[Entry, IgnoreRules]] = [(root, IgnoreRules())]
+        while pending:
+            entry, rules = pending.pop()
+            path = os.fspath(entry)
+            try:
+                if entry is root:
+                    rules, ignored_by = self._above.of(root) if use_ignore_files else (rules, None)
+                    if root.is_dir() and not is_uploads:
+                        rules = rules.with_settings(root, self.patterns)
+                    if cause := _unsupported(root):
+                        found.refusal = (
+                            f"Pincite skips it: {cause}. If it is plain text, give it a name that ends in .txt"
+                        )
+                        continue
+                elif cause := _clutter(entry) or _unsupported(entry):  # What the user names may be hidden, or a link.
+                    found.skipped[cause] += 1
+                    continue
+                else:
+                    ignored_by = rules.ignoring(path, entry.is_dir())
+                if ignored_by:
+                    found.skipped["ignored"] += 1
+                    found.ignored[printable(path)] = ignored_by
+                elif not is_text(path):
+                    raise Unreadable("its name is not valid UTF-8; rename it")
+                elif not entry.is_dir():
+                    found.files.append(Source.of(path, entry.stat()))
+                elif path == str(self.store):
+                    found.skipped["the store itself"] += 1
+                elif path not in self.absent:
+                    entries = self._list(path, found)
+                    rules = rules.entering(Path(path), entries) if use_ignore_files else rules
+                    pending += [(entries[name], rules) for name in sorted(entries, reverse=True)]
+            except OSError as error:
+                found.problems[printable(path)] = f"it cannot be opened: {error.strerror}"
+            except Unreadable as error:
+                found.problems[printable(path)] = str(error)
+        return found
+
+    def _list(self, folder: str, found: Walk) -> dict[str, Entry]:
+        if self.removed.covers_folder(folder):
+            found.skipped["removed"] += 1
+            return {}
+        with os.scandir(folder) as listing:
+            entries: dict[str, Entry] = {entry.name: entry for entry in listing}
+        if entries.keys() >= {files.CATALOG, files.CREATE_LOCK}:
+            found.skipped["another store"] += 1
+            return {name: entry for name, entry in entries.items() if not files.ANY.fullmatch(name)}
+        return entries
+
+
+def _clutter(entry: Entry) -> str | None:
+    if entry.name.startswith("."):
+        return "hidden"
+    if entry.name.startswith("~$"):
+        return "lock file"
+    if entry.name in _TOOL_FOLDERS:
+        return "tool folder"
+    if entry.name.endswith(".min.js"):
+        return "minified"
+    return "link" if entry.is_symlink() else None  # Its target is reached by its own name, or is outside the folder.
+
+
+def _unsupported(entry: Entry) -> str | None:
+    if entry.is_dir():
+        return None
+    if not can_read(entry.name):
+        return f"unsupported type ({printable(Path(entry.name).suffix.lower()) or 'no extension'})"
+    return None if entry.is_file() else "not a regular file"
