@@ -1,6 +1,8 @@
 """Opens any picture as the plain RGB image that a person would see. Documents and queries both come through here."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pillow_heif
@@ -25,19 +27,15 @@ class BadImage(InvalidRequest):
 
 def open_image(source: Path | bytes) -> Image.Image:
     """Reads the header only."""
-    try:
+    with _explained():
         return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS)
-    except Image.DecompressionBombError:
-        raise BadImage(_TOO_LARGE) from None
-    except (UnidentifiedImageError, ValueError, SyntaxError, EOFError):
-        raise BadImage("it is not a JPEG, PNG, WebP, TIFF, GIF, BMP or HEIC picture") from None
 
 
 def as_seen(image: Image.Image, at_least: int | None = None) -> Image.Image:
     """Upright, on white, in 8-bit RGB. A JPEG may be decoded smaller, but with no side under `at_least`."""
     if image.width * image.height > MAX_PIXELS:
         raise BadImage(_TOO_LARGE)
-    try:
+    with _explained():
         if at_least:
             image.draft(None, (at_least, at_least))
         image = ImageOps.exif_transpose(image)
@@ -49,5 +47,17 @@ def as_seen(image: Image.Image, at_least: int | None = None) -> Image.Image:
         if image.has_transparency_data:
             return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
         return image.convert("RGB")
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Image.DecompressionBombError:
+        raise BadImage(_TOO_LARGE) from None
+    except UnidentifiedImageError:
+        raise BadImage("it is not a JPEG, PNG, WebP, TIFF, GIF, BMP or HEIC picture") from None
+    except Exception as error:  # on a damaged file, Pillow's decoders raise errors of almost any class
+        if isinstance(error, MemoryError) or getattr(error, "filename", None):
+            raise  # the machine or the file system failed, and the picture may be whole
         raise BadImage(f"it is damaged or cut short ({str(error).strip()})") from None

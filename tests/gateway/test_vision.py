@@ -1,5 +1,6 @@
 """CLIP and DINOv2 on the local engine, held against transformers; and pictures as people save them."""
 
+import base64
 import io
 import json
 import struct
@@ -12,6 +13,7 @@ import pytest
 from PIL import Image
 
 import pincite
+from pincite_gateway.images import FORMATS, as_seen, open_image
 from pincite_gateway.local.card import BUILT_IN
 from pincite_gateway.local.inputs import pixels
 from pincite_gateway.local.model import LocalModel
@@ -96,3 +98,22 @@ def test_a_picture_that_claims_billions_of_pixels_or_is_broken_is_refused(store)
         assert reason in failed[str(Path("docs", name).resolve())]
         with pytest.raises(pincite.InvalidRequest, match=reason):
             query_vector(store.gateway, "dinov2-small", data)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Pillow warns of the damage too
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_picture_cut_at_any_length_is_read_or_refused(format):
+    whole, refused = saved(Image.open(io.BytesIO(PHOTOS[2])).resize((24, 16)), format), 0
+    for length in range(len(whole)):
+        try:
+            assert as_seen(open_image(whole[:length])).size == (24, 16)
+        except pincite.InvalidRequest:
+            refused += 1
+    assert refused > len(whole) / 2
+
+
+def test_a_query_that_is_cut_short_is_a_400(gateway):
+    cut = saved(Image.open(io.BytesIO(PHOTOS[0])), "JPEG")[:300]
+    picture = {"type": "image", "data": base64.b64encode(cut).decode()}
+    reply = gateway.post("/v1/embed", json={"request_id": "1", "space_id": "dinov2-small", "input": picture})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "invalid_image")
