@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import pincite
 from pincite_gateway.local import files
@@ -69,7 +70,44 @@ def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_model
 @pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual", "dinov2-small"])
 def test_the_written_out_cards_are_what_the_files_say(space):
     card = BUILT_IN[space]
-    assert vars(read_card(card.model, card.revision)) == vars(card) | {"query_prefix": "", "document_prefix": ""}
+    assert vars(read_card(card.model, card.revision)) == vars(card)
+
+
+@pytest.mark.parametrize("how", ["copied", "saved again", "in float16", "at another revision"])
+def test_e5_keeps_its_prefixes_wherever_it_is_loaded_from(how, store, tmp_path):
+    e5 = BUILT_IN["e5-small"]
+    folder = shutil.copytree(files.fetch(e5.model, e5.revision, weights=True), tmp_path / "renamed")
+    if how in ("saved again", "in float16"):  # sentence-transformers drops the position IDs, and writes empty prompts
+        tensors, kind = load_file(folder / "model.safetensors"), "f2" if how == "in float16" else "f4"
+        kept = {name: each.astype(kind) for name, each in tensors.items() if not name.endswith("position_ids")}
+        save_file(kept, folder / "model.safetensors")
+        write(folder, {"config_sentence_transformers.json": '{"prompts": {"query": "", "document": ""}}'})
+    mine = local_gateway(e5.model, revision="main") if how == "at another revision" else local_gateway(folder)
+    settings = mine.space("mine").embedders[0].preprocessing
+    assert (settings["query_prefix"], settings["document_prefix"]) == ("query: ", "passage: ")
+    assert cosine(query_vector(mine, "mine", "tails"), query_vector(store.gateway, "e5-small", "tails")) > 0.9999
+
+
+def test_prompts_in_a_known_models_files_win(tmp_path):
+    e5 = BUILT_IN["e5-small"]
+    folder = shutil.copytree(files.fetch(e5.model, e5.revision, weights=True), tmp_path / "copy")
+    write(folder, {"config_sentence_transformers.json": '{"prompts": {"query": "ask: "}}'})
+    card = read_card(str(folder), None)
+    assert (card.query_prefix, card.document_prefix) == ("ask: ", "")
+
+
+@pytest.mark.parametrize("home", ["relative", "link"])
+def test_a_first_download_works_with_a_relative_or_linked_hf_home(home, notes, tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    home = home if home == "relative" else str(tmp_path / home)
+    assert cli_json("index", notes, HF_HOME=home)["embedded"] == 3
+    assert cli_json("search", "comet", "--mode", "vector", HF_HOME=home, HF_HUB_OFFLINE="1")["hits"]
+
+
+def test_an_hf_home_that_cannot_be_made_says_so(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "unmounted")
+    assert "Point HF_HOME" in cli("fetch", status=1, HF_HOME=str(tmp_path / "link")).stderr
 
 
 def test_words_past_the_tokenizer_files_own_limit_count(store):

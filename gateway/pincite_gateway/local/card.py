@@ -1,6 +1,6 @@
 """A model's card: the facts about it that decide its vectors, read from its sentence-transformers files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ import orjson
 
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.local import files
+from pincite_gateway.local.known import built_in_alias
 from pincite_gateway.types import Metric, fingerprint
 
 # RoBERTa and its relatives number positions from 2, and so have two fewer than their table has rows.
@@ -126,10 +127,21 @@ def read_card(model: str, revision: str | None) -> Card:
         if read_json(_require(folder / "config.json"))["model_type"] in ("dinov2", "clip"):
             return _read_vision(model, files.fetch(model, revision, weights=True))
         _check_architecture(folder)
-        return _read(model, files.fetch(model, revision, weights=True))
+        folder = files.fetch(model, revision, weights=True)
+        return _with_known_prefixes(_read(model, folder), folder)
     except (OSError, ValueError, KeyError) as error:
         reason = f"its settings lack {error}" if isinstance(error, KeyError) else error
         raise Unavailable(f"Cannot run the model {model}: {reason}. See docs/models.md.") from error
+
+
+def _with_known_prefixes(card: Card, folder: Path) -> Card:
+    """A built-in model keeps its prefixes at any revision and under any name, unless its files give others."""
+    if card.query_prefix or card.document_prefix:
+        return card
+    by_name = (alias for alias, each in BUILT_IN.items() if each.model.lower() == card.model.lower())
+    if not (alias := next(by_name, None) or built_in_alias(folder)):
+        return card
+    return replace(card, query_prefix=BUILT_IN[alias].query_prefix, document_prefix=BUILT_IN[alias].document_prefix)
 
 
 def read_json(file: Path) -> Any:

@@ -29,12 +29,13 @@ def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
     patterns = SMALL_FILES + WEIGHTS * weights
     # The hub's cache cannot tell a finished download from half of one, so we keep a note of where each went.
     note = cache_folder() / f"fetched-{fingerprint(model=model, revision=revision, patterns=patterns)}"
+    downloads = Path(constants.HF_HUB_CACHE).resolve()  # the hub's client answers with resolved paths
     if note.exists():
-        folder = _inner(Path(constants.HF_HUB_CACHE, note.read_text("utf-8")))
+        folder = _inner(downloads / note.read_text("utf-8"))
         if (folder / ("model.safetensors" if weights else "config.json")).exists():
             return folder
     folder = _download(model, revision, patterns)
-    note.write_text(folder.relative_to(constants.HF_HUB_CACHE).as_posix(), "utf-8")
+    note.write_text(folder.relative_to(downloads).as_posix(), "utf-8")
     return _inner(folder)
 
 
@@ -72,8 +73,13 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
 
 def cache_folder() -> Path:
     """Where compiled models go: beside the hub's own cache, so that copying HF_HOME carries both."""
-    folder = Path(constants.HF_ASSETS_CACHE, "pincite")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = Path(constants.HF_ASSETS_CACHE, "pincite").absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot make the model cache {folder}: {error.strerror}. Point HF_HOME at a folder that can be written."
+        ) from None
     return folder
 
 
