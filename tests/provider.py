@@ -2,11 +2,13 @@
 
 import base64
 import json
+import socket
 import threading
 import zlib
 from collections import defaultdict
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -60,10 +62,17 @@ class Provider(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, host="127.0.0.1", tls=None):
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.reset()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def server_close(self):
+        self.shutdown()
+        super().server_close()
 
     def reset(self):
         self.scripts, self.calls, self.headers = defaultdict(lambda: healthy), defaultdict(list), None
@@ -89,7 +98,8 @@ _current = threading.local()
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        name, body = self.path.split("/")[1], json.loads(self.rfile.read(int(self.headers["content-length"])))
+        name = urlsplit(self.path).path.split("/")[1]  # a client that takes us for its proxy sends a whole URL
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.calls[name].append(body)
         self.server.headers, _current.connection = self.headers, self.connection
         reply = self.server.scripts[name](body)
@@ -105,6 +115,10 @@ class Handler(BaseHTTPRequestHandler):
                 content = json.dumps(value).encode()
                 self.start(status, {"Content-Length": len(content), **(headers[0] if headers else {})})
                 self.wfile.write(content)
+
+    def do_CONNECT(self):
+        self.server.calls["CONNECT"].append(self.path)
+        self.start(502, {"Content-Length": 0})
 
     def start(self, status, headers):
         self.send_response(status)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pincite_gateway.errors import ProviderFault, SpaceMismatch
-from pincite_gateway.probes import Probe, any_probe, data_url, probe_inputs
+from pincite_gateway.errors import InputRefused, ProviderFault, SpaceMismatch
+from pincite_gateway.probes import TOLERANCE, TRIES, Probe, any_probe, data_url, despite_noise, distance, probe_inputs
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.spaces import Spaces
 from pincite_gateway.traces import Trace, Tracer
@@ -29,11 +30,20 @@ class Encoder:
         modality = modality_of(inputs[0])
         known = probes.get(embedder.fingerprint)
         probe = any_probe(embedder, modality, known, space.dimension) if known else None
+
+        def run(batch: Sequence[Any]) -> Matrix:
+            try:
+                return despite_noise(lambda: self._run(space, embedder, role, modality, batch, probe))
+            except InputRefused:
+                # A 400 can also be about the account or the settings. If so, the provider refuses a probe too.
+                self._run_probes(space, embedder, [each for each in probe_inputs(embedder) if each[0] == modality][:1])
+                raise
+
         if modality == "image":
-            vectors = self._run(space, embedder, role, modality, inputs, probe)
+            vectors = run(inputs)
         else:
             pieces, firsts, weights = _pieces(inputs, self._spaces.ruler(space, embedder, role))
-            vectors = self._run(space, embedder, role, modality, pieces, probe)
+            vectors = run(pieces)
             if len(pieces) > len(inputs):
                 vectors = np.add.reduceat(vectors * np.array(weights, np.float32)[:, None], firsts)
         if space.normalization == "l2":
@@ -43,14 +53,44 @@ class Encoder:
     def probe(self, space: EmbeddingSpace, embedder: EmbedderConfig, known: bytes | None) -> bytes:
         """The embedder's vectors for all the probes, which must agree with `known` if that is given."""
         inputs = probe_inputs(embedder)
-        batches = {kind: [each for its_kind, each in inputs if its_kind == kind] for kind, _ in inputs}
-        vectors = np.concatenate(
-            [self._run(space, embedder, "probe", kind, batch, None) for kind, batch in batches.items()]
+        if not known:
+            return self._steady_probes(space, embedder).astype("<f4").tobytes()
+
+        def check() -> Matrix:
+            vectors = self._run_probes(space, embedder, inputs)
+            if len(known) == vectors.nbytes:
+                for vector, expected in zip(vectors, np.frombuffer(known, "<f4").reshape(vectors.shape), strict=True):
+                    Probe(embedder, "", expected).check(vector)
+            return vectors
+
+        despite_noise(check)
+        return known
+
+    def _steady_probes(self, space: EmbeddingSpace, embedder: EmbedderConfig) -> Matrix:
+        """A store keeps these for good, and an odd one would fail every later check. So two calls must agree."""
+        samples = (self._run_probes(space, embedder, probe_inputs(embedder)) for _ in range(TRIES + 1))
+        for earlier, later in pairwise(samples):
+            if distance(later, earlier) <= TOLERANCE:
+                return later
+        raise ProviderFault(
+            f"The model behind {embedder.id!r} ({embedder.model}) gives another vector each time for the same input. "
+            "Check that its address leads to one model only."
         )
-        if known and len(known) == vectors.nbytes:
-            for vector, expected in zip(vectors, np.frombuffer(known, "<f4").reshape(vectors.shape), strict=True):
-                Probe(embedder, "", expected).check(vector)
-        return known or vectors.astype("<f4").tobytes()
+
+    def _run_probes(
+        self, space: EmbeddingSpace, embedder: EmbedderConfig, inputs: Sequence[tuple[Modality, str]]
+    ) -> Matrix:
+        batches = {kind: [each for its_kind, each in inputs if its_kind == kind] for kind, _ in inputs}
+        try:
+            return np.concatenate(
+                [self._run(space, embedder, "probe", kind, batch, None) for kind, batch in batches.items()]
+            )
+        except InputRefused as error:
+            raise ProviderFault(
+                f"{str(error).rstrip('.')}. That was a fixed probe, so no input is at fault. Check the provider's key, "
+                "account and settings.",
+                code=error.code,
+            ) from None
 
     def _run(
         self,

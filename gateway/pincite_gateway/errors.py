@@ -29,6 +29,12 @@ class InvalidRequest(PinciteError):
     code = "invalid_request"
 
 
+class InputRefused(InvalidRequest):
+    """A provider would not take the input that it was sent."""
+
+    code = "provider_rejected"
+
+
 class Unauthorized(PinciteError):
     status = 401
     code = "invalid_api_key"

@@ -1,12 +1,15 @@
 """Probes: fixed inputs whose vectors a store remembers.
 
 A remote model's name proves nothing, since the weights behind it can be swapped. So one probe rides
-along in every request, and the reply is believed only if the probe's vector is still the same.
+along in every request, and the reply is believed only if the probe's vector is still the same. Hosted
+models give an odd vector now and then, so a reply that fails is thrown away and asked for again.
 """
 
 import base64
 import io
 import random
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,7 +20,12 @@ from pincite_gateway.types import EmbedderConfig, Matrix, Modality
 
 # The distance allowed, for vectors of length 1. It is a cosine of 0.99; other hardware moves them far less.
 TOLERANCE = 0.14
+TRIES = 3  # a probe that has moved this many times in a row is no accident
 _TEXTS = ["The river froze early that winter.", "Invoice 4417 is due in 30 days.", "Où est la gare? 車站在哪裡?"]
+
+
+class ProbeMoved(SpaceMismatch):
+    code = "probe_mismatch"
 
 
 @dataclass(frozen=True)
@@ -30,15 +38,27 @@ class Probe:
         name = f"The model behind {self.embedder.id!r} ({self.embedder.model})"
         if vector.shape != self.expected.shape:
             problem = f"now makes vectors of {len(vector)} dimensions, and the index holds {len(self.expected)}"
-        elif (moved := np.linalg.norm(vector - self.expected) / np.linalg.norm(self.expected)) > TOLERANCE:
+        elif (moved := distance(vector, self.expected)) > TOLERANCE:
             problem = f"has changed: its vector for a fixed probe has moved by {moved:.2f}, where {TOLERANCE} is noise"
         else:
             return
-        raise SpaceMismatch(
+        raise ProbeMoved(
             f"{name} {problem}. Nothing from it was used. Restore the old model, or give the new one "
-            "a space ID of its own and fill it with `pincite index PATH --space ID`.",
-            code="probe_mismatch",
+            "a space ID of its own and fill it with `pincite index PATH --space ID`."
         )
+
+
+def distance(vectors: Matrix, expected: Matrix) -> float:
+    """How far a vector has moved, as a share of its length. Of several vectors, the one that has moved most counts."""
+    return float(np.max(np.linalg.norm(vectors - expected, axis=-1) / np.linalg.norm(expected, axis=-1)))
+
+
+def despite_noise(attempt: Callable[[], Matrix]) -> Matrix:
+    """Only an attempt in which every probe passed gives a result, so trying again lets no swapped model in."""
+    for _ in range(TRIES - 1):
+        with suppress(ProbeMoved):
+            return attempt()
+    return attempt()
 
 
 def any_probe(embedder: EmbedderConfig, modality: Modality, known: bytes, dimension: int) -> Probe:

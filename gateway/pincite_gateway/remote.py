@@ -1,6 +1,7 @@
 """A gateway in another process, reached through the routes in http/space_routes.py."""
 
 import base64
+import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from itertools import chain
@@ -11,10 +12,20 @@ import httpx
 import orjson
 
 from pincite_gateway.answering import SUMMARY_HEADER, answer_request, text_of
-from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault, SpaceMismatch, Unavailable
+from pincite_gateway.errors import (
+    InputRefused,
+    InvalidRequest,
+    PinciteError,
+    ProviderDown,
+    ProviderFault,
+    SpaceMismatch,
+    Unavailable,
+)
 from pincite_gateway.events import DONE, Events
 from pincite_gateway.local import files
+from pincite_gateway.network import proxy_for, tls_context
 from pincite_gateway.query import check_query
+from pincite_gateway.retry_after import retry_after
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import (
     DocumentVectors,
@@ -32,8 +43,9 @@ from pincite_gateway.types import (
 class RemoteGateway:
     def __init__(self, urls: Sequence[str], key: str | None) -> None:
         self._urls = [url.rstrip("/").removesuffix("/v1") for url in urls]
-        headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
-        self._client = httpx.Client(headers=headers, timeout=httpx.Timeout(600, connect=5))
+        self._headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
+        self._clients: dict[str, httpx.Client] = {}
+        self._lock = threading.Lock()
 
     def capabilities(self) -> list[EmbeddingSpace]:
         return list(map(EmbeddingSpace.from_json, self._call("/v1/capabilities")["spaces"]))
@@ -91,7 +103,25 @@ class RemoteGateway:
             raise ProviderDown("The gateway's stream ended before its answer did.")
 
     def close(self) -> None:
-        self._client.close()
+        for client in list(self._clients.values()):
+            client.close()
+
+    def _client(self, url: str) -> httpx.Client:
+        """Each URL has its own, because one may need a proxy that another must not go through."""
+        with self._lock:
+            if url not in self._clients:
+                proxy = proxy_for(parsed := httpx.URL(url))
+                context = tls_context(parsed, proxy)
+                if proxy and proxy.url.scheme == "https":
+                    proxy.ssl_context = context
+                self._clients[url] = httpx.Client(
+                    headers=self._headers,
+                    timeout=httpx.Timeout(600, connect=5),
+                    proxy=proxy,
+                    verify=context,
+                    trust_env=False,
+                )
+            return self._clients[url]
 
     def _call(self, route: str, **body: object) -> Any:
         try:
@@ -103,18 +133,19 @@ class RemoteGateway:
         failure: PinciteError = ProviderDown("No gateway URL is set.")
         for url in self._urls:
             try:
-                request = self._client.build_request(
+                client = self._client(url)
+                request = client.build_request(
                     "POST" if body else "GET", url + route, json=body or None, headers={SUMMARY_HEADER: "1"}
                 )
-                response = self._client.send(request, stream=stream)
+                response = client.send(request, stream=stream)
                 if response.status_code == 200:
                     self._urls = [url, *(other for other in self._urls if other != url)]  # stay with one that works
                     return response
                 response.read()
                 failure = _error(response)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
+            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 failure = ProviderDown(
-                    f"The gateway cannot be reached ({type(error).__name__}). Check it, and gateway.url.",
+                    f"The gateway cannot be reached ({type(error).__name__}). Check it, gateway.url, and any proxy.",
                     code="gateway_unavailable",
                     status=503,
                 )
@@ -134,12 +165,9 @@ def _error(response: httpx.Response) -> PinciteError:
     if status in (401, 403):
         return ProviderFault("The gateway refused our key. Set the variable that gateway.api_key_env names to its key.")
     if status == 429 or (status >= 502 and "x-should-retry" not in response.headers):
-        return ProviderDown(
-            message,
-            status=status,
-            retry_after=float(wait) if (wait := response.headers.get("retry-after", "")).isdecimal() else None,
-            **details,
-        )
+        return ProviderDown(message, status=status, retry_after=retry_after(response.headers), **details)
+    if status < 500 and details.get("code") == InputRefused.code:
+        return InputRefused(message, status=status, **details)
     kinds = {
         400: InvalidRequest,
         409: SpaceMismatch,

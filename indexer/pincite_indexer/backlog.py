@@ -101,7 +101,7 @@ class Backlog:
 
     def _is_about_the_input(self, error: PinciteError, record: EmbeddingSpace, probes: Probes) -> bool:
         """Some servers answer 500 to an input that they cannot take. If the probes still go through, it was that."""
-        if isinstance(error, ProviderDown) and error.status == 502 and probes:
+        if isinstance(error, ProviderDown) and error.status == 502 and not error.retry_after and probes:
             with suppress(PinciteError):
                 return bool(self._gateway.probe(record.id, probes))
         return isinstance(error, InvalidRequest)

@@ -13,6 +13,9 @@ log = logging.getLogger("pincite")
 Result = TypeVar("Result")
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0
+# A quota that is counted by the minute asks for a pause as long as the default deadline, and the batches in flight
+# then compete for the next minute's share. So this many pauses that a provider asks for may run past the deadline.
+ASKED_PAUSES = 3
 
 
 class Patience:
@@ -22,14 +25,18 @@ class Patience:
         self._warned = False
 
     def call(self, work: Callable[[], Result]) -> Result:
-        deadline, pause = None, FIRST_PAUSE
+        deadline, pause, asked = None, FIRST_PAUSE, 0
         while True:
             try:
                 return work()
             except ProviderDown as error:
                 deadline = deadline or time.monotonic() + self._seconds
                 wait = error.retry_after or pause * random.uniform(0.5, 1)  # jitter keeps the batches out of step
-                if time.monotonic() + wait > deadline:
+                asked += bool(error.retry_after)
+                if error.retry_after and wait > self._seconds:
+                    log.warning("The provider asks for a pause of %.0f seconds. Raise policy.retry_seconds.", wait)
+                    raise
+                if time.monotonic() + wait > deadline and not (error.retry_after and asked <= ASKED_PAUSES):
                     raise
                 if not self._warned:
                     log.warning("%s Trying again for up to %g seconds (policy.retry_seconds).", error, self._seconds)

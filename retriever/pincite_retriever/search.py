@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from pincite_gateway.errors import InvalidRequest, Unavailable
+from pincite_gateway.errors import InputRefused, InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import EmbeddingSpace, EmbedRequest, Modality, modality_of
 from pincite_indexer.indexes import Indexes, View
@@ -125,7 +125,7 @@ class Retriever:
                 run.embedded[space.id] = run.timed(
                     "embedding", self.gateway.embed, EmbedRequest("", space.id, request.content), probes
                 )
-        except Unavailable as error:
+        except (Unavailable, InputRefused) as error:
             if request.space or (lane == "text" and request.mode == "vector"):
                 raise
             run.coverage *= not main

@@ -106,7 +106,7 @@ def test_nothing_from_a_swapped_model_is_ever_stored(provider, how):
     calls = itertools.count()
     bad = (lambda body: embeddings(body, weights=1)) if how == "swapped midway" else (lambda body: (500, {}))
     provider.scripts.update(
-        a=lambda body: embeddings(body) if next(calls) < 3 else bad(body), b=lambda body: embeddings(body, weights=1)
+        a=lambda body: embeddings(body) if next(calls) < 4 else bad(body), b=lambda body: embeddings(body, weights=1)
     )
     configure(provider, "ab")
     with pytest.raises(pincite.SpaceMismatch):
@@ -118,7 +118,7 @@ def test_nothing_from_a_swapped_model_is_ever_stored(provider, how):
 
 
 def test_a_429_and_an_outage_are_waited_out(provider, notes):
-    failures = iter([None, (429, {}, {"Retry-After": "0.1"}), (503, {}), b""])
+    failures = iter([None, None, (429, {}, {"Retry-After": "0.1"}), (503, {}), b""])
     provider.scripts["a"] = lambda body: failure if (failure := next(failures, None)) is not None else embeddings(body)
     configure(provider, retry=30)
     assert index(notes).complete and next(failures, "all met") == "all met"
@@ -185,6 +185,6 @@ def test_ctrl_c_does_not_wait_for_a_slow_provider(provider, notes):
     with subprocess.Popen(
         [sys.executable, "-m", "pincite", "index", notes, "--space", "far"], stderr=subprocess.PIPE
     ) as run:
-        eventually(lambda: len(provider.calls["a"]) > 1)
+        eventually(lambda: len(provider.calls["a"]) > 2)
         run.send_signal(signal.SIGINT)
         assert b"Traceback" not in run.communicate(timeout=10)[1] and provider.hung_up.wait(5)

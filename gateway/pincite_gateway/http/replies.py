@@ -35,7 +35,7 @@ def error_reply(error: PinciteError) -> Response:
     reply.headers[TRACE_HEADER] = error.trace_id or ""
     if error.status == 401:
         reply.headers["WWW-Authenticate"] = "Bearer"
-    elif error.status == 429:
+    elif error.status == 429 or error.retry_after:
         reply.headers["Retry-After"] = str(math.ceil(min(error.retry_after or 1, 86_400)))
     elif (error.status >= 500 or error.status == 409) and not isinstance(error, ProviderDown | IndexDown):
         reply.headers["x-should-retry"] = "false"  # OpenAI's clients would otherwise try twice more

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -14,16 +13,17 @@ from httpx_aiohttp import AiohttpTransport
 from httpx_aiohttp.transport import AiohttpResponseStream
 
 from pincite_gateway.aliases import Aliases
-from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault
+from pincite_gateway.errors import ProviderDown, ProviderFault
 from pincite_gateway.events import DONE, Events
+from pincite_gateway.network import proxy_for, tls_context
 from pincite_gateway.providers import Json, Method, Reply
-from pincite_gateway.providers.failures import scrubbed, too_large
+from pincite_gateway.providers.failures import too_large
+from pincite_gateway.providers.refusals import Refusals, error_in
 from pincite_gateway.settings import Replica
 
 AiohttpResponseStream.CHUNK_SIZE = 2**17  # at its own 16 KiB, a batch of vectors takes dozens of steps
 CONNECT_SECONDS = 10
 _PATHS: dict[Method, str] = {"embeddings": "embeddings", "chat": "chat/completions"}
-_INPUT_REFUSED = {400, 413, 422}
 
 
 class OpenAIProvider:
@@ -31,17 +31,20 @@ class OpenAIProvider:
 
     def __init__(self, replica: Replica, aliases: Aliases) -> None:
         self._replica = replica
-        base = self._base = httpx.URL(replica.base_url)
+        base = httpx.URL(replica.base_url)
         self._urls = {method: base.copy_with(path=f"{base.path.rstrip('/')}/{path}") for method, path in _PATHS.items()}
         self._key = os.environ.get(replica.api_key_env or "", "").strip()
         self._headers = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "pincite"}
         if self._key:
             self._headers["authorization"] = f"Bearer {self._key}"
         self._timeouts = {"timeout": {"connect": CONNECT_SECONDS, "read": replica.timeout_seconds}}
-        proxy = None if urllib.request.proxy_bypass(base.host) else urllib.request.getproxies().get(base.scheme)
+        self._refusals = Refusals(
+            [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else None]
+        )
+        proxy = proxy_for(base)
         # httpx's transport with no client over it: we want neither redirects nor cookies, and it is far faster.
         self._transport = AiohttpTransport(
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=4), proxy=httpx.Proxy(proxy) if proxy else None
+            verify=tls_context(base, proxy), limits=httpx.Limits(max_connections=None, keepalive_expiry=4), proxy=proxy
         )
 
     async def call(self, method: Method, body: Json, limit: int) -> Reply:
@@ -49,7 +52,9 @@ class OpenAIProvider:
             content = await _read(response, limit)
         if len(content) > limit:
             raise too_large(method)
-        return Reply(_parse(content), len(content), content)
+        reply = _parse(content)
+        self._refusals.check_success(reply, response.headers)
+        return Reply(reply, len(content), content)
 
     async def stream(self, body: Json) -> AsyncGenerator[Any]:
         async with self._post("chat", body, None) as response:
@@ -59,9 +64,12 @@ class OpenAIProvider:
                     if data == DONE:
                         return
                     event = _parse(data)
-                    if isinstance(event, dict) and event.get("error"):
-                        raise ProviderDown(f"The provider failed: {self._message(data)}")
+                    self._refusals.check_success(event, response.headers)
+                    if error := error_in(event):
+                        raise ProviderDown(f"The provider failed: {self._refusals.message(error)}")
                     yield event
+            with suppress(ValueError):  # an error may come as a plain body, in place of the stream
+                self._refusals.check_success(orjson.loads(events.pending), response.headers)
 
     async def close(self) -> None:
         await self._transport.aclose()
@@ -81,7 +89,7 @@ class OpenAIProvider:
             async with asyncio.timeout(seconds):
                 response = await self._transport.handle_async_request(request)
                 if response.status_code != 200:
-                    raise self._refusal(response, await _read(response, 16_384))
+                    raise self._refusals.of(response.status_code, await _read(response, 16_384), response.headers)
                 yield response
         except (TimeoutError, httpx.TimeoutException):
             raise ProviderDown(
@@ -92,48 +100,11 @@ class OpenAIProvider:
                 raise ProviderFault("The provider's reply was cut off.") from None
             cause = type(error.__cause__ or error).__name__
             raise ProviderDown(
-                f"The provider cannot be reached ({cause}). Check that it is running, and its base_url."
+                f"The provider cannot be reached ({cause}). Check that it is running, its base_url, and any proxy."
             ) from None
         finally:
             if response is not None:
                 await response.aclose()
-
-    def _refusal(self, response: httpx.Response, content: bytes) -> PinciteError:
-        status, message = response.status_code, self._message(content)
-        if status == 429:
-            wait = response.headers.get("retry-after", "")
-            seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
-            return ProviderDown(
-                f"The provider is rate-limiting: {message}",
-                status=429,
-                code="provider_rate_limited",
-                retry_after=seconds,
-            )
-        if status >= 500:
-            return ProviderDown(f"The provider answered {status}: {message}")
-        if status in (401, 403):
-            return ProviderFault(
-                f"The provider refused the gateway's key ({status}). Check api_key_env.",
-                code="provider_authentication_failed",
-            )
-        if status in _INPUT_REFUSED:
-            return InvalidRequest(
-                f"The provider refused the request: {message}", status=status, code="provider_rejected"
-            )
-        return ProviderFault(
-            f"The provider answered {status}: {message} Check its base_url and model.", code="provider_rejected"
-        )
-
-    def _message(self, content: bytes) -> str:
-        message: Any = content.decode(errors="replace")
-        with suppress(ValueError):
-            message = orjson.loads(content)
-        for key in ("error", "detail", "message"):
-            message = message.get(key, message) if isinstance(message, dict) else message
-        base = self._base
-        return scrubbed(
-            message, [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else None]
-        )
 
 
 def _pieces(response: httpx.Response) -> AsyncIterable[bytes]:

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from pincite_gateway.aliases import Aliases
-from pincite_gateway.errors import InvalidRequest, PinciteError, ProviderDown, ProviderFault
+from pincite_gateway.errors import InputRefused, PinciteError, ProviderDown, ProviderFault
 from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large, unsupported
 from pincite_gateway.settings import Replica
@@ -108,7 +108,7 @@ class PluginProvider:
             case "rate_limited":
                 return ProviderDown(message, status=429, code="provider_rate_limited")
             case "invalid_request":
-                return InvalidRequest(message, code="provider_rejected")
+                return InputRefused(message)
         return ProviderFault(message, code="provider_rejected")
 
 

@@ -4,11 +4,13 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import grpc
 from pymilvus import MilvusClient, MilvusException
 
 from pincite_gateway.errors import IndexDown
+from pincite_gateway.network import is_this_machine
 from pincite_gateway.providers.failures import scrubbed
 
 Result = TypeVar("Result")
@@ -87,6 +89,12 @@ class Server:
         if client:
             client.close()
 
+    def _connect(self) -> MilvusClient:
+        """The connection is not shared with other stores, so that closing one leaves the rest connected."""
+        # Left alone, gRPC goes through `http_proxy` even to a server on this machine.
+        options = _GRPC | {"grpc.enable_http_proxy": int(not is_this_machine(urlsplit(self._url).hostname or ""))}
+        return MilvusClient(self._url, token=self._token, timeout=QUICK_SECONDS, dedicated=True, grpc_options=options)
+
     def _load(self, name: str) -> str:
         if name not in self._loaded:
             self._on(name, "load_collection", timeout=SLOW_SECONDS)
@@ -99,10 +107,7 @@ class Server:
 
     def _call(self, work: Callable[[Any], Result], *, again: bool = True) -> Result:
         try:
-            # Not shared with other stores, so that closing one leaves the rest connected.
-            self._client = self._client or MilvusClient(
-                self._url, token=self._token, timeout=QUICK_SECONDS, dedicated=True, grpc_options=_GRPC
-            )
+            self._client = self._client or self._connect()
             return work(self._client)
         except (MilvusException, grpc.RpcError, ValueError) as error:
             silent = _SILENT.search(str(error))
