@@ -50,7 +50,7 @@ class Settings(GatewaySettings):
 def store_folder(given: AnyPath | None) -> Path:
     folder = resolve(given or os.environ.get("PINCITE_STORE") or ".pincite")
     if not is_text(folder):
-        raise SettingsError(f"The store's path {printable(folder)} is not valid UTF-8. Choose another with --store.")
+        raise SettingsError(f"The store's path {printable(folder)} is not valid UTF-8. Choose another.")
     return folder
 
 

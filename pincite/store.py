@@ -10,7 +10,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from pincite.settings import Settings, pdf_passwords
+from pincite.settings import Settings, pdf_passwords, store_folder
 from pincite.wiring import gateway_for, indexes_for, workers_for
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, NotFound
@@ -133,7 +133,7 @@ class Store:
         """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
         from pincite_indexer.backup import back_up
 
-        back_up(self.indexes.catalog, resolve(folder))
+        back_up(self.indexes.catalog, store_folder(resolve(folder)))
 
     @contextmanager
     def _indexer(self, ray: str | None = None, **options: Any) -> Iterator[Indexer]:

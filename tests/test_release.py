@@ -78,20 +78,20 @@ def test_a_migration_leaves_the_tables_of_a_new_store_and_is_all_or_nothing(rele
         assert tables("old") == tables("new") != before and len(held(old)) == 3
 
 
-def test_the_uploads_of_a_store_that_was_moved_in_format_1_are_put_right(release):
+@pytest.mark.parametrize("then", ["index('second/uploads')", "remove('first/uploads/bread.txt')"])
+def test_the_uploads_of_a_store_that_was_moved_in_format_1_are_put_right(release, then):
     write(Path(), {"first/create.lock": "", **{f"first/uploads/{name}": text for name, text in NOTES.items()}})
     write(Path("site/uploads"), {"comets.txt": NOTES["comets.txt"]})  # The user's own folder has the same name.
-    release.run("""
+    release.run(f"""
         import os, pincite
         with pincite.open("first") as store:
             store.index("first/uploads", "site/uploads")
         os.rename("first", "second")
         with pincite.open("second") as store:
-            store.index("second/uploads/comets.txt")
-            store.remove("first/uploads/bread.txt")
+            store.{then}
     """)
     with pincite.open(Path("second").rename("third")) as store:
-        expected = ["site/uploads/comets.txt", "third/uploads/comets.txt", "third/uploads/refunds.txt"]
+        expected = ["site/uploads/comets.txt", *sorted(f"third/uploads/{name}" for name in NOTES if name not in then)]
         assert held(store) == expected and store.index().complete and held(store) == expected
 
 

@@ -2,17 +2,17 @@
 
 import atexit
 import logging
-import os
 import sqlite3
 import threading
 import time
 from collections import deque
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from pincite_gateway.disk import journal_mode, make_private_file, make_private_folder
 from pincite_gateway.errors import NotFound, StoreError
 from pincite_gateway.traces import Trace
 
@@ -22,7 +22,6 @@ FORMAT = 1
 BATCH_SECONDS = 0.05
 MAX_WAITING = 10_000  # if the disk stalls, the oldest traces are dropped rather than memory filled
 _SCHEMA = f"""
-    PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, started REAL NOT NULL, trace BLOB NOT NULL);
     CREATE INDEX IF NOT EXISTS traces_by_age ON traces (started);
     PRAGMA user_version = {FORMAT};
@@ -112,13 +111,14 @@ class TraceLog:
         connection.execute("DELETE FROM traces WHERE started < ?", [time.time() - self._retention])
 
     def _connect(self) -> sqlite3.Connection:
-        if not self._file.exists():
-            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            os.close(os.open(self._file, os.O_CREAT | os.O_WRONLY, 0o600))  # SQLite's side files copy this mode
+        make_private_folder(self._file.parent)
+        make_private_file(self._file)
         connection = sqlite3.connect(self._file, 30, check_same_thread=False)
         [(version,)] = connection.execute("PRAGMA user_version")
         if version > FORMAT:
             connection.close()
             raise sqlite3.DatabaseError(f"its format, {version}, is newer than this Pincite")
+        with suppress(sqlite3.OperationalError):  # The mode cannot change while another process has the file open.
+            connection.execute(f"PRAGMA journal_mode = {journal_mode(self._file.absolute())}")
         connection.executescript(f"{'' if version else _SCHEMA} PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         return connection
