@@ -113,6 +113,7 @@ class Part:
     by_line: bool = False  # rows and code have no sentences: cut them between lines
     margins: str = ""  # the running heads that were left out
     fresh: bool = False  # the headings of the parts before it do not carry over
+    warning: str = ""  # why its text may be wrong, and the next step, as a clause to follow the file's name
 
 
 @dataclass(frozen=True)

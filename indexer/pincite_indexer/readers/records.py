@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from pincite_indexer.readers.text import load_text
+from pincite_indexer.readers.text import decode
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
 
 def read(file: File) -> Iterator[Part]:
-    for number, line in enumerate(load_text(file.path).split("\n"), 1):
+    text, warning = decode(file.path)
+    for number, line in enumerate(text.split("\n"), 1):
         if not (line := line.strip()):
             continue
         try:
@@ -24,7 +25,8 @@ def read(file: File) -> Iterator[Part]:
             else []
         )
         # One line of text, so that each of its chunks is placed at the record's line.
-        yield Part(" ".join(" | ".join(_fields(record, "")).split()), headings=headings, first_line=number, fresh=True)
+        fields = " ".join(" | ".join(_fields(record, "")).split())
+        yield Part(fields, headings=headings, first_line=number, fresh=True, warning=warning)
 
 
 def _fields(value: object, name: str) -> Iterator[str]:

@@ -1,15 +1,12 @@
 """Spreadsheets and CSV: a line for each row, so that a hit's place is its sheet and rows."""
 
-import csv
-import io
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time
-from itertools import islice
 
 from pincite_indexer.readers.archives import check_archive
+from pincite_indexer.readers.delimited import split_rows
 from pincite_indexer.readers.draft import row
-from pincite_indexer.readers.text import MAX_TEXT_BYTES, load_text
+from pincite_indexer.readers.text import decode
 from pincite_indexer.sentences import cells
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
@@ -33,19 +30,8 @@ def read_workbook(file: File) -> Iterator[Part]:
 
 
 def read_csv(file: File) -> Iterator[Part]:
-    text = load_text(file.path)
-    csv.field_size_limit(MAX_TEXT_BYTES)
-    if text[:4].lower() == "sep=" and text[5:6] == "\n":  # a hint that Excel reads and does not show
-        delimiter, text = text[4], text[6:]
-    else:
-        delimiter = max("\t;,|", key=lambda each: _evenness(text, each))
-    yield _table(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), None)
-
-
-def _evenness(text: str, delimiter: str) -> tuple[int, int]:
-    """The right delimiter is the one that gives the most rows of the same width."""
-    widths = Counter(map(len, islice(csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter), 200)))
-    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+    text, warning = decode(file.path, newline="")
+    yield _table(split_rows(text), None, warning)
 
 
 def _shown(value: object) -> str:
@@ -54,7 +40,7 @@ def _shown(value: object) -> str:
     return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
 
 
-def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
+def _table(rows: Iterable[Iterable[str]], sheet: str | None, warning: str = "") -> Part:
     lines = list(map(row, rows))
     while any(lines) and all(line.startswith("|") for line in lines if line):  # an empty first column
         lines = [line[1:].lstrip() for line in lines]
@@ -65,5 +51,12 @@ def _table(rows: Iterable[Iterable[str]], sheet: str | None) -> Part:
     headings = [Heading(0, 0, level, title) for level, title in enumerate(titles)]
     place = f"sheet {sheet}" if sheet else ""
     return Part(
-        "\n".join(lines), headings=headings, place=place, first_line=1, line_name="row", by_line=True, fresh=True
+        "\n".join(lines),
+        headings=headings,
+        place=place,
+        first_line=1,
+        line_name="row",
+        by_line=True,
+        fresh=True,
+        warning=warning,
     )

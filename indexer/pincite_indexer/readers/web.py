@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.draft import Draft, row
-from pincite_indexer.readers.text import load_text
+from pincite_indexer.readers.text import decode
 from pincite_indexer.types import File, Part, Unreadable
 
 _NOT_CONTENT = """
@@ -25,7 +25,8 @@ _SPACES = re.compile(r"\s+")
 
 
 def read_html(file: File) -> Iterator[Part]:
-    yield _draft(load_text(file.path)).part()
+    markup, warning = decode(file.path)
+    yield _draft(markup).part(warning=warning)
 
 
 def read_epub(file: File) -> Iterator[Part]:
