@@ -79,7 +79,7 @@ services:
 
   milvus:
     profiles: [cluster]
-    image: milvusdb/milvus:v2.6.9
+    image: &milvus milvusdb/milvus:v3.0.2 # keep it on the same major and minor version as pymilvus
     command: milvus run standalone
     restart: unless-stopped
     security_opt: ["seccomp:unconfined"]
@@ -87,11 +87,22 @@ services:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /milvus/configs/etcd.yaml
       COMMON_STORAGETYPE: local
-    volumes: ["milvus:/var/lib/milvus"]
+    volumes: ["milvus:/var/lib/milvus", "./deploy/etcd.yaml:/milvus/configs/etcd.yaml:ro"]
+    depends_on:
+      milvus-chown: { condition: service_completed_successfully }
     healthcheck:
       <<: *checks
       test: [CMD, curl, -f, "http://127.0.0.1:9091/healthz"]
+
+  # Milvus 3 runs as the user milvus, who cannot write to a volume that root has filled.
+  milvus-chown:
+    profiles: [cluster]
+    image: *milvus
+    user: root
+    command: chown -R milvus:milvus /var/lib/milvus
+    volumes: ["milvus:/var/lib/milvus"]
 
   ray-head:
     <<: *image

@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
+import yaml
 
 from bench.harness import free_port, kill
 from pincite.settings import load_settings
@@ -39,7 +41,7 @@ def test_the_key_is_required_and_every_port_is_on_loopback():
     assert services().keys() == {"gateway", "indexer", "retriever"}
     every = services(*CLUSTER, *LLM)
     assert {port["host_ip"] for each in every.values() for port in each.get("ports", [])} == {"127.0.0.1"}
-    assert [name for name, each in every.items() if "healthcheck" not in each] == ["llm-pull"]
+    assert [name for name, each in every.items() if "healthcheck" not in each] == ["llm-pull", "milvus-chown"]
     assert re.findall(r"(?m)^USER (\w+)", (ROOT / "Dockerfile").read_text()) == ["pincite"]
 
 
@@ -50,6 +52,23 @@ def test_each_profile_is_used_by_the_other_services():
     settings = load_settings(llm["gateway"]["volumes"][0]["source"])
     [replica] = settings.models[settings.ask.model]
     assert replica.base_url.startswith("http://llm:") and replica.model in llm["llm-pull"]["command"]
+
+
+def test_milvus_has_its_etcd_compacted():
+    milvus = services(*CLUSTER)["milvus"]
+    mounts = {mount["target"]: mount["source"] for mount in milvus["volumes"]}
+    settings = yaml.safe_load(Path(mounts[milvus["environment"]["ETCD_CONFIG_PATH"]]).read_text())
+    assert settings["auto-compaction-mode"] == "revision" and settings["quota-backend-bytes"] == 4 * 2**30
+    assert settings["auto-compaction-retention"] == "1000"  # etcd takes it as a string
+
+
+def test_milvus_is_the_version_of_its_client_and_owns_its_volume():
+    cluster = services(*CLUSTER)
+    milvus = cluster["milvus"]
+    assert milvus["image"].partition(":v")[2].split(".")[:2] == version("pymilvus").split(".")[:2]
+    assert milvus["depends_on"]["milvus-chown"]["condition"] == "service_completed_successfully"
+    job = cluster["milvus-chown"]
+    assert job["volumes"][0] in milvus["volumes"] and job["command"][-1] == job["volumes"][0]["target"]
 
 
 @pytest.mark.parametrize("backend", ["embedded", "milvus"], indirect=True)
