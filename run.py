@@ -18,8 +18,8 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PLATFORMS = [
     "Linux with glibc 2.28 or later, on x86-64 or ARM64",
     "Windows on x86-64",
-    "macOS 15 or later on Apple silicon",
-    "macOS 15 or later on Intel, with Python 3.13 at most",
+    "macOS 14 or later on Apple silicon",
+    "macOS 14 or later on Intel, with Python 3.13 at most",
 ]
 
 

@@ -102,7 +102,7 @@ def test_a_newcomers_mistakes(notes):
     assert f"Did you mean {notes / 'comets.txt'}?" in cli("remove", "comets.txt", status=1).stderr
     assert "Nothing matches well" in cli("search", "zzqqxx").stderr
     assert "Quote it" in cli("search", "comet", "--path", "notes/bread.txt", "notes/comets.txt").stderr
-    assert "take over its keywords/" in cli("index", notes, "--store", notes, status=1).stderr
+    assert "already has a folder named keywords" in cli("index", notes, "--store", notes, status=1).stderr
     assert "--rerank" in cli("help", "search").stdout
 
 

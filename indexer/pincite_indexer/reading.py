@@ -38,6 +38,7 @@ def read_file(job: ReadJob) -> Reading:
     source, path = job.source, Path(job.source.path)
     pages: dict[int, Page] = {}
     margins: dict[str, None] = {}
+    warnings: dict[str, None] = {}
 
     def parts(file: File) -> Iterator[Part]:
         for part in readers.read(file):
@@ -45,6 +46,7 @@ def read_file(job: ReadJob) -> Reading:
             if part.page is not None:
                 pages[part.page] = part.coverage
             margins.update(dict.fromkeys(part.margins.split()))
+            warnings[part.warning] = None
             yield part
 
     try:
@@ -58,7 +60,9 @@ def read_file(job: ReadJob) -> Reading:
         heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]
         titles = [each.headings[0] for each in chunks if each.headings]
         label = " ".join(titles[: len(set(titles)) > 1] + heads)  # a title over every chunk is in their context already
-        return Reading(source, digest, chunks, pages, language_of(texts), label)
+        return Reading(
+            source, digest, chunks, pages, language_of(texts), label, warning="; ".join(filter(None, warnings)) or None
+        )
     except Exception as error:
         return Reading(source, error=reason_for(error))
 

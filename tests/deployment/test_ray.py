@@ -21,6 +21,7 @@ SPACE = "[spaces.mine]\ndimension = 8\n[[spaces.mine.embedders]]\nid = 'e'\nalia
 
 @pytest.fixture(scope="module")
 def cluster():
+    pytest.importorskip("ray")  # It has no wheel for Intel Macs.
     with pytest.MonkeyPatch.context() as patch, RayCluster() as running:
         for name, value in RAY_ENVIRONMENT.items():
             patch.setenv(name, value)

@@ -104,7 +104,7 @@ def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monk
 
     for step in range(4):
         edited = {f"{chance.randrange(12)}.md": text() for _ in range(5)}
-        store.index(write(Path("docs"), edited))
+        store.index(*(write(Path("docs"), edited) / name for name in edited))
         store.add(f"own {step}", text())
         store.remove(Path("docs", chance.choice([*edited])))
         (tmp_path / str(step)).mkdir()
@@ -143,7 +143,7 @@ def test_one_absent_folder_does_not_hold_up_the_others(notes):
     cli("index", notes, write(Path("drive"), {"a.txt": "Walrus."}))
     Path("drive").rename("away")
     write(notes, {"new.txt": "New."})
-    assert "mount its drive" in cli("index", status=3).stderr and cli_json("status")["documents"] == 5
+    assert "drive mounted" in cli("index", status=3).stderr and cli_json("status")["documents"] == 5
 
 
 def test_callers_add_replace_and_remove_their_own_documents(tmp_path):

@@ -21,6 +21,7 @@ Ids = NDArray[np.int64]
 GONE = 0  # in place of the ID of a chunk that has been removed; no chunk has it
 PER_CODE = 4  # dimensions in each 4-bit code, which makes a vector 32 times smaller
 COARSE = 800  # candidates from the scan
+_COARSE_SCAN_FILTERS = [int(part) for part in faiss.__version__.split(".")[:2]] >= [1, 16]  # not so on macOS 14
 
 
 class Segment:
@@ -61,10 +62,13 @@ class Segment:
         allowed = self._live if allowed is None else allowed
         selector = None if allowed is None else faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
         options = faiss.SearchParameters(sel=selector) if selector else None
-        if not self.exact:
-            coarse = options or faiss.SearchParameters()
+        index = self.index
+        if not self.exact and options and not _COARSE_SCAN_FILTERS:
+            index = index.refine_index  # The finer copy can be filtered too, and is slower to scan.
+        elif not self.exact:
+            coarse = options  # FAISS holds only a pointer to it, so a name must keep it alive.
             options = faiss.IndexRefineSearchParameters(k_factor=max(COARSE / k, 4), base_index_params=coarse)
-        [scores], [positions] = self.index.search(_padded(query, self.index.d), k, params=options)
+        [scores], [positions] = index.search(_padded(query, index.d), k, params=options)
         found = positions >= 0  # FAISS pads a short result with -1
         return self.ids[positions[found]], scores[found]
 
