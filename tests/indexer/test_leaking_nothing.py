@@ -94,6 +94,12 @@ def test_a_removed_folder_stays_out_with_whatever_it_gains(store, docs):
     assert names_held(store) == ["menu.txt", "new.txt"]
 
 
+def test_a_new_folder_with_the_same_names_is_not_the_removed_one(store, docs):
+    store.remove("docs/hr")
+    shutil.rmtree("docs/hr")
+    assert store.index(write(docs, {"2025/hr/secret.txt": "New.", "2025/hr/menu.txt": "Soup."})).added == 2
+
+
 def test_a_copy_that_was_kept_outlives_the_removal_of_its_twin(store, notes):
     store.index(write(notes, {"copy.txt": NOTES["comets.txt"]}))
     store.remove(notes / "comets.txt")

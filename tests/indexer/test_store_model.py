@@ -269,7 +269,8 @@ STEPS = {
 
 
 @pytest.mark.parametrize("seed", range(WALKS))
-def test_searches_agree_with_the_model_after_each_step(seed):
+def test_searches_agree_with_the_model_after_each_step(seed, caplog):
+    caplog.set_level("ERROR")  # An absent drive is warned of at every sync.
     with ExitStack() as stack:
         world = World(seed, stack)
         for number in range(int(os.environ.get("STEPS", 240)) // WALKS):

@@ -11,8 +11,9 @@ So a tombstone also has the file's identity, its place and its content, and a fi
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from pincite_indexer.catalog import Catalog
@@ -20,6 +21,8 @@ from pincite_indexer.catalog.documents import Document
 from pincite_indexer.catalog.tombstones import Tombstone
 from pincite_indexer.sources.identity import are_alike, identity_of, simhash
 from pincite_indexer.types import Reading, Source
+
+SAMPLED_FILES, SAMPLED_BYTES = 8, 2**16
 
 
 class Removed:
@@ -36,7 +39,10 @@ class Removed:
         self._has_folders = any(each.is_folder or not each.place for each in self._tombstones)
 
     def covers_folder(self, path: str) -> bool:
-        return self._has_folders and self._settle(folder_tombstone(Path(path)), lambda: None)
+        if not self._has_folders:
+            return False
+        seen = _folder_tombstone(Path(path))
+        return self._settle(seen, lambda: seen._replace(digest=_folder_digest(Path(path))))
 
     def covers_unchanged(self, source: Source) -> bool:
         """Whether this is a removed file that has not changed since, and so need not be read to be recognised."""
@@ -47,7 +53,7 @@ class Removed:
         if not self._tombstones or self._catalog.locations.is_upload(reading.source.path):
             return False
         seen = _file_tombstone(reading.source, reading.digest)
-        return self._settle(seen, lambda: simhash(chunk.text for chunk in reading.chunks if chunk.text))
+        return self._settle(seen, lambda: seen._replace(simhash=simhash(each.text or "" for each in reading.chunks)))
 
     def note_deletions(self, was_synced: Callable[[str], bool]) -> None:
         """Once a removed file has been seen to be deleted, its name is free for a new one."""
@@ -58,12 +64,12 @@ class Removed:
         ]
         self._catalog.tombstones.replace([], deleted)
 
-    def _settle(self, seen: Tombstone, hash_text: Callable[[], bytes | None]) -> bool:
+    def _settle(self, seen: Tombstone, with_hashes: Callable[[], Tombstone]) -> bool:
         """Decide whether what was seen is something removed, and bring the tombstones up to date with it."""
         candidates = {each for clue in _clues(seen) for each in self._by_clue.get(clue, ())}
         if not candidates:
             return False
-        seen = seen._replace(simhash=hash_text())
+        seen = with_hashes()  # They take time, so they are worked out only now.
         matches = [each for each in candidates if self._is_same(each, seen)]
         if seen.path in self._named:
             self._catalog.tombstones.replace([*matches, *(each for each in candidates if each.path == seen.path)], [])
@@ -94,20 +100,33 @@ class Removed:
 
 def tombstone_for(catalog: Catalog, path: Path, document: Document | None) -> Tombstone:
     """The tombstone of the file or folder that the user is removing."""
-    if document is None or document.digest is None:
-        return folder_tombstone(path) if path.is_dir() else _file_tombstone(Source(str(path), 0, 0), None)
+    if path.is_dir():
+        return _folder_tombstone(path)._replace(digest=_folder_digest(path))
+    if document is None:
+        return _file_tombstone(Source(str(path), 0, 0), None)
     texts = (passage.text for passage in catalog.chunks.passages(list(document.chunk_ids)) if passage.text)
     source = Source(document.path, document.size or 0, 0, catalog.documents.stamp(document.id))
     return _file_tombstone(source, document.digest)._replace(simhash=simhash(texts))
 
 
-def folder_tombstone(folder: Path) -> Tombstone:
-    """A folder's content is taken to be its name and the names in it."""
-    digest = None
+def _folder_tombstone(folder: Path) -> Tombstone:
+    return Tombstone(str(folder), is_folder=True, identity=identity_of(folder), place=_place(folder))
+
+
+def _folder_digest(folder: Path) -> str | None:
+    """A checksum of the first few files in a folder, which is enough to know a copy of it by."""
+    sample = b""
     with suppress(OSError):
-        names = [folder.name, *sorted(entry.name for entry in folder.iterdir())]
-        digest = hashlib.sha256(os.fsencode("/".join(names))).hexdigest()
-    return Tombstone(str(folder), is_folder=True, identity=identity_of(folder), place=_place(folder), digest=digest)
+        for file in islice(_files_in(folder), SAMPLED_FILES):
+            with file.open("rb") as stream:
+                sample += os.fsencode(file.relative_to(folder)) + stream.read(SAMPLED_BYTES)
+    return hashlib.sha256(sample).hexdigest() if sample else None
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()):
+        if not (entry.name.startswith(".") or entry.is_symlink()):
+            yield from _files_in(entry) if entry.is_dir() else [entry] if entry.is_file() else []
 
 
 def _file_tombstone(source: Source, digest: str | None) -> Tombstone:
@@ -122,4 +141,6 @@ def _place(path: Path) -> str:
 
 
 def _clues(tombstone: Tombstone) -> list[str]:
-    return [clue for clue in (tombstone.path, tombstone.identity, tombstone.place, tombstone.digest) if clue]
+    """The keys under which a tombstone is looked up. A folder is compared by content only with those of its name."""
+    content = f"a folder named {Path(tombstone.path).name}" if tombstone.is_folder else tombstone.digest
+    return [clue for clue in (tombstone.path, tombstone.identity, tombstone.place, content) if clue]
