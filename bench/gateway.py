@@ -17,7 +17,7 @@ from huggingface_hub import snapshot_download
 
 import pincite
 from bench.harness import PINCITE, peer_python, serving, table
-from pincite_gateway.cores import CORES
+from pincite_gateway.system.cores import CORES
 
 KEY = "sk-bench"
 HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}

@@ -14,8 +14,8 @@ import pincite
 from bench.harness import PEERS, output, peer_python, table
 from bench.precision import unit
 from pincite_gateway.ruler import Ruler
-from pincite_indexer.reading import ReadJob, ScanJob, read_file, scan_page
 from pincite_indexer.types import Source
+from pincite_indexer.workers.jobs import ReadJob, ScanJob, read_file, scan_page
 from pincite_indexer.workers.local import LocalWorkers
 
 LINN_SCANS = ["linn", "ccitt", "jbig2", "skew", "rotated_skew", "cardinal"]

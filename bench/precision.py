@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from bench.harness import PEERS, output, peer_python, table
-from pincite_gateway.local.card import BUILT_IN
-from pincite_gateway.local.model import LocalModel
+from pincite_gateway.engine.card import BUILT_IN
+from pincite_gateway.engine.model import LocalModel
 from pincite_gateway.types import Matrix
 
 

@@ -24,7 +24,7 @@ from bench.precision import unit
 from pincite.evaluation import evaluate, scratch_for
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.types import Chunk, Reading, Source
-from pincite_retriever.scope import scope_of
+from pincite_retriever.filters import scope_of
 from pincite_retriever.types import Filters
 
 SIZE, PER_DOCUMENT, QUERIES = 1_000_000, 100, 100

@@ -11,12 +11,12 @@ from pathlib import Path
 import pincite
 from bench.engines import MilvusLite
 from bench.harness import table
-from pincite_gateway.cores import CORES
+from pincite_gateway.system.cores import CORES
 from pincite_indexer.catalog.database import InMemory
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings
 from pincite_indexer.progress import Advance
-from pincite_indexer.types import Page, Reading, Source
+from pincite_indexer.types import PageStatus, Reading, Source
 
 DOCUMENTS = 20_000
 
@@ -83,7 +83,7 @@ def main(folder: Path) -> None:
             rows += [["A chunk in Milvus Lite, kB", f"{size(Path(scratch, 'milvus')) / chunks / 1000:.1f}"]]
 
     copy = InMemory()
-    pages_of_one = dict.fromkeys(range(1, 11), Page("text"))
+    pages_of_one = dict.fromkeys(range(1, 11), PageStatus("text"))
     for number in range(DOCUMENTS):
         Documents(copy).store(
             Reading(Source(f"/documents/2024/report {number}.pdf", 1, 1), "0" * 64, pages=pages_of_one), "1"

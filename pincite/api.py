@@ -12,13 +12,13 @@ from pincite_gateway.types import (
     EmbedRequest,
     EmbedResult,
 )
-from pincite_indexer.indexer import IndexReport
-from pincite_indexer.paths import AnyPath
-from pincite_indexer.status import Status
+from pincite_indexer.pipeline.indexer import IndexReport
+from pincite_indexer.pipeline.status import Status
+from pincite_indexer.sources.paths import AnyPath
 from pincite_retriever.answer.types import Answer, Citation
 from pincite_retriever.browsing import DocumentPage
+from pincite_retriever.explain.why import Why
 from pincite_retriever.types import Hit, SearchResult
-from pincite_retriever.why import Why
 
 __all__ = [
     "DOCUMENT_EMBEDDING_MODALITIES",

@@ -11,16 +11,16 @@ from pathlib import Path
 from pincite.settings import Settings, load_settings, settings_file, store_folder
 from pincite.store import Store
 from pincite.wiring import gateway_for
+from pincite_gateway.embedding.spaces import DEFAULT_SPACE
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Replica
-from pincite_gateway.spaces import DEFAULT_SPACE
-from pincite_gateway.traces import Trace
+from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import EmbeddingSpace, EmbedRequest
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.compatibility import check
-from pincite_indexer.files import CATALOG
+from pincite_indexer.embedding.compatibility import check
+from pincite_indexer.store_folder import CATALOG
 
 
 @dataclass(frozen=True)

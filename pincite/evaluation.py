@@ -9,12 +9,12 @@ import orjson
 
 from pincite.settings import load_settings, store_folder
 from pincite.store import Store
-from pincite_gateway.disk import make_private_folder
-from pincite_gateway.spaces import DEFAULT_SPACE
+from pincite_gateway.embedding.spaces import DEFAULT_SPACE
+from pincite_gateway.system.disk import make_private_folder
 from pincite_gateway.types import fingerprint
-from pincite_indexer.files import EVAL
-from pincite_indexer.paths import AnyPath, resolve
 from pincite_indexer.progress import Progress, silent
+from pincite_indexer.sources.paths import AnyPath, resolve
+from pincite_indexer.store_folder import EVAL
 from pincite_retriever.evaluation import evaluate as scoring
 from pincite_retriever.evaluation import sets
 

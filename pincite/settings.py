@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pincite_gateway.errors import SettingsError
 from pincite_gateway.settings import GatewaySettings, Replica, Section
-from pincite_indexer.paths import AnyPath, is_text, printable, resolve
+from pincite_indexer.sources.paths import AnyPath, is_text, printable, resolve
 from pincite_retriever.answer.types import AskSettings
 from pincite_retriever.types import SearchSettings
 

@@ -14,21 +14,21 @@ from pincite.settings import Settings, pdf_passwords, store_folder
 from pincite.wiring import gateway_for, indexes_for, workers_for
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, NotFound
-from pincite_indexer.files import make_store_folder
-from pincite_indexer.paths import AnyPath, resolve
+from pincite_indexer.pipeline.status import Status, space_statuses, status
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.readers import can_read
-from pincite_indexer.status import Status, space_statuses, status
+from pincite_indexer.sources.paths import AnyPath, resolve
+from pincite_indexer.store_folder import make_store_folder
 from pincite_indexer.types import Metadata
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
 from pincite_retriever.browsing import DocumentPage, find_document, read_page
+from pincite_retriever.explain.why import Why, why
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest, SearchResult
-from pincite_retriever.why import Why, why
 
 if TYPE_CHECKING:
-    from pincite_indexer.indexer import Indexer, IndexReport
+    from pincite_indexer.pipeline.indexer import Indexer, IndexReport
 
 History = Sequence[tuple[str, str | None]]
 
@@ -99,17 +99,17 @@ class Store:
         return any(space.backlog for space in space_statuses(self.indexes.catalog))
 
     def add(
-        self, name: str, text: str, metadata: Metadata | None = None, *, patience: float | None = None
+        self, name: str, text: str, metadata: Metadata | None = None, *, timeout: float | None = None
     ) -> IndexReport:
         """Add a document that is no file, or replace the one of that name. Searches can filter on its `metadata`."""
-        with self._indexer(patience=patience) as indexer:
+        with self._indexer(timeout=timeout) as indexer:
             return indexer.add(name, text, {} if metadata is None else metadata)
 
-    def remove(self, *paths: AnyPath, patience: float | None = None) -> int:
+    def remove(self, *paths: AnyPath, timeout: float | None = None) -> int:
         """Forget files, folders or added documents, and return how many. The user's files are not touched."""
-        from pincite_indexer.removal import remove
+        from pincite_indexer.pipeline.removal import remove
 
-        return remove(self.indexes, paths, patience)
+        return remove(self.indexes, paths, timeout)
 
     def add_space(self, space: str, *, ray: str | None = None, progress: Progress = silent) -> IndexReport:
         """Fill a space from the catalog, while the old one serves."""
@@ -118,26 +118,26 @@ class Store:
 
     def use_space(self, space: str) -> str | None:
         """Have a complete space serve text. Returns the one that did."""
-        from pincite_indexer import switching
+        from pincite_indexer.pipeline import switching
 
         check_type("space", space, str, "the ID of a space")
         return switching.use(self.indexes, self.gateway, space)
 
     def drop_space(self, space: str) -> None:
-        from pincite_indexer import switching
+        from pincite_indexer.pipeline import switching
 
         check_type("space", space, str, "the ID of a space")
         switching.drop(self.indexes, space)
 
     def backup(self, folder: AnyPath) -> None:
         """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
-        from pincite_indexer.backup import back_up
+        from pincite_indexer.pipeline.backup import back_up
 
         back_up(self.indexes.catalog, store_folder(resolve(folder)))
 
     @contextmanager
     def _indexer(self, ray: str | None = None, **options: Any) -> Iterator[Indexer]:
-        from pincite_indexer.indexer import Indexer, Options
+        from pincite_indexer.pipeline.indexer import Indexer, Options
 
         settled = Options(
             ignore=self.settings.index.ignore,

@@ -72,7 +72,7 @@ def scan_of(data, dpi=150):
 
 
 def saved(image, format="PNG", **options):
-    import pincite_gateway.images  # noqa: F401 - it teaches Pillow HEIF
+    import pincite_gateway.engine.images  # noqa: F401 - it teaches Pillow HEIF
 
     file = io.BytesIO()
     image.save(file, format, **options)

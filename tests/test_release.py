@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import pincite
-from pincite_gateway.local import files
-from pincite_gateway.local.card import BUILT_IN
+from pincite_gateway.engine import files
+from pincite_gateway.engine.card import BUILT_IN
 from pincite_indexer.catalog import migrations
 from tests.helpers import NOTES, SAMPLE, cli, held, names, server, write
 

@@ -9,16 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pincite_gateway.aliases import RERANKER, Aliases
-from pincite_gateway.answering import answer_request, text_of
+from pincite_gateway.embedding.aliases import RERANKER, Aliases
+from pincite_gateway.embedding.query import QueryEmbedder
+from pincite_gateway.embedding.rerank import rerank
+from pincite_gateway.embedding.spaces import Spaces
 from pincite_gateway.errors import PinciteError
-from pincite_gateway.query import QueryEmbedder
-from pincite_gateway.rerank import rerank
+from pincite_gateway.providers.chat import answer_request, text_of
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import GatewaySettings
-from pincite_gateway.spaces import Spaces
-from pincite_gateway.trace_log import TraceLog
-from pincite_gateway.traces import Trace, Tracer
+from pincite_gateway.tracing.log import TraceLog
+from pincite_gateway.tracing.traces import Trace, Tracer
 from pincite_gateway.types import (
     DocumentVectors,
     EmbeddingSpace,
@@ -30,7 +30,7 @@ from pincite_gateway.types import (
 )
 
 if TYPE_CHECKING:
-    from pincite_gateway.encoder import Encoder
+    from pincite_gateway.embedding.encoder import Encoder
     from pincite_gateway.relay.relay import Relay
 
 log = logging.getLogger("pincite")
@@ -106,6 +106,6 @@ class InProcessGateway:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        from pincite_gateway.encoder import Encoder
+        from pincite_gateway.embedding.encoder import Encoder
 
         return Encoder(self.spaces, self.tracer, self.relay)

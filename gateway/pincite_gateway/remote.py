@@ -11,7 +11,8 @@ from typing import Any
 import httpx
 import orjson
 
-from pincite_gateway.answering import SUMMARY_HEADER, answer_request, text_of
+from pincite_gateway.embedding.query import check_query
+from pincite_gateway.engine import files
 from pincite_gateway.errors import (
     InputRefused,
     InvalidRequest,
@@ -21,12 +22,11 @@ from pincite_gateway.errors import (
     SpaceMismatch,
     Unavailable,
 )
-from pincite_gateway.events import DONE, Events
-from pincite_gateway.local import files
-from pincite_gateway.network import proxy_for, tls_context
-from pincite_gateway.query import check_query
-from pincite_gateway.retry_after import retry_after
+from pincite_gateway.providers.chat import SUMMARY_HEADER, answer_request, text_of
+from pincite_gateway.providers.events import DONE, Events
+from pincite_gateway.providers.retry_after import retry_after
 from pincite_gateway.ruler import Ruler
+from pincite_gateway.system.network import proxy_for, tls_context
 from pincite_gateway.types import (
     DocumentVectors,
     EmbedderConfig,

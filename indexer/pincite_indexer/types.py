@@ -90,7 +90,7 @@ class Scan:
 
 
 @dataclass(frozen=True)
-class Page:
+class PageStatus:
     state: PageState
     hash: str | None = None  # if its pixels must be looked at
     error: str | None = None
@@ -102,7 +102,7 @@ class Part:
 
     text: str  # a blank line parts its paragraphs
     page: int | None = None
-    coverage: Page = Page("text")
+    status: PageStatus = PageStatus("text")
     headings: list[Heading] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     frame: Frame | None = None
@@ -187,7 +187,7 @@ class Reading:
     source: Source
     digest: str = ""
     chunks: list[Chunk] = field(default_factory=list)
-    pages: dict[int, Page] = field(default_factory=dict)
+    pages: dict[int, PageStatus] = field(default_factory=dict)
     language: str = "en"
     label: str = ""  # what the document calls itself: its title and its running heads
     error: str | None = None

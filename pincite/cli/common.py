@@ -50,7 +50,7 @@ def open_gateway() -> InProcessGateway:
 def open_store(*, create: bool = False) -> Store:
     from pincite.settings import load_settings, store_folder
     from pincite.store import Store
-    from pincite_indexer.files import CATALOG
+    from pincite_indexer.store_folder import CATALOG
 
     settings, folder = load_settings(given("config")), store_folder(given("store"))
     if not (create or settings.milvus.url or (folder / CATALOG).exists()):

@@ -14,7 +14,7 @@ from pincite_gateway.errors import PinciteError
 from pincite_indexer.progress import counted
 
 if TYPE_CHECKING:
-    from pincite_indexer.indexer import IndexReport
+    from pincite_indexer.pipeline.indexer import IndexReport
 
 MOST_FILES = 30
 MOST_KEPT_OUT = 5
@@ -48,8 +48,7 @@ def index(
 ) -> None:
     """Bring the store in line with these files and folders or, with none, with those that it knows."""
     from pincite.settings import store_folder
-    from pincite_indexer.paths import resolve
-    from pincite_indexer.sources.inventory import check_exists
+    from pincite_indexer.sources.paths import check_exists, resolve
 
     if not store_folder(given("store")).exists():  # No store should be made for a typo.
         for path in paths:
@@ -66,7 +65,7 @@ def index(
             raise PinciteError("Stopped. What was done is kept, and the same command goes on from there.") from None
         tell(report)
         if watch:
-            from pincite.watching import follow
+            from pincite.server.watcher import follow
 
             with suppress(KeyboardInterrupt):
                 follow(opened, run, tell)

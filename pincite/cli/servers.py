@@ -38,7 +38,7 @@ port_option = click.option(
 @store_options
 def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> None:
     """Serve the gateway, the search API and the web UI."""
-    from pincite import server
+    from pincite.server import app as server
 
     server.check_host(host, local=local)
     if only == "gateway" and watch:
@@ -51,7 +51,7 @@ def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> N
         with open_store(create=True) as store:
             watcher = None
             if watch:
-                from pincite.watching import follow
+                from pincite.server.watcher import follow
 
                 watcher = threading.Thread(None, follow, "watching", [store, store.index, print_report], daemon=True)
             app = server.create_app(
@@ -68,7 +68,7 @@ def demo(port: int, browser: bool) -> None:
     import tempfile
     import webbrowser
 
-    from pincite import server
+    from pincite.server import app as server
     from pincite.settings import Settings
     from pincite.store import Store
 
@@ -92,7 +92,7 @@ def demo(port: int, browser: bool) -> None:
 @store_options
 def mcp() -> None:
     """Serve the store to an AI assistant: MCP, on stdin and stdout."""
-    from pincite.mcp_server import create_server
+    from pincite.server.mcp import create_server
 
     with open_store() as store:
         if sys.stdin.isatty():

@@ -37,9 +37,9 @@ def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
     With no MODEL: the default one, the reranker, and the local ones in the settings.
     """
     from pincite.settings import load_settings
-    from pincite_gateway.aliases import RERANKER
-    from pincite_gateway.local.files import cache_folder
-    from pincite_gateway.spaces import DEFAULT_SPACE
+    from pincite_gateway.embedding.aliases import RERANKER
+    from pincite_gateway.embedding.spaces import DEFAULT_SPACE
+    from pincite_gateway.engine.files import cache_folder
 
     with closing(open_gateway()) as gateway:
         wanted = (

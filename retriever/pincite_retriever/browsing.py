@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 
 from pincite_gateway.errors import InvalidRequest
+from pincite_indexer.backends import View
 from pincite_indexer.catalog.documents import Document
-from pincite_indexer.indexes import View
-from pincite_indexer.paths import AnyPath, is_text, readings
+from pincite_indexer.sources.paths import AnyPath, interpretations, is_text
 from pincite_indexer.types import Passage
-from pincite_retriever.scope import path_matcher
+from pincite_retriever.filters import path_matcher
 
 CHUNKS_AT_ONCE = 40  # of a document that has no pages
 
@@ -23,7 +23,7 @@ class DocumentPage:
 
 def find_document(view: View, file: AnyPath) -> Document | None:
     """By its path, or by a pattern that matches it alone."""
-    paths, name = readings(file), os.fspath(file)
+    paths, name = interpretations(file), os.fspath(file)
     for path in filter(is_text, (name, *map(str, paths))):
         if document := view.documents.at(path):
             return document

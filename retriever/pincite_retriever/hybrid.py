@@ -4,7 +4,7 @@ from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 
-from pincite_indexer.indexes import VectorSearch
+from pincite_indexer.backends import VectorSearch
 from pincite_indexer.types import Ranking
 from pincite_retriever.fusion import RULES, best_first, by_score, stretched
 from pincite_retriever.run import Run

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
 from pincite_gateway.types import EmbedResult
-from pincite_indexer.indexes import View
+from pincite_indexer.backends import View
 from pincite_indexer.types import Passage, Ranking, Scope
 from pincite_retriever.types import Hit, SearchRequest, SearchSettings, Standing
 

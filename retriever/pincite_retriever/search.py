@@ -6,18 +6,18 @@ from typing import Any
 from pincite_gateway.errors import InputRefused, InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import EmbeddingSpace, EmbedRequest, Modality, modality_of
-from pincite_indexer.indexes import Indexes, View
+from pincite_indexer.backends import Indexes, View
 from pincite_indexer.progress import counted
 from pincite_indexer.types import Ranking
 from pincite_retriever.beside import Beside
-from pincite_retriever.duplicates import duplicates_last
+from pincite_retriever.filters import scope_of
 from pincite_retriever.fusion import best_first, by_score, followed_by, stretched, with_pictures
 from pincite_retriever.hybrid import hybrid, word_evidence
-from pincite_retriever.literals import literals_first
-from pincite_retriever.naming import named_first
-from pincite_retriever.rerank import reranked
 from pincite_retriever.run import Run
-from pincite_retriever.scope import scope_of
+from pincite_retriever.stages.duplicate import duplicates_last
+from pincite_retriever.stages.literal import literals_first
+from pincite_retriever.stages.named import named_first
+from pincite_retriever.stages.rerank import reranked
 from pincite_retriever.types import MAX_HITS, SearchRequest, SearchResult, SearchSettings
 
 CANDIDATES = 40  # from each ranking that is fused

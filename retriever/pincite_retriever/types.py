@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import Any, Literal, get_args
 
 from pincite_gateway.arguments import check_type
+from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.query import check_query
 from pincite_gateway.settings import Section
 from pincite_indexer.types import Passage, check_metadata
 from pincite_retriever.fusion import RULES

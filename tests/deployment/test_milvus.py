@@ -10,8 +10,8 @@ import pytest
 import pincite
 from bench.engines import MilvusLite
 from pincite_gateway.errors import IndexDown
-from pincite_indexer.milvus import publisher
-from pincite_indexer.milvus.server import Server
+from pincite_indexer.backends.milvus import publisher
+from pincite_indexer.backends.milvus.server import Server
 from tests.helpers import NOTES, cli, cli_json, eventually, names, pdf, server, write
 
 pytestmark = pytest.mark.parametrize("backend", ["milvus"], indirect=True)

@@ -10,10 +10,10 @@ from bench.cluster import contents
 from bench.engines import RAY_ENVIRONMENT, RayCluster
 from bench.harness import free_port, kill
 from pincite.wiring import workers_for
-from pincite_gateway.local import files
-from pincite_gateway.local.card import BUILT_IN
-from pincite_indexer.reading import ReadJob, read_file
+from pincite_gateway.engine import files
+from pincite_gateway.engine.card import BUILT_IN
 from pincite_indexer.types import Source
+from pincite_indexer.workers.jobs import ReadJob, read_file
 from tests.helpers import NOTES, cli, cli_json, names, pdf, photo, scan_of, write
 
 SPACE = "[spaces.mine]\ndimension = 8\n[[spaces.mine.embedders]]\nid = 'e'\nalias = 'embed'\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pincite_gateway import cores
+from pincite_gateway.system import cores
 from tests.helpers import write
 
 

@@ -11,8 +11,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import pincite
-from pincite_gateway.local import files
-from pincite_gateway.local.card import BUILT_IN, CROSS_ENCODER, read_card
+from pincite_gateway.engine import files
+from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, read_card
 from tests.helpers import MINILM, NOTES, ROOT, cli, cli_json, cosine, peer_python, write
 
 TEXTS = [

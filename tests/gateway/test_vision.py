@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 import pincite
-from pincite_gateway.images import FORMATS, as_seen, open_image
-from pincite_gateway.local.card import BUILT_IN
-from pincite_gateway.local.inputs import pixels
-from pincite_gateway.local.model import LocalModel
+from pincite_gateway.engine.card import BUILT_IN
+from pincite_gateway.engine.images import FORMATS, as_seen, open_image
+from pincite_gateway.engine.inputs import pixels
+from pincite_gateway.engine.model import LocalModel
 from tests.gateway.test_engine import local_gateway, query_vector
 from tests.helpers import cosine, peer_python, photo, saved, write
 

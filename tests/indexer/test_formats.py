@@ -11,8 +11,8 @@ import pytest
 from ebooklib import epub
 
 from pincite_gateway.ruler import Ruler
-from pincite_indexer.reading import ReadJob, read_file
 from pincite_indexer.types import Source
+from pincite_indexer.workers.jobs import ReadJob, read_file
 from tests.helpers import write
 
 ROWS = [["Tool", "Price", "Note"], ["Jigsaw", "12", "for curves, mostly"], ["Café sander", "7.5", "heavy"]]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pincite
-from pincite_indexer.embedded import keyword_index
+from pincite_indexer.backends.embedded import keyword_index
 from tests.helpers import NOTES, cli, cli_json, held, need, on_disk, write
 
 SECRET = "The vault in Zanzibar opens with the word swordfish, says the keeper of the ledger."
@@ -151,7 +151,7 @@ LINES = st.lists(st.builds(str.__add__, st.sampled_from(["", "", "!"]), st.sampl
 
 @given(top=LINES, inner=LINES)
 def test_ignore_files_mean_what_they_mean_to_git(store, top, inner):
-    from pincite_indexer.sources.inventory import take_inventory
+    from pincite_indexer.pipeline.inventory import take_inventory
 
     git = need(shutil.which("git"), "git")
     files = {f"{folder}{name}.txt": "Text." for folder in ("", "a/", "b/", "a/a/", "a/b/") for name in "ab"}

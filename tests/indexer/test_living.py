@@ -15,8 +15,8 @@ import tantivy
 import pincite
 from bench import kills
 from pincite_indexer import readers
-from pincite_indexer.embedded import keyword_index
-from pincite_indexer.writer import sole_writer
+from pincite_indexer.backends.embedded import keyword_index
+from pincite_indexer.pipeline.lock import write_lock
 from tests.helpers import NOTES, cli, cli_json, eventually, names, on_disk, pdf, scan_of, server, write
 
 pytestmark = pytest.mark.both_backends
@@ -170,9 +170,9 @@ def test_callers_add_replace_and_remove_their_own_documents(tmp_path):
 
 def test_a_second_writer_is_told_who_holds_the_store_and_waits(store, notes):
     with ThreadPoolExecutor(1) as threads:
-        with sole_writer(store.indexes):
+        with write_lock(store.indexes):
             with pytest.raises(pincite.PinciteError, match=r"being written by process \d+"):
-                store.add("a", "text", patience=0.1)
+                store.add("a", "text", timeout=0.1)
             second = threads.submit(store.index, notes)
             assert not threading.Event().wait(0.3) and not second.done() and store.search("comet").hits == []
         assert second.result().added == 3

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedResult, Vector
+from pincite_indexer.backends.embedded import vector_index
+from pincite_indexer.backends.embedded.indexes import EmbeddedIndexes
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.embedded import vector_index
-from pincite_indexer.embedded.indexes import EmbeddedIndexes
 from pincite_indexer.types import Chunk, Reading, Source
-from pincite_retriever.scope import scope_of
+from pincite_retriever.filters import scope_of
 from pincite_retriever.types import Filters
 
 EMBEDDER = EmbedderConfig("e", ("query", "document"), ("text",), "made-up", None, {}, "f")

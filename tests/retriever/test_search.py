@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pincite
+from pincite_retriever.filters import path_matcher
 from pincite_retriever.fusion import RULES, best_first, stretched
-from pincite_retriever.scope import path_matcher
 from tests.gateway.test_spaces import space_of
 from tests.helpers import NOTES, cli_json, names, write
 

@@ -9,8 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import pincite
-from pincite.server import create_app
-from pincite_indexer.writer import sole_writer
+from pincite.server.app import create_app
+from pincite_indexer.pipeline.lock import write_lock
 from tests.helpers import NOTES, cli, cli_json, eventually, held, pdf, scan_of, server, upload, write
 
 
@@ -45,7 +45,7 @@ def test_uploads_work_wherever_the_store_is_put(tmp_path, how, backend):
 
 @pytest.mark.parametrize("then", ["serve", "index"])
 def test_an_upload_that_was_cut_off_is_indexed_later(store, tmp_path, then):
-    with sole_writer(store.indexes), server(tmp_path) as client:  # The lock holds the upload's run back.
+    with write_lock(store.indexes), server(tmp_path) as client:  # The lock holds the upload's run back.
         client.post("/library", files={"files": ("walrus.txt", b"A walrus.")})
         client.process.kill()
     if then == "index":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from pincite_gateway.errors import PinciteError
-from pincite_indexer.indexer import IndexReport
+from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_indexer.progress import Advance, Progress
 
 log = logging.getLogger("pincite")

@@ -10,11 +10,11 @@ from pydantic import BeforeValidator
 
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.in_process import InProcessGateway
-from pincite_indexer.files import EVAL
-from pincite_indexer.status import space_statuses
+from pincite_indexer.pipeline.status import space_statuses
+from pincite_indexer.store_folder import EVAL
+from pincite_retriever.explain.why import why
 from pincite_retriever.run import STAGES
 from pincite_retriever.types import Hit, SearchRequest
-from pincite_retriever.why import why
 from pincite_web.rendering import render
 from pincite_web.site import Site
 from pincite_web.space_map import space_map

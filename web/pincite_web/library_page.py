@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.files import UPLOADS
-from pincite_indexer.writer import REQUEST_PATIENCE_SECONDS
+from pincite_indexer.pipeline.lock import REQUEST_TIMEOUT_SECONDS
+from pincite_indexer.store_folder import UPLOADS
 from pincite_retriever.browsing import read_page
 from pincite_web import sources
 from pincite_web.rendering import render, url
@@ -65,7 +65,7 @@ def routes(site: Site) -> APIRouter:
 
     @router.post("/library/{document_id}/remove")
     def remove(document_id: int) -> Response:
-        site.store.remove(sources.document_of(site, document_id).path, patience=REQUEST_PATIENCE_SECONDS)
+        site.store.remove(sources.document_of(site, document_id).path, timeout=REQUEST_TIMEOUT_SECONDS)
         return RedirectResponse("/library", 303)
 
     return router

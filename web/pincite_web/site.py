@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pincite_indexer.indexes import View
+from pincite_indexer.backends import View
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.search import Retriever
 from pincite_web.background import Background
@@ -16,7 +16,7 @@ class Store(Protocol):
     retriever: Retriever
     asker: Asker
 
-    def remove(self, *paths: str, patience: float | None = ...) -> int: ...
+    def remove(self, *paths: str, timeout: float | None = ...) -> int: ...
 
 
 @dataclass(frozen=True)

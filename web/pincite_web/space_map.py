@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pincite_gateway.types import EmbedResult
-from pincite_indexer.indexes import View
-from pincite_indexer.scoring import query_vector
+from pincite_indexer.backends import View
+from pincite_indexer.backends.scoring import query_vector
 from pincite_indexer.types import Passage
 
 POINTS = 600

@@ -5,8 +5,8 @@ import threading
 from itertools import count
 from pathlib import Path
 
-from pincite_gateway.disk import make_private_folder
 from pincite_gateway.errors import StoreError
+from pincite_gateway.system.disk import make_private_folder
 from pincite_indexer import readers
 
 _one_at_a_time = threading.Lock()

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from pincite_gateway.in_process import InProcessGateway
-from pincite_gateway.traces import Trace
+from pincite_gateway.tracing.traces import Trace
 
 
 class Metrics:

@@ -6,16 +6,16 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pincite_gateway.aliases import RERANKER
-from pincite_gateway.answering import SUMMARY_HEADER
+from pincite_gateway.embedding.aliases import RERANKER
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.http import schemas
 from pincite_gateway.http.replies import TRACE_HEADER, EventStream, error_reply, json_reply
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.providers import Json
+from pincite_gateway.providers.chat import SUMMARY_HEADER
 from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody
 from pincite_gateway.relay.relay import Relay
-from pincite_gateway.traces import Trace
+from pincite_gateway.tracing.traces import Trace
 
 MAX_NESTING = 100
 

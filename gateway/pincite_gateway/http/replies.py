@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, ProviderDown
-from pincite_gateway.traces import new_trace_id
+from pincite_gateway.tracing.traces import new_trace_id
 
 Refuse = Callable[[Request, PinciteError], Response]
 TRACE_HEADER = "X-Pincite-Trace-Id"

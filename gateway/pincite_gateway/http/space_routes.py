@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Response
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
+from pincite_gateway.embedding.query import MAX_QUERY_CHARACTERS
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.http.replies import json_reply
-from pincite_gateway.query import MAX_QUERY_CHARACTERS
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult, Relevance
 
 MAX_DOCUMENTS = 256

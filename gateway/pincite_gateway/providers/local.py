@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.failures import too_large, unsupported

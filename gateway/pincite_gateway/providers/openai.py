@@ -12,14 +12,14 @@ import orjson
 from httpx_aiohttp import AiohttpTransport
 from httpx_aiohttp.transport import AiohttpResponseStream
 
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import ProviderDown, ProviderFault
-from pincite_gateway.events import DONE, Events
-from pincite_gateway.network import proxy_for, tls_context
 from pincite_gateway.providers import Json, Method, Reply
+from pincite_gateway.providers.events import DONE, Events
 from pincite_gateway.providers.failures import too_large
 from pincite_gateway.providers.refusals import Refusals, error_in
 from pincite_gateway.settings import Replica
+from pincite_gateway.system.network import proxy_for, tls_context
 
 AiohttpResponseStream.CHUNK_SIZE = 2**17  # at its own 16 KiB, a batch of vectors takes dozens of steps
 CONNECT_SECONDS = 10

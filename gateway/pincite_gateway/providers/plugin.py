@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import InputRefused, PinciteError, ProviderDown, ProviderFault
 from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large, unsupported

@@ -9,7 +9,7 @@ import orjson
 
 from pincite_gateway.errors import InputRefused, PinciteError, ProviderDown, ProviderFault
 from pincite_gateway.providers.failures import scrubbed
-from pincite_gateway.retry_after import retry_after
+from pincite_gateway.providers.retry_after import retry_after
 
 _INPUT_REFUSED = {400, 413, 422}
 # Gemini refuses a key with a 400, where others send a 401.

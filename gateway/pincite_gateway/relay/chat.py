@@ -8,7 +8,7 @@ from pincite_gateway.errors import ProviderDown, ProviderFault
 from pincite_gateway.providers import Json
 from pincite_gateway.relay.replicas import Providers, with_fallback
 from pincite_gateway.settings import Replica
-from pincite_gateway.traces import Trace
+from pincite_gateway.tracing.traces import Trace
 
 MAX_REPLY_BYTES = 16 * 2**20
 _TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")

@@ -6,12 +6,12 @@ import numpy as np
 import orjson
 import pybase64
 
-from pincite_gateway.probes import Probe
+from pincite_gateway.embedding.probes import Probe
 from pincite_gateway.providers import Json
 from pincite_gateway.relay.checks import checked_vectors
 from pincite_gateway.relay.replicas import Providers, with_fallback
 from pincite_gateway.settings import Replica
-from pincite_gateway.traces import Trace
+from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import Matrix
 
 

@@ -3,9 +3,9 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.embedding.aliases import Aliases
+from pincite_gateway.embedding.probes import Probe
 from pincite_gateway.errors import InvalidRequest, PinciteError
-from pincite_gateway.probes import Probe
 from pincite_gateway.providers import Json
 from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody, validated
 from pincite_gateway.relay.chat import ChatCall
@@ -13,7 +13,7 @@ from pincite_gateway.relay.embeddings import EmbeddingsCall
 from pincite_gateway.relay.loop import Loop
 from pincite_gateway.relay.replicas import Providers
 from pincite_gateway.settings import Policy
-from pincite_gateway.traces import Trace, Tracer
+from pincite_gateway.tracing.traces import Trace, Tracer
 from pincite_gateway.types import Matrix
 
 

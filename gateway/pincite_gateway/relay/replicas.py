@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TypeVar
 
 from pincite_gateway import providers
-from pincite_gateway.aliases import Aliases
+from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import ProviderDown
 from pincite_gateway.providers import Provider
 from pincite_gateway.settings import Replica

@@ -11,7 +11,7 @@ from pincite_indexer.catalog.roots import Roots
 from pincite_indexer.catalog.scans import Scans
 from pincite_indexer.catalog.spaces import StoredSpaces
 from pincite_indexer.catalog.tombstones import Tombstones
-from pincite_indexer.files import CATALOG
+from pincite_indexer.store_folder import CATALOG
 
 
 class Catalog:

@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pincite_gateway.disk import journal_mode, make_private_file
 from pincite_gateway.errors import StoreError
+from pincite_gateway.system.disk import journal_mode, make_private_file
 from pincite_indexer.catalog.migrations import FORMAT, MIGRATIONS
-from pincite_indexer.files import CREATE_LOCK, restrict_to_owner
+from pincite_indexer.store_folder import CREATE_LOCK, restrict_to_owner
 
 _EXTEND_HISTORY = """
     INSERT OR IGNORE INTO history SELECT total(seq * (name = 'chunks')), total(seq * (name = 'embeddings')),

@@ -13,7 +13,7 @@ from pincite_gateway.types import Modality
 from pincite_indexer.catalog.chunks import insert_chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.locations import Locations
-from pincite_indexer.types import Metadata, Page, Reading, Source, digest_of
+from pincite_indexer.types import Metadata, PageStatus, Reading, Source, digest_of
 
 
 class Document(NamedTuple):
@@ -22,7 +22,7 @@ class Document(NamedTuple):
     size: int | None
     modified_ns: int | None
     digest: str | None
-    recipe: str | None
+    reader_version: str | None
     error: str | None
     language: str
     label: str
@@ -112,15 +112,23 @@ class Documents:
         sql = "SELECT first_chunk, texts + images, id FROM documents WHERE first_chunk NOT NULL ORDER BY 1"
         return self._database.rows(sql)
 
-    def store(self, reading: Reading, recipe: str, metadata: Metadata | None = None) -> None:
+    def store(self, reading: Reading, reader_version: str, metadata: Metadata | None = None) -> None:
         source, path = reading.source, self._locations.stored(reading.source.path)
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
-                """INSERT INTO documents (path, size, modified_ns, digest, recipe, language, label)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE
-                   SET size = ?2, modified_ns = ?3, digest = ?4, recipe = ?5, language = ?6, label = ?7, error = NULL
+                """INSERT INTO documents (path, size, modified_ns, digest, reader_version, language, label)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE SET size = ?2, modified_ns = ?3,
+                   digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
-                [path, source.size, source.modified_ns, reading.digest, recipe, reading.language, reading.label],
+                [
+                    path,
+                    source.size,
+                    source.modified_ns,
+                    reading.digest,
+                    reader_version,
+                    reading.language,
+                    reading.label,
+                ],
             )
             connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
             connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
@@ -181,9 +189,9 @@ class Documents:
         """For each document, how many of its pages are in each state."""
         return self._by_document("SELECT document_id, state, count(*) FROM pages GROUP BY 1, 2")
 
-    def pages(self, document_id: int) -> dict[int, Page]:
+    def pages(self, document_id: int) -> dict[int, PageStatus]:
         rows = self._database.rows("SELECT page, state, hash, error FROM pages WHERE document_id = ?", [document_id])
-        return {number: Page(*rest) for number, *rest in rows}
+        return {number: PageStatus(*rest) for number, *rest in rows}
 
     def page_errors(self) -> dict[int, dict[int, str]]:
         return self._by_document("SELECT document_id, page, error FROM pages WHERE error NOT NULL")

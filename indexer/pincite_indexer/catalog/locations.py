@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pincite_indexer.files import UPLOADS
+from pincite_indexer.store_folder import UPLOADS
 
 # No resolved path starts with two slashes, and neither may the name of a document that a caller adds.
 IN_UPLOADS = f"//{UPLOADS}"

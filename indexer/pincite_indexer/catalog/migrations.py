@@ -33,6 +33,7 @@ _E5_SMALL_WEIGHTS = "ca2190328313ffc3a38eb434"
 def _format_1_to_2(connection: sqlite3.Connection, store: Path) -> None:
     for statement in _NEW_IN_FORMAT_2.split(";"):
         connection.execute(statement)
+    connection.execute("ALTER TABLE documents RENAME recipe TO reader_version")
     _make_uploads_relative(connection, store / "uploads")
     connection.execute("INSERT INTO tombstones (path) SELECT path FROM forgotten")
     connection.execute("DROP TABLE forgotten")

@@ -46,7 +46,7 @@ CREATE TABLE documents (
     size        INTEGER,  -- these four describe the version whose chunks we hold
     modified_ns INTEGER,
     digest      TEXT,
-    recipe      TEXT,     -- how it was read; under another recipe it is read again
+    reader_version      TEXT,     -- how it was read; under another reader_version it is read again
     first_chunk INTEGER,  -- its chunks' IDs are consecutive
     texts       INTEGER NOT NULL DEFAULT 0,  -- how many it has of each modality
     images      INTEGER NOT NULL DEFAULT 0,

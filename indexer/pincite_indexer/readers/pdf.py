@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import pymupdf
 
-from pincite_indexer.layout.compose import compose
-from pincite_indexer.layout.types import Sheet, Strip
 from pincite_indexer.readers import MAX_PAGES, text_layer
-from pincite_indexer.readers.scanned import scanned_sheet
-from pincite_indexer.types import File, Frame, Page, Part, Unreadable
+from pincite_indexer.readers.layout.compose import compose
+from pincite_indexer.readers.layout.types import PageLayout, Strip
+from pincite_indexer.readers.scanned import scanned_layout
+from pincite_indexer.types import File, Frame, PageStatus, Part, Unreadable
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -68,7 +68,7 @@ def read(file: File) -> Iterator[Part]:
         runs = math.ceil(count / PAGES_AT_ONCE)
         for run in range(runs):
             numbers = range(count * run // runs, count * (run + 1) // runs)
-            yield from compose([_sheet(document[number], outline[number + 1], file) for number in numbers])
+            yield from compose([_layout(document[number], outline[number + 1], file) for number in numbers])
 
 
 def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
@@ -77,7 +77,7 @@ def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
     return [list(words) for _, words in groupby(page.get_text("words", flags=_FLAGS), itemgetter(5, 6))]
 
 
-def _sheet(page: pymupdf.Page, outline: list[str], file: File) -> Sheet:
+def _layout(page: pymupdf.Page, outline: list[str], file: File) -> PageLayout:
     lines = _lines(page, tight=True)
     # Words come in the frame that the page has before its /Rotate.
     width, height = (page.rect.height, page.rect.width) if page.rotation % 180 else (page.rect.width, page.rect.height)
@@ -89,15 +89,15 @@ def _sheet(page: pymupdf.Page, outline: list[str], file: File) -> Sheet:
         width, height = height, width
     frame = Frame(width, height, page.rotation // 90 - turns)
     strips = [Strip.of(line) for line in lines]
-    sheet = Sheet(page.number + 1, frame, strips, outline, Page("text" if strips else "blank"))
-    if text_layer.is_usable(page, sheet):
-        return sheet
-    scanned = scanned_sheet(sheet.page, text_layer.page_hash(page), file, outline)
-    if scanned.strips or not text_layer.has_words(sheet):
+    layout = PageLayout(page.number + 1, frame, strips, outline, PageStatus("text" if strips else "blank"))
+    if text_layer.is_usable(page, layout):
+        return layout
+    scanned = scanned_layout(layout.page, text_layer.page_hash(page), file, outline)
+    if scanned.strips or not text_layer.has_words(layout):
         return scanned
     # Even a doubtful text layer serves until OCR has run, and afterwards if OCR read nothing.
-    state = scanned.coverage.state if scanned.coverage.state in ("unread", "failed") else "text"
-    return replace(sheet, coverage=replace(scanned.coverage, state=state))
+    state = scanned.status.state if scanned.status.state in ("unread", "failed") else "text"
+    return replace(layout, status=replace(scanned.status, state=state))
 
 
 def render(file: File, number: int, longest_side: int) -> Image.Image:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from PIL import Image
 
-from pincite_gateway.images import BadImage, as_seen, open_image
-from pincite_indexer.layout.compose import compose
+from pincite_gateway.engine.images import BadImage, as_seen, open_image
 from pincite_indexer.readers import MAX_PAGES
-from pincite_indexer.readers.scanned import scanned_sheet
-from pincite_indexer.small_copy import SHORTER_SIDE, small_copy
+from pincite_indexer.readers.layout.compose import compose
+from pincite_indexer.readers.scanned import scanned_layout
+from pincite_indexer.readers.thumbnail import SHORTER_SIDE, thumbnail
 from pincite_indexer.types import WHOLE_PICTURE, File, Part, Unreadable
 
 KEPT_AS_IT_IS = 64 * 1024  # a file this small is its own small copy
@@ -23,14 +23,14 @@ def read(file: File) -> Iterator[Part]:
         if pages > MAX_PAGES:
             raise Unreadable(f"its {pages:,} pages are over the limit of {MAX_PAGES:,}; split it")
         if pages > 1:
-            yield from compose([scanned_sheet(page, f"{digest}-{page}", file, []) for page in range(1, pages + 1)])
+            yield from compose([scanned_layout(page, f"{digest}-{page}", file, []) for page in range(1, pages + 1)])
             return
         as_it_is = image.format in ("JPEG", "PNG") and file.path.stat().st_size <= KEPT_AS_IT_IS
         seen = as_seen(image, at_least=SHORTER_SIDE)
-    sheet = scanned_sheet(WHOLE_PICTURE, digest, file, [])
-    coverage = replace(sheet.coverage, state="image") if sheet.coverage.state == "blank" else sheet.coverage
+    layout = scanned_layout(WHOLE_PICTURE, digest, file, [])
+    status = replace(layout.status, state="image") if layout.status.state == "blank" else layout.status
     yield from compose(
-        [replace(sheet, coverage=coverage, picture=file.path.read_bytes() if as_it_is else small_copy(seen))]
+        [replace(layout, status=status, picture=file.path.read_bytes() if as_it_is else thumbnail(seen))]
     )
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from pincite_indexer.readers.text import decode
+from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
 

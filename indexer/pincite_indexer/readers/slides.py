@@ -8,7 +8,7 @@ import pptx
 
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.draft import Draft, row
-from pincite_indexer.types import File, Page, Part
+from pincite_indexer.types import File, PageStatus, Part
 
 
 def read(file: File) -> Iterator[Part]:
@@ -21,7 +21,9 @@ def read(file: File) -> Iterator[Part]:
             draft.add(text.replace("\v", "\n"))
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
             draft.add(notes.text)
-        yield draft.part(page=number, place=f"slide {number}", coverage=Page("text" if draft else "blank"), fresh=True)
+        yield draft.part(
+            page=number, place=f"slide {number}", status=PageStatus("text" if draft else "blank"), fresh=True
+        )
 
 
 def _texts(shapes: Any) -> Iterator[str]:

@@ -6,8 +6,8 @@ from datetime import datetime, time
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.delimited import split_rows
 from pincite_indexer.readers.draft import row
-from pincite_indexer.readers.text import decode
 from pincite_indexer.sentences import cells
+from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
 MAX_HEADER_CHARACTERS = 200

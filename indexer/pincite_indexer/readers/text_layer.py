@@ -5,26 +5,26 @@ import re
 
 import pymupdf
 
-from pincite_indexer.layout.margins import MARGIN
-from pincite_indexer.layout.types import Sheet
+from pincite_indexer.readers.layout.margins import MARGIN
+from pincite_indexer.readers.layout.types import PageLayout
 
 STAMP_CHARACTERS = 200  # with no more than this outside the margins, the text may be only a stamp on a scan
 FEW_LETTERS = 20
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")  # what a font with no character map gives
 
 
-def is_usable(page: pymupdf.Page, sheet: Sheet) -> bool:
-    if _is_rubbish(sheet):
+def is_usable(page: pymupdf.Page, layout: PageLayout) -> bool:
+    if _is_rubbish(layout):
         return False
-    top, bottom = MARGIN * sheet.frame.height, (1 - MARGIN) * sheet.frame.height
-    body = "".join(strip.text for strip in sheet.strips if strip.bottom > top and strip.top < bottom)
+    top, bottom = MARGIN * layout.frame.height, (1 - MARGIN) * layout.frame.height
+    body = "".join(strip.text for strip in layout.strips if strip.bottom > top and strip.top < bottom)
     if len(body) > STAMP_CHARACTERS:
         return True
     letters = sum(map(str.isalpha, body))
     if letters >= FEW_LETTERS and not page.get_images():
         return True
     drawn = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog()]
-    if not sheet.strips:
+    if not layout.strips:
         return all("text" in kind for kind, _ in drawn)  # a blank page is as read as it can be
     pictured = sum(box.get_area() for kind, box in drawn if "im" in kind) / page.rect.get_area()
     if letters >= FEW_LETTERS:  # text that is there but not drawn is an earlier OCR's
@@ -32,9 +32,9 @@ def is_usable(page: pymupdf.Page, sheet: Sheet) -> bool:
     return pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100  # they may be text drawn as curves
 
 
-def has_words(sheet: Sheet) -> bool:
+def has_words(layout: PageLayout) -> bool:
     """If so, even a doubtful text layer is better than nothing."""
-    return not _is_rubbish(sheet) and sum(letter.isalpha() for strip in sheet.strips for letter in strip.text) >= 3
+    return not _is_rubbish(layout) and sum(letter.isalpha() for strip in layout.strips for letter in strip.text) >= 3
 
 
 def page_hash(page: pymupdf.Page) -> str:
@@ -51,6 +51,6 @@ def page_hash(page: pymupdf.Page) -> str:
     return digest.hexdigest()[:32]
 
 
-def _is_rubbish(sheet: Sheet) -> bool:
-    text = "".join([strip.text for strip in sheet.strips])
+def _is_rubbish(layout: PageLayout) -> bool:
+    text = "".join([strip.text for strip in layout.strips])
     return len(_UNMAPPED.findall(text)) > 0.25 * len(text)

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.draft import Draft, row
-from pincite_indexer.readers.text import decode
+from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Part, Unreadable
 
 _NOT_CONTENT = """

@@ -1,9 +1,8 @@
 """Tells a drive that is not mounted from a folder whose files were deleted. Both look like files that are gone."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-
-from pincite_indexer.catalog import Catalog
 
 
 def inode_of(path: str | Path) -> str | None:
@@ -15,7 +14,7 @@ def inode_of(path: str | Path) -> str | None:
     return f"{stat.st_dev}:{stat.st_ino}"
 
 
-def is_absent(catalog: Catalog, folder: str, inode: str) -> bool:
+def is_absent(folder: str, inode: str, files_under: Callable[[str], list[str]]) -> bool:
     """Whether a folder is no longer the one that was indexed, and lacks most of its documents too.
 
     Neither sign is enough alone. A folder that was copied back from a backup has a new inode and all its files,
@@ -23,5 +22,5 @@ def is_absent(catalog: Catalog, folder: str, inode: str) -> bool:
     """
     if inode_of(folder) == inode:
         return False
-    paths = [path for path, document in catalog.documents.under(folder).items() if document.digest]
+    paths = files_under(folder)
     return 2 * sum(map(os.path.lexists, paths)) < len(paths)

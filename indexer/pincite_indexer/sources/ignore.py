@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pincite_gateway.errors import SettingsError
-from pincite_indexer.paths import printable
+from pincite_indexer.sources.encoding import decode
+from pincite_indexer.sources.paths import printable
 from pincite_indexer.types import Unreadable
 
 OWN_FILE, GIT_FILE = ".pinciteignore", ".gitignore"
@@ -81,10 +82,8 @@ class RulesAbove:
 
 
 def _read(file: Path) -> tuple[Rule, ...]:
-    from pincite_indexer.readers.text import load_text
-
     try:
-        lines = load_text(file).splitlines()
+        lines = decode(file)[0].splitlines()
     except (OSError, Unreadable) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise Unreadable(f"{printable(file)} says what to leave out, and cannot be read ({reason}); mend it") from None

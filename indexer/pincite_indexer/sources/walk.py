@@ -2,15 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pincite_indexer import files
-from pincite_indexer.paths import is_text, printable
-from pincite_indexer.readers import can_read
+from pincite_indexer import store_folder
 from pincite_indexer.sources.ignore import IgnoreRules, RulesAbove
-from pincite_indexer.sources.removed import Removed
+from pincite_indexer.sources.paths import is_text, printable
 from pincite_indexer.types import Source, Unreadable
 
 Entry = os.DirEntry[str] | Path  # A DirEntry knows whether it is a folder without asking the disk again.
@@ -32,7 +30,8 @@ class Walk:
 @dataclass
 class Walker:
     store: Path
-    removed: Removed
+    can_read: Callable[[str], bool]  # Whether there is a reader for a file of this name.
+    is_removed: Callable[[str], bool]  # Whether the user has removed this folder from the store.
     absent: Container[str]  # Folders whose drive is not mounted.
     patterns: Sequence[str]  # From the settings.
     use_ignore_files: bool
@@ -40,7 +39,7 @@ class Walker:
 
     def walk(self, root: Path) -> Walk:
         found = Walk(root)
-        is_uploads = root == self.store / files.UPLOADS  # Each upload was asked for by name, so no rule applies.
+        is_uploads = root == self.store / store_folder.UPLOADS  # Each upload was asked for by name, so no rule applies.
         use_ignore_files = self.use_ignore_files and not is_uploads
         pending: list[tuple[Entry, IgnoreRules]] = [(root, IgnoreRules())]
         while pending:
@@ -51,12 +50,14 @@ class Walker:
                     rules, ignored_by = self._above.of(root) if use_ignore_files else (rules, None)
                     if root.is_dir() and not is_uploads:
                         rules = rules.with_settings(root, self.patterns)
-                    if cause := _unsupported(root):
+                    if cause := _unsupported(root, self.can_read):
                         found.refusal = (
                             f"Pincite skips it: {cause}. If it is plain text, give it a name that ends in .txt"
                         )
                         continue
-                elif cause := _clutter(entry) or _unsupported(entry):  # What the user names may be hidden, or a link.
+                elif cause := _clutter(entry) or _unsupported(
+                    entry, self.can_read
+                ):  # What the user names may be hidden, or a link.
                     found.skipped[cause] += 1
                     continue
                 else:
@@ -81,14 +82,14 @@ class Walker:
         return found
 
     def _list(self, folder: str, found: Walk) -> dict[str, Entry]:
-        if self.removed.covers_folder(folder):
+        if self.is_removed(folder):
             found.skipped["removed"] += 1
             return {}
         with os.scandir(folder) as listing:
             entries: dict[str, Entry] = {entry.name: entry for entry in listing}
-        if entries.keys() >= {files.CATALOG, files.CREATE_LOCK}:
+        if entries.keys() >= {store_folder.CATALOG, store_folder.CREATE_LOCK}:
             found.skipped["another store"] += 1
-            return {name: entry for name, entry in entries.items() if not files.ANY.fullmatch(name)}
+            return {name: entry for name, entry in entries.items() if not store_folder.ANY.fullmatch(name)}
         return entries
 
 
@@ -104,7 +105,7 @@ def _clutter(entry: Entry) -> str | None:
     return "link" if entry.is_symlink() else None  # Its target is reached by its own name, or is outside the folder.
 
 
-def _unsupported(entry: Entry) -> str | None:
+def _unsupported(entry: Entry, can_read: Callable[[str], bool]) -> str | None:
     if entry.is_dir():
         return None
     if not can_read(entry.name):

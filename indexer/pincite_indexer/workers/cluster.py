@@ -22,12 +22,12 @@ from pincite_gateway.errors import InvalidRequest, PinciteError, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import GatewaySettings
-from pincite_gateway.traces import Trace
+from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import DocumentVectors, Modality, Probes, modality_of
-from pincite_indexer.pipelining import in_flight
-from pincite_indexer.reading import MAX_FILE_BYTES, reason_for
 from pincite_indexer.types import Source
 from pincite_indexer.workers import Job, Result, tasks
+from pincite_indexer.workers.concurrency import in_flight
+from pincite_indexer.workers.jobs import MAX_FILE_BYTES, reason_for
 
 RETRIES = 3  # of a task whose worker or node has died
 MOST_CORES = 256  # each has two of this machine's threads waiting on it

@@ -15,11 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from pincite_gateway.cores import CORES
 from pincite_gateway.gateway import Gateway
+from pincite_gateway.system.cores import CORES
 from pincite_gateway.types import DocumentVectors, Probes
-from pincite_indexer.pipelining import in_flight
 from pincite_indexer.workers import Job, Result
+from pincite_indexer.workers.concurrency import in_flight
 from pincite_indexer.workers.watchdog import HUNG, PATIENCE_SECONDS, watched
 
 

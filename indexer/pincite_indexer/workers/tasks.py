@@ -11,14 +11,14 @@ from typing import Any
 
 import ray
 
+from pincite_gateway.engine import files
+from pincite_gateway.engine.card import Card
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.gateway import Gateway
-from pincite_gateway.local import files
-from pincite_gateway.local.card import Card
 from pincite_gateway.settings import GatewaySettings, Replica
 from pincite_gateway.types import DocumentVectors
-from pincite_indexer.reading import ReadJob
 from pincite_indexer.types import FileJob
+from pincite_indexer.workers.jobs import ReadJob
 from pincite_indexer.workers.watchdog import watched
 
 
@@ -81,8 +81,8 @@ _gateways: dict[str, Gateway] = {}
 
 
 def _gateway(model: Model) -> Gateway:
+    from pincite_gateway.engine import runtime
     from pincite_gateway.in_process import InProcessGateway
-    from pincite_gateway.local import runtime
 
     runtime.use_one_core()  # which is what Ray has given this task
     if (key := repr(model)) not in _gateways:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from itertools import filterfalse, zip_longest
 
 from pincite_gateway.arguments import check_type
+from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import Unavailable
-from pincite_gateway.query import check_query
-from pincite_indexer.boxes import boxes_between
+from pincite_indexer.chunker.boxes import boxes_between
 from pincite_indexer.sentences import reflowed
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
 from pincite_retriever.answer.quoted import SURE, Quote, best_quote
 from pincite_retriever.answer.rows import Row, best_row, is_table, quotable
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
-from pincite_retriever.naming import named_file
 from pincite_retriever.search import Retriever
+from pincite_retriever.stages.named import named_file
 from pincite_retriever.types import Hit, SearchRequest
 
 PASSAGES = 8

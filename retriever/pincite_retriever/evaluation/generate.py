@@ -8,7 +8,7 @@ import random
 from collections.abc import Iterator
 from itertools import islice
 
-from pincite_indexer.indexes import View
+from pincite_indexer.backends import View
 from pincite_indexer.sentences import sentences
 from pincite_indexer.terms import UNSPACED
 

@@ -1,0 +1,60 @@
+"""Aliases: the names that callers use for models, each with its replicas in order of preference."""
+
+from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, Card
+from pincite_gateway.engine.model import LocalModel
+from pincite_gateway.errors import InvalidRequest
+from pincite_gateway.settings import GatewaySettings, Precision, Replica
+
+RERANKER = "reranker"
+
+
+def _precision(card: Card) -> Precision:
+    """What int8 does to CLIP's real weights has not been measured."""
+    return "float32" if card.family == "clip" else "int8"
+
+
+class Aliases:
+    def __init__(self, settings: GatewaySettings) -> None:
+        self.folder = settings.folder
+        built_in = {
+            alias: (Replica("local", card.model, precision=_precision(card)),) for alias, card in BUILT_IN.items()
+        }
+        built_in[RERANKER] = (Replica("local", CROSS_ENCODER.model),)
+        self._replicas = built_in | {alias: replicas for alias, replicas in settings.models.items() if replicas}
+        self._local = {
+            replica: LocalModel(replica.model, replica.revision, replica.precision)
+            for replicas in self._replicas.values()
+            for replica in replicas
+            if replica.protocol == "local"
+        }
+
+    def all(self) -> dict[str, tuple[Replica, ...]]:
+        return self._replicas
+
+    def replicas(self, alias: str) -> tuple[Replica, ...]:
+        if alias not in self._replicas:
+            raise InvalidRequest(
+                f"There is no model {alias[:200]!r}. Use one of {', '.join(self._replicas)}, "
+                "or add a [[models.NAME]] table to the settings.",
+                code="model_not_found",
+                param="model",
+            )
+        return self._replicas[alias]
+
+    def embedding_replicas(self, alias: str) -> tuple[Replica, ...]:
+        """Falling back to another chat model gives another answer. To another embedding model, a wrong one."""
+        replicas = self.replicas(alias)
+        kinds = {
+            (r.protocol, r.model, frozenset(r.embedding_response_models), r.revision, r.precision) for r in replicas
+        }
+        if len(kinds) > 1:
+            raise InvalidRequest(
+                f"The replicas of {alias!r} differ in protocol, model or embedding_response_models, so their "
+                "vectors could not be compared. Give each model an alias of its own.",
+                code="embedding_fallback_model_mismatch",
+                param="model",
+            )
+        return replicas
+
+    def local_model(self, replica: Replica) -> LocalModel:
+        return self._local[replica]

@@ -1,0 +1,64 @@
+"""What CLIP and DINOv2 expect to be given."""
+
+from pathlib import Path
+
+import numpy as np
+import orjson
+from PIL import Image
+
+from pincite_gateway.engine.card import Picture, read_json
+from pincite_gateway.engine.images import as_seen, open_image
+from pincite_gateway.types import Matrix
+
+_START, _END = "<|startoftext|>", "<|endoftext|>"
+
+
+def pixels(data: bytes, picture: Picture) -> Matrix:
+    """Scale the shorter side to `size`, take the middle square, and standardize each colour."""
+    image = as_seen(open_image(data), at_least=4 * picture.size)
+    shorter = min(image.size)
+    width, height = (side * picture.size // shorter for side in image.size)
+    left, top = (width - picture.crop) // 2, (height - picture.crop) // 2
+    across, down = image.width / width, image.height / height
+    # Only the middle is scaled, so that a long thin picture costs no more than any other.
+    middle = (
+        left * across,
+        top * down,
+        min((left + picture.crop) * across, image.width),
+        min((top + picture.crop) * down, image.height),
+    )
+    square = image.resize((picture.crop, picture.crop), Image.Resampling(picture.resample), middle)
+    standard: Matrix = ((np.asarray(square) / 255 - picture.mean) / picture.std).astype(np.float32)
+    return standard
+
+
+def clip_tokenizer(folder: Path) -> bytes:
+    """A tokenizer.json for CLIP, whose first repositories have only a vocabulary and a list of merges."""
+    vocabulary = read_json(folder / "vocab.json")
+    lines = (folder / "merges.txt").read_text("utf-8").splitlines()
+    merges = [line.split() for line in lines if line and not line.startswith("#version")]
+    words = {"Regex": r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"}
+    splits = [
+        {"type": "Split", "pattern": words, "behavior": "Removed", "invert": True},
+        {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": False},
+    ]
+    return orjson.dumps(
+        {
+            "version": "1.0",
+            "added_tokens": [],
+            "normalizer": {"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Lowercase"}]},
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": splits},
+            "post_processor": {
+                "type": "BertProcessing",
+                "cls": [_START, vocabulary[_START]],
+                "sep": [_END, vocabulary[_END]],
+            },
+            "model": {
+                "type": "BPE",
+                "vocab": vocabulary,
+                "merges": merges,
+                "unk_token": _END,
+                "end_of_word_suffix": "</w>",
+            },
+        }
+    )

@@ -1,0 +1,183 @@
+"""A model on the local engine. Nothing is fetched, compiled or loaded until it is needed."""
+
+from __future__ import annotations
+
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from pincite_gateway.engine import files
+from pincite_gateway.engine.card import Card, find_card, read_card
+from pincite_gateway.errors import InvalidRequest, PinciteError, Unavailable
+from pincite_gateway.ruler import load_tokenizer
+from pincite_gateway.settings import Precision
+from pincite_gateway.types import Matrix, Modality, fingerprint
+
+if TYPE_CHECKING:
+    from pincite_gateway.engine.runtime import Session
+
+# Part of every int8 fingerprint. Change it with any change to graph.py that moves a vector.
+QUANTIZERS = {"bert": "w7-column/a8-balanced/ffn-a8-token", "dinov2": "w8-a8-block", "clip": "w8-a8-block"}
+
+
+class LocalModel:
+    def __init__(self, model: str, revision: str | None, precision: Precision) -> None:
+        self._source = model, revision
+        self._precision = precision
+        self._sessions: dict[Modality, Session] = {}
+        self._loading = threading.Lock()
+
+    @cached_property
+    def card(self) -> Card:
+        return find_card(*self._source)
+
+    @property
+    def modalities(self) -> list[Modality]:
+        takes: dict[Modality, object] = {"text": self.card.tokenizer, "image": self.card.picture}
+        return [modality for modality, means in takes.items() if means]
+
+    def identity(self, modality: Modality) -> dict[str, object]:
+        """All that decides the model's output. Its name and its commit do not."""
+        card = self.card
+        common = {
+            "weights": card.weights,
+            "precision": self._precision,
+            "quantizer": QUANTIZERS[card.family] if self._precision == "int8" else None,
+        }
+        if modality == "image" and card.picture:
+            return common | {"picture": orjson.loads(orjson.dumps(card.picture))}
+        return common | {
+            "tokenizer": card.tokenizer,
+            "lowercase": card.lowercase,
+            "pooling": card.pooling,
+            "normalized": card.normalized,
+        }
+
+    @cached_property
+    def tokenizer_file(self) -> Path:
+        def copy(draft: Path) -> None:
+            folder = files.fetch(self.card.model, self.card.revision, weights=False)
+            if (folder / "tokenizer.json").exists():
+                shutil.copyfile(folder / "tokenizer.json", draft / "tokenizer.json")
+            else:
+                from pincite_gateway.engine.inputs import clip_tokenizer
+
+                (draft / "tokenizer.json").write_bytes(clip_tokenizer(folder))
+            load_tokenizer(draft / "tokenizer.json")
+
+        if "text" not in self.modalities:
+            raise InvalidRequest(f"{self.card.model} takes pictures, not text. Choose another model.", param="model")
+        return files.cached(f"tokenizer-{self.card.tokenizer}", copy) / "tokenizer.json"
+
+    def tokenize(self, text: str) -> list[int]:
+        return load_tokenizer(self.tokenizer_file).encode(text.lower() if self.card.lowercase else text).ids
+
+    def accept_ids(self, ids: list[int]) -> list[int]:
+        """Token IDs from a caller, with the model's start and end marks if they lack them."""
+        size = load_tokenizer(self.tokenizer_file).get_vocab_size()
+        if max(ids) >= size:
+            raise InvalidRequest(f"Token ID {max(ids)} is not in the model's vocabulary of {size}.", param="input")
+        start, *_, end = self.tokenize("")
+        return ids if (ids[0], ids[-1]) == (start, end) else [start, *ids, end]
+
+    def check_lengths(self, inputs: Sequence[list[int]]) -> None:
+        for index, ids in enumerate(inputs):
+            if len(ids) > self.card.window:
+                raise InvalidRequest(
+                    f"Input {index} has {len(ids)} tokens, and the model's limit is {self.card.window}. "
+                    "Split it into shorter texts.",
+                    code="context_length_exceeded",
+                    param="input",
+                )
+
+    def embed(self, inputs: Sequence[list[int]]) -> Matrix:
+        import numpy as np
+
+        from pincite_gateway.engine.runtime import run_each
+
+        if self.card.pooling == "score":
+            raise InvalidRequest(
+                f"{self.card.model} is a reranker, and makes no vectors. Choose another model.", param="model"
+            )
+        self.check_lengths(inputs)
+        session = self.load("text")
+        return self._finished(run_each(lambda ids: session.run(ids=np.array([ids], np.int64)), inputs))
+
+    def score(self, pairs: Sequence[tuple[str, str]]) -> Matrix:
+        """For a cross-encoder: how well each (query, passage) go together, as a logit."""
+        import numpy as np
+
+        from pincite_gateway.engine.runtime import run_each
+
+        session, encoded = self.load("text"), load_tokenizer(self.tokenizer_file).encode_batch(pairs)
+        return run_each(
+            lambda pair: session.run(ids=np.array([pair.ids]), segments=np.array([pair.type_ids])), encoded
+        )[:, 0]
+
+    def embed_images(self, images: Sequence[bytes]) -> Matrix:
+        from pincite_gateway.engine.inputs import pixels
+        from pincite_gateway.engine.runtime import run_each
+
+        session, picture = self.load("image"), self.card.picture
+        assert picture
+        return self._finished(run_each(lambda image: session.run(pixels=pixels(image, picture)), images))
+
+    def compiled(self, modality: Modality) -> Path:
+        """The folder in the cache that holds its graph."""
+        with self._explained():
+            name = f"model-{fingerprint(**self.identity(modality))}"
+            return files.cached(name, lambda draft: self._compile(draft, modality))
+
+    def load(self, modality: Modality) -> Session:
+        with self._loading:
+            if modality not in self._sessions:
+                from pincite_gateway.engine.runtime import Session
+
+                folder = self.compiled(modality)
+                if modality == "text":
+                    self.tokenize("")  # so that loading fetches all that embedding needs
+                with self._explained():
+                    self._sessions[modality] = Session(folder / "model.onnx")
+            return self._sessions[modality]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except PinciteError:
+            raise
+        except Exception as error:  # safetensors and ONNX Runtime raise nothing narrower
+            raise Unavailable(f"Cannot run the model {self.card.model}: {error}") from error
+
+    def _finished(self, vectors: Matrix) -> Matrix:
+        if self.card.normalized:
+            vectors /= (vectors * vectors).sum(axis=1, keepdims=True) ** 0.5
+        return vectors
+
+    def _compile(self, draft: Path, modality: Modality) -> None:
+        card = self.card
+        found = read_card(card.model, card.revision)
+        if found.weights != card.weights:
+            raise Unavailable(
+                f"The weights of {card.model} are not the expected ones ({found.weights}, not {card.weights}). "
+                "Delete its download, or restart if you have just changed its folder."
+            )
+        from pincite_gateway.engine import bert, vit
+        from pincite_gateway.engine.graph import Graph
+
+        graph, folder = (
+            Graph(draft, self._precision, careful=card.family != "bert"),
+            files.fetch(card.model, card.revision, weights=True),
+        )
+        if card.family == "clip":
+            vit.write_clip(graph, folder, card.picture if modality == "image" else None)
+        elif card.picture:
+            vit.write_dinov2(graph, folder, card.picture)
+        else:
+            bert.write_embedder(graph, folder, card.pooling)

@@ -1,0 +1,107 @@
+"""Changes the keyword indexes, one commit to each. The caller holds their lock."""
+
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, cast
+
+import orjson
+from tantivy import DocAddress, FieldType, Index, IndexWriter, Query
+
+from pincite_indexer.backends.embedded import keyword_entries
+from pincite_indexer.backends.embedded.keyword_entries import SCHEMA
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.database import Watermark
+
+LEVELS = ("chunks", "documents")  # two indexes, since BM25 weighs a word by the entries that it is among
+SEGMENT_FILES = "?" * 32 + ".*"  # Each is named by the ID of its segment.
+
+
+def advance(catalog: Catalog, indexes: Sequence[Index], old: Watermark, new: Watermark) -> set[str]:
+    """From an empty watermark, this builds them anew. Returns the languages of what it added."""
+    with _writers(indexes) as writers:
+        removed = catalog.chunks.removed_between(old.removals, new.removals) if old.chunks else []
+        for writer in writers:
+            if not old.chunks:
+                writer.delete_all_documents()
+                continue
+            # A crash between the commit and the stamp leaves entries past the stamp. They must not be added twice.
+            writer.delete_documents_by_query(Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1))
+            if removed:
+                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", removed))
+        added = range(old.chunks + 1, new.chunks + 1)
+        return _add(catalog, writers, added, [added, added])
+
+
+def purge(catalog: Catalog, indexes: Sequence[Index], folder: Path) -> None:
+    """Tantivy only marks a deleted entry, and has no call to merge it away. But it drops a segment that has none left.
+
+    So move the other entries of each marked segment into a new one.
+    """
+    neighbours = [_in_marked_segments(index, folder / level) for index, level in zip(indexes, LEVELS, strict=True)]
+    if not any(neighbours):
+        return
+    owners = set(catalog.documents.owners([*neighbours[0], *neighbours[1]]).values())
+    with _writers(indexes) as writers:
+        for writer, chunk_ids in zip(writers, neighbours, strict=True):
+            writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", list(chunk_ids)))
+        for document in filter(None, map(catalog.documents.get, sorted(owners))):
+            _add(catalog, writers, document.chunk_ids, neighbours)
+
+
+def sweep(folder: Path) -> list[Path]:
+    """Delete the files of the segments that an index no longer has. Returns those that could not be deleted."""
+    try:
+        live = {segment["segment_id"].replace("-", "") for segment in _segments(folder)}
+    except (OSError, ValueError, KeyError):  # The index is missing or damaged, and will be built again.
+        live = set()
+    left = []
+    for file in folder.glob(SEGMENT_FILES):
+        try:
+            if file.name[:32] not in live:
+                file.unlink(missing_ok=True)
+        except OSError:
+            left.append(file)
+    return left
+
+
+def _segments(folder: Path) -> list[dict[str, Any]]:
+    """In the order in which a searcher numbers them."""
+    return list(orjson.loads((folder / "meta.json").read_bytes())["segments"])
+
+
+def _in_marked_segments(index: Index, folder: Path) -> set[int]:
+    addresses = [
+        DocAddress(number, position)
+        for number, segment in enumerate(_segments(folder))
+        if segment["deletes"]
+        for position in range(segment["max_doc"])
+    ]
+    return set(cast("list[int]", index.searcher().fast_field_values("chunk", addresses)))
+
+
+def _add(catalog: Catalog, writers: list[IndexWriter], run: range, wanted: Sequence[Container[int]]) -> set[str]:
+    """Gives each level its wanted entries, of the documents in a run of chunk IDs. Returns their languages."""
+    languages = set()
+    for document_id, rows in groupby(catalog.chunks.texts_between(run.start - 1, run.stop - 1), itemgetter(1)):
+        if document := catalog.documents.get(document_id):
+            languages.add(document.language)
+            levels = keyword_entries.entries(document, {chunk_id: text for chunk_id, _, text in rows})
+            for writer, entries, chunk_ids in zip(writers, levels, wanted, strict=True):
+                for chunk_id, entry in entries.items():
+                    if chunk_id in chunk_ids:
+                        writer.add_document(entry)
+    return languages
+
+
+@contextmanager
+def _writers(indexes: Sequence[Index]) -> Iterator[list[IndexWriter]]:
+    writers = [index.writer(heap_size=50_000_000, num_threads=1) for index in indexes]
+    yield writers
+    for index, writer in zip(indexes, writers, strict=True):
+        writer.commit()
+        writer.garbage_collect_files()
+        writer.wait_merging_threads()
+        index.reload()

@@ -1,0 +1,102 @@
+"""Sends Milvus what the catalog has and it lacks. Each step can be done twice, so a run may stop anywhere."""
+
+import uuid
+from dataclasses import replace
+from typing import Any
+
+from pincite_gateway.types import fingerprint
+from pincite_indexer.backends.milvus import records
+from pincite_indexer.backends.milvus.claim import claim
+from pincite_indexer.backends.milvus.records import STORE
+from pincite_indexer.backends.milvus.rows import rows_of
+from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, WHOLES, collection_of
+from pincite_indexer.backends.milvus.server import Row, Server
+from pincite_indexer.backends.scoring import as_matrix
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.embeddings import Lane
+
+STEP = 5_000  # chunks, vectors or removals from one commit to the next
+
+
+class Publisher:
+    """For one pass, by the store's one writer."""
+
+    def __init__(self, server: Server, catalog: Catalog) -> None:
+        self._server, self._catalog, self._database = server, catalog, catalog.database
+        self._spaces = list(catalog.spaces.all().values())
+        self._state, self._unneeded = claim(server, catalog)
+        self._mark = uuid.uuid4().hex
+
+    def publish(self) -> int:
+        """New chunks go in before old ones go out, so a document is never missing. Returns the rows it wrote."""
+        self._commit(folder=str(self._catalog.folder), format=records.FORMAT)
+        summary = fingerprint(record=records.record_of(self._database, STORE))
+        if summary != self._state.summary and self._state.version:
+            self._database.rows("REPLACE INTO outbox (document_id) VALUES (?)", [STORE])
+        written = self._send_documents() + self._send_vectors()
+        self._send_removals()
+        count, owed = self._catalog.documents.count_chunks, self._catalog.count_owed
+        vectors = {
+            collection_of(space): {lane.modality: count(lane.modality) - owed(lane) for lane in Lane.all_of(space)}
+            for space in self._spaces
+        }
+        self._commit(summary=summary, vectors=vectors)
+        for name in self._unneeded:
+            self._server.drop(name)
+        return written
+
+    def _commit(self, **changes: Any) -> None:
+        if (state := replace(self._state, **changes)) != self._state:
+            if state.mark != self._mark:
+                self._database.set("milvus", f"{state.mark} {self._mark}")
+            self._state = replace(state, mark=self._mark)
+            records.write_state(self._server, self._state)
+
+    def _send_documents(self) -> int:
+        written, sql = 0, "SELECT document_id, version FROM outbox WHERE version > ? ORDER BY version LIMIT 1000"
+        while changes := self._database.rows(sql, [self._state.version]):
+            rows: dict[str, list[Row]] = {CHUNKS: [], WHOLES: [], RECORDS: []}
+            sent, languages = {}, set(self._state.languages)
+            for document_id, version in changes:
+                if document := self._catalog.documents.get(document_id):
+                    passages = self._catalog.chunks.passages(list(document.chunk_ids))
+                    chunks, wholes = rows_of(document, passages, self._catalog.chunks.all_marks(document.chunk_ids))
+                    rows[CHUNKS] += chunks
+                    rows[WHOLES] += wholes
+                    languages.add(document.language)
+                rows[RECORDS] += records.pieces(document_id, version, records.record_of(self._database, document_id))
+                sent[document_id] = version
+                if len(rows[CHUNKS]) >= STEP:
+                    break
+            for name, its_rows in rows.items():
+                self._server.upsert(name, its_rows)
+            last_chunk = max([self._state.last_chunk, *(row["id"] for row in rows[CHUNKS])])
+            self._commit(version=max(sent.values()), last_chunk=last_chunk, languages=sorted(languages))
+            self._server.delete(RECORDS, f"document in {list(sent)} and version not in {list(sent.values())}")
+            written += len(rows[CHUNKS])
+        return written
+
+    def _send_vectors(self) -> int:
+        written, goal = 0, self._database.watermark().embeddings
+        pictures = set(self._catalog.chunks.image_ids() if goal > self._state.embeddings else ())
+        for start in range(self._state.embeddings, goal, STEP):
+            end = min(start + STEP, goal)
+            for space in self._spaces:
+                for chunk_ids, vectors in self._catalog.embeddings.between(space.id, start, end):
+                    owners = self._catalog.documents.owners(chunk_ids).items()
+                    rows = [
+                        {"id": chunk_id, "document": owner, "picture": int(chunk_id in pictures), "vector": vector}
+                        for (chunk_id, owner), vector in zip(owners, as_matrix(space, vectors), strict=True)
+                    ]
+                    self._server.upsert(collection_of(space), rows)
+                    written += len(rows)
+            self._commit(embeddings=end)
+        return written
+
+    def _send_removals(self) -> None:
+        goal = self._database.watermark().removals
+        for start in range(self._state.removals, goal, STEP):
+            removed = self._catalog.chunks.removed_between(start, end := min(start + STEP, goal))
+            for name in [CHUNKS, WHOLES, *map(collection_of, self._spaces)]:
+                self._server.delete(name, f"id in {removed}")
+            self._commit(removals=end)

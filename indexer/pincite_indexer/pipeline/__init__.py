@@ -1,0 +1,1 @@
+"""The pipeline: every operation that changes a store or reports on it. `indexer.py` runs the steps in order."""

@@ -1,0 +1,203 @@
+"""All that changes a store. Each change is made by its one writer: plan, read, then work off the backlog."""
+
+import hashlib
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+import orjson
+
+from pincite_gateway.arguments import check_type
+from pincite_gateway.errors import IndexDown, InvalidRequest, Unavailable
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.ruler import Ruler
+from pincite_gateway.types import EmbeddingSpace
+from pincite_indexer.backends import Indexes
+from pincite_indexer.catalog.embeddings import Lane
+from pincite_indexer.catalog.roots import SyncOptions
+from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
+from pincite_indexer.embedding.backlog import Backlog
+from pincite_indexer.embedding.plan import image_spaces, make_plan
+from pincite_indexer.pipeline.inventory import take_inventory
+from pincite_indexer.pipeline.lock import write_lock
+from pincite_indexer.pipeline.removal import scrub
+from pincite_indexer.pipeline.status import kept_out
+from pincite_indexer.pipeline.sync import READER_VERSION, Changes, Method, Sync
+from pincite_indexer.progress import Progress, silent
+from pincite_indexer.sources.paths import lies_in
+from pincite_indexer.terms import language_of
+from pincite_indexer.types import Metadata, Reading, Source, check_metadata
+from pincite_indexer.workers import Workers
+
+log = logging.getLogger("pincite")
+
+MAX_NAME_CHARACTERS = 1000
+
+
+@dataclass(frozen=True)
+class Options:
+    spaces: Sequence[str] = ()
+    ocr: bool = True
+    passwords: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    use_ignore_files: bool = True
+    retry_seconds: float = 60
+    timeout: float | None = None  # seconds to wait for another writer; None is as long as it takes
+    progress: Progress = silent
+
+
+@dataclass
+class IndexReport(Changes):
+    skipped: dict[str, int] = field(default_factory=dict)  # by cause
+    kept_out: dict[str, str] = field(default_factory=dict)  # Why each ignored or removed path was left out.
+    chunks: int = 0  # in the whole store
+    pages: dict[str, int] = field(default_factory=dict)  # in the whole store, by state
+    embedded: int = 0  # inputs that a model was given in this run
+    without_vector: int = 0  # chunks that are owed a vector and have none in any space
+    waiting: dict[str, str] = field(default_factory=dict)  # space: why its backlog could not be worked off
+    unsent: str | None = None  # why Milvus has not been given all of this
+    seconds: float = 0
+
+    @property
+    def complete(self) -> bool:
+        return not (self.failed or self.without_vector or self.unsent)
+
+
+class Indexer:
+    def __init__(self, indexes: Indexes, gateway: Gateway, workers: Workers, options: Options) -> None:
+        self._indexes, self._catalog, self._gateway, self._options = indexes, indexes.catalog, gateway, options
+        self._backlog = Backlog(
+            indexes.catalog, indexes.catch_up, gateway, workers, options.progress, options.retry_seconds
+        )
+        self._workers = workers
+        self._started = time.perf_counter()
+
+    def index(self, paths: Sequence[Path], *, named: bool = True) -> IndexReport:
+        """Sync these paths or, with none, all that the store follows. Naming a removed path brings it back."""
+        catalog, options = self._catalog, self._options
+        with write_lock(self._indexes, options.timeout):
+            plan = make_plan(catalog, self._gateway, options.spaces)
+            inventory = take_inventory(
+                catalog, paths, named=named, patterns=options.ignore, use_ignore_files=options.use_ignore_files
+            )
+            for path, reason in inventory.unreachable.items():
+                log.warning("Could not read %s: %s.", path, reason)
+            self._adopt(plan)
+            inventory.record(catalog)
+            catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr))
+            # The quickest work comes first: keywords, then the vectors of what was read, then scans and pictures.
+            sync = Sync(inventory, self._indexes, self._workers, self._method(plan), options.progress)
+            sync.read_files()
+            self._backlog.fill(_lanes(plan, "text"))
+            sync.read_scans()
+            if not options.spaces:
+                plan += image_spaces(catalog, self._gateway)
+            report = self._finish(plan, sync.changes)
+            catalog.roots.end_sync([*inventory.roots, *inventory.unreachable])
+        skipped = Counter(removed=sync.kept_out)
+        for walk in inventory.walks:
+            skipped.update(walk.skipped)
+        report.skipped = dict(+skipped)
+        report.kept_out = {path: why for path, why in kept_out(catalog).items() if lies_in(path, inventory.roots)}
+        return report
+
+    def add(self, name: str, text: str, metadata: Metadata) -> IndexReport:
+        """A document that is no file. Its text is read as Markdown, and it replaces any of the same name."""
+        from pincite_indexer.readers.text import markdown_part
+
+        _check_own(name, text, metadata)
+        with write_lock(self._indexes, self._options.timeout):
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            self._adopt(plan)
+            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method(plan).ruler))
+            source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
+            known = bool(self._catalog.documents.at(name))
+            self._catalog.documents.store(
+                Reading(source, digest, chunks, language=language_of(each.text or "" for each in chunks)),
+                READER_VERSION,
+                metadata,
+            )
+            self._indexes.catch_up()
+            return self._finish(plan, Changes(added=int(not known), updated=int(known)))
+
+    def fill(self) -> IndexReport:
+        """Adds the spaces of the options, and fills them from the catalog. No file is read."""
+        with write_lock(self._indexes, self._options.timeout):
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            self._adopt(plan)
+            return self._finish(plan, Changes())
+
+    def _adopt(self, plan: list[EmbeddingSpace]) -> None:
+        spaces = self._catalog.spaces
+        for space in plan:
+            spaces.add(space)
+        if spaces.serving_text() not in spaces.filled():  # such as one whose first run failed
+            for lane in _lanes(plan, "text")[:1]:
+                spaces.serve_text(lane.space_id)
+
+    def _method(self, plan: list[EmbeddingSpace]) -> Method:
+        """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
+        options = self._options
+        # With no OCR, all that a scan can give is its picture, which the chosen spaces may have no use for.
+        scans = options.ocr or not options.spaces or bool(_lanes(plan, "image"))
+        if space_id := self._catalog.spaces.serving_text():
+            with suppress(Unavailable):
+                return Method(self._gateway.ruler(space_id), False, options.ocr, scans, options.passwords)
+        return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, scans, options.passwords)
+
+    def _finish(self, plan: list[EmbeddingSpace], changes: Changes) -> IndexReport:
+        catalog, backlog = self._catalog, self._backlog
+        backlog.fill(_lanes(plan, "text") + _lanes(plan, "image"))
+        catalog.drop_unused()
+        unsent = None
+        try:
+            if catalog.database.setting("needs_scrub"):
+                scrub(self._indexes)
+            self._indexes.save()
+        except IndexDown as error:
+            log.warning("%s All is kept in the catalog, and the next run sends it.", unsent := str(error))
+        return IndexReport(
+            **vars(changes),
+            chunks=catalog.documents.count_chunks(),
+            pages=catalog.documents.count_pages(),
+            embedded=backlog.embedded,
+            without_vector=sum(
+                map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})
+            ),
+            waiting=backlog.waiting,
+            unsent=unsent,
+            seconds=round(time.perf_counter() - self._started, 2),
+        )
+
+
+def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
+    return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
+
+
+def _check_own(name: str, text: str, metadata: Metadata) -> None:
+    from pincite_indexer.sources.encoding import MAX_TEXT_BYTES
+
+    check_type("name", name, str, "a text")
+    check_type("text", text, str, "a text")
+    check_metadata(metadata)
+    if (
+        not 0 < len(name) <= MAX_NAME_CHARACTERS
+        or not name.isprintable()
+        or PurePosixPath(name).is_absolute()
+        or PureWindowsPath(name).is_absolute()
+    ):
+        raise InvalidRequest(
+            f"A name is 1 to {MAX_NAME_CHARACTERS} printable characters, and no absolute path.", param="name"
+        )
+    try:
+        size = len(text.encode()) + len(orjson.dumps(dict(metadata)))
+    except (UnicodeEncodeError, TypeError):
+        raise InvalidRequest(
+            "The text or the metadata is not valid Unicode, or has a number that is too large."
+        ) from None
+    if size > MAX_TEXT_BYTES:
+        raise InvalidRequest(f"The document is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split it.", param="text")

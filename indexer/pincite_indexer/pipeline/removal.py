@@ -1,0 +1,73 @@
+"""Removes documents from a store, and wipes their words from its files."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from pincite_gateway.errors import IndexDown, NotFound
+from pincite_indexer.backends import Indexes
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.documents import Document
+from pincite_indexer.pipeline.lock import write_lock
+from pincite_indexer.pipeline.removed import tombstone_for
+from pincite_indexer.sources.paths import AnyPath, interpretations, is_text, lies_in, printable
+from pincite_indexer.store_folder import EVAL
+
+
+def remove(indexes: Indexes, names: Sequence[AnyPath], timeout: float | None) -> int:
+    """Forget files, folders and added documents, and return how many documents that was."""
+    catalog = indexes.catalog
+    with write_lock(indexes, timeout):
+        roots = catalog.roots.all()
+        targets = dict(_find(catalog, name, roots) for name in names)
+        documents = {document.id: document for found in targets.values() for document in found.values()}
+        # In this order, a run that stops halfway leaves a state that the next sync completes.
+        tombstones = [
+            tombstone_for(catalog, Path(path), found.get(path))
+            for path, found in targets.items()
+            if _could_return(catalog, path, roots)
+        ]
+        catalog.tombstones.replace([], tombstones)
+        for document in documents.values():
+            if catalog.locations.is_upload(document.path):
+                Path(document.path).unlink(missing_ok=True)
+        catalog.documents.remove(documents)
+        catalog.roots.forget(path for path in targets if Path(path).is_absolute())
+        for copy in catalog.folder.glob(f"{EVAL}/" + "[0-9a-f]" * 24):  # `pincite eval` may have indexed them too.
+            shutil.rmtree(copy, ignore_errors=True)
+        catalog.drop_unused()
+        try:
+            scrub(indexes)
+        except IndexDown as error:
+            raise IndexDown(f"{error} The catalog has forgotten them; `pincite index` then tells the index.") from None
+    return len(documents)
+
+
+def scrub(indexes: Indexes) -> None:
+    """Wipe the words of deleted chunks from the catalog's log and from the indexes."""
+    indexes.catalog.database.reclaim()
+    indexes.scrub()
+    indexes.catalog.database.rows("DELETE FROM settings WHERE key = 'needs_scrub'")
+
+
+def _find(catalog: Catalog, name: AnyPath, roots: dict[str, str]) -> tuple[str, dict[str, Document]]:
+    """An added document by its name, or else the file or folder at that path. Removing never goes by a guess."""
+    paths = [str(path) for path in interpretations(name)]
+    name = os.fspath(name)
+    if is_text(name) and not Path(name).is_absolute() and (added := catalog.documents.at(name)):
+        return name, {name: added}
+    for path in paths if name else ():
+        if (found := catalog.documents.under(path)) or path in roots:
+            return path, found
+    file_name = printable(Path(name).name)
+    alike, _ = catalog.documents.listed(file_name, 0, 1) if file_name else ([], 0)
+    hint = f"Did you mean {alike[0].path}?" if alike else "See `pincite status --files`."
+    raise NotFound(f"The store holds nothing from {printable(name)}. Nothing was removed. {hint}")
+
+
+def _could_return(catalog: Catalog, path: str, roots: dict[str, str]) -> bool:
+    """Whether a later sync could meet this path. Uploads are deleted, and a sync follows no link."""
+    if not Path(path).is_absolute() or catalog.locations.is_upload(path) or Path(path).is_symlink():
+        return False
+    return lies_in(str(Path(path).parent), roots) or (Path(path).exists() and os.path.realpath(path) == path)

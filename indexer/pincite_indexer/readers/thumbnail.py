@@ -1,0 +1,16 @@
+"""The copy of a picture that the catalog keeps, so that a new space can be filled without the files."""
+
+import io
+
+from PIL import Image
+
+SHORTER_SIDE = 448  # twice what the models look at, so that JPEG's faults vanish when they scale it down
+LONGER_SIDE = 4096
+
+
+def thumbnail(image: Image.Image) -> bytes:
+    scale = min(SHORTER_SIDE / min(image.size), LONGER_SIDE / max(image.size), 1)
+    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+    file = io.BytesIO()
+    image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3).save(file, "JPEG", quality=95, subsampling=0)
+    return file.getvalue()

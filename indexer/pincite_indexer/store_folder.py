@@ -1,0 +1,43 @@
+"""The names in a store's folder, and who may read them."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pincite_gateway.errors import StoreError
+from pincite_gateway.system.disk import make_private_folder
+
+CATALOG = "catalog.sqlite"
+CREATE_LOCK = "create.lock"
+KEYWORDS = "keywords"
+VECTORS = "vectors"
+UPLOADS = "uploads"  # The store's own copies of the files that were added in the web UI.
+EVAL = "eval"
+
+ANY = re.compile(
+    "|".join([r"(catalog|traces)\.sqlite.*", r"\w+\.lock", r"writer\.txt", KEYWORDS, VECTORS, UPLOADS, EVAL])
+)
+
+
+def make_store_folder(folder: Path) -> None:
+    """Make the folder, or check that a new store in it would overwrite nothing of the user's."""
+    try:
+        make_private_folder(folder)
+    except OSError as error:
+        raise StoreError(f"Cannot make the store folder {folder}: {error.strerror}. Choose another.") from None
+    if not any((folder / name).exists() for name in (CATALOG, CREATE_LOCK)):
+        for name in (KEYWORDS, VECTORS, UPLOADS):
+            if (folder / name).exists():
+                raise StoreError(
+                    f"{folder} already has a folder named {name}, which a store would use. "
+                    "Choose an empty folder with `--store`."
+                )
+
+
+def restrict_to_owner(folder: Path) -> None:
+    """Close a store's files to other users. The folder itself is closed too, unless it holds other files."""
+    entries = list(folder.iterdir())
+    own = [entry for entry in entries if ANY.fullmatch(entry.name)]
+    for path in [*own, folder] if own == entries else own:
+        with suppress(OSError):  # Some file systems, such as FAT, have no permissions.
+            path.chmod(path.stat().st_mode & 0o700)

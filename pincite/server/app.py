@@ -1,0 +1,168 @@
+"""Puts the gateway, the search API and the web UI on one port."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+
+import pincite_retriever.routes
+from pincite.server import document_routes
+from pincite.settings import pdf_passwords
+from pincite.store import Store
+from pincite_gateway.errors import InvalidRequest, PinciteError, StoreError
+from pincite_gateway.gateway import Gateway
+from pincite_gateway.http import openai_routes, schemas, space_routes
+from pincite_gateway.http.access import SIGN_IN, is_loopback
+from pincite_gateway.http.guard import Guard
+from pincite_gateway.http.metrics import Metrics
+from pincite_gateway.http.replies import error_reply, handle_errors
+from pincite_gateway.in_process import InProcessGateway
+from pincite_gateway.settings import Policy
+from pincite_web import pages, reference, signin_page
+from pincite_web.background import Background
+from pincite_web.rendering import static_files, url
+from pincite_web.site import Site
+
+log = logging.getLogger("pincite")
+
+DRAIN_SECONDS = 30
+
+
+def create_app(
+    gateway: Gateway,
+    store: Store | None,
+    policy: Policy,
+    *,
+    gateway_routes: bool = True,
+    examples: Sequence[str] = (),
+    spaces: Sequence[str] = (),
+    watcher: threading.Thread | None = None,
+) -> Guard:
+    """With no `store` it is a gateway alone, and with no `gateway_routes` a retriever alone."""
+    own = gateway if isinstance(gateway, InProcessGateway) else None
+    background = Background(store, spaces) if store else None
+    threads = [thread for thread in (watcher, background and background.thread) if thread]
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if own:
+            own.relay().loop.use_running_loop()
+        if watcher:
+            watcher.start()
+        if background:
+            background.start()
+        yield
+        if background:
+            background.stop()
+        if own:
+            await own.relay().providers.close()
+
+    app = FastAPI(
+        title="Pincite",
+        version=version("pincite"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        responses=schemas.ERRORS,
+    )
+    guard = Guard(openai_routes.with_shortcut(app, own) if own and gateway_routes else app, policy, _key(), _refuse)
+    handle_errors(app, _refuse)
+    routers: list[APIRouter] = []
+    if gateway_routes:
+        routers += [openai_routes.routes(own)] if own else []
+        routers += [space_routes.routes(gateway)]
+    if own:
+        metrics = Metrics(own, lambda: guard.in_flight)
+        guard.on_refusal = lambda code: metrics.refusals.labels(code).inc()
+        routers += [metrics.routes()]
+    if store and background:
+        routers += [
+            pincite_retriever.routes.routes(store.retriever, store.asker),
+            document_routes.routes(store),
+            pages.routes(Site(store, background, policy.max_upload_bytes, examples, pdf_passwords())),
+        ]
+    for router in [*routers, reference.routes(app)]:
+        app.include_router(router)
+    if key := _key():
+        app.include_router(signin_page.routes(key), include_in_schema=False)
+    app.mount("/static", static_files)
+
+    @app.get("/healthz", tags=["operations"])
+    async def healthz() -> dict[str, str]:
+        """The process is up."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["operations"])
+    def readyz() -> dict[str, str]:
+        """It can take requests, its store can be read, and its background threads are running."""
+        for thread in threads:
+            if not thread.is_alive():
+                message = f"The server's {thread.name} thread has died. Its log says why; restart it."
+                raise PinciteError(message, status=503, code="not_ready")
+        try:
+            if store:
+                store.indexes.view().revision()
+        except StoreError:
+            raise PinciteError("The store cannot be read. A search says why.", status=503, code="not_ready") from None
+        return {"status": "ok"}
+
+    reference.declare_key(app)
+    return guard
+
+
+def check_host(host: str, *, local: bool) -> None:
+    if local and not is_loopback(host):
+        raise InvalidRequest(f"--local serves on loopback only, and {host} is not. Leave out one of the two.")
+    if not _key() and not is_loopback(host):
+        raise InvalidRequest(f"Serving on {host} would let others in. Set PINCITE_SERVER_API_KEY first.")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise PinciteError(f"Cannot listen on {host}:{port}: {reason}. Try another --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(app: Guard, listener: socket.socket, on_ready: Callable[[str], object] = str) -> None:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn drains first, then passes the signal on
+    host, port, *_ = listener.getsockname()
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    log.info("Serving on %s (Ctrl-C stops it)", address)
+    on_ready(address)
+    uvicorn.Server(config).run([listener])
+
+
+def _refuse(request: Request, error: PinciteError) -> Response:
+    """A person in a browser gets a page, and a program gets JSON."""
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    if path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
+        return error_reply(error)
+    if error.status == 401:
+        return RedirectResponse(url(SIGN_IN, next=request.method == "GET" and f"{path}?{query}".rstrip("?")), 303)
+    return pages.error_page(error)
+
+
+def _key() -> str | None:
+    return os.environ.get("PINCITE_SERVER_API_KEY") or None
