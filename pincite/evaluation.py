@@ -33,7 +33,7 @@ def evaluate(
     """The set's store is kept under `store`/eval, apart from the user's documents, so a second run embeds nothing."""
     folder, space = resolve(folder), space or DEFAULT_SPACE
     scratch = scratch_for(folder, space, store)
-    for each in (scratch.parent.parent, scratch.parent):
+    for each in (scratch.parent.parent, scratch):
         make_private_folder(each)
     labelled = sets.load(folder, split, scratch)
     settings = load_settings(config)

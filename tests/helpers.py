@@ -182,11 +182,11 @@ def can_mount():
 
 @contextmanager
 def mounted(drive, point):
-    """A folder of the test's own, mounted at another."""
+    """A folder of the test's own or, with None, a new drive in memory, mounted at another folder."""
     if not can_mount():
         pytest.skip("needs the right to mount")
     Path(point).mkdir(parents=True, exist_ok=True)
-    subprocess.check_call(["mount", "--bind", drive, point])
+    subprocess.check_call(["mount", *(["--bind", drive] if drive else ["-t", "tmpfs", "drive"]), point])
     try:
         yield Path(point)
     finally:

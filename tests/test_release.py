@@ -95,6 +95,24 @@ def test_the_uploads_of_a_store_that_was_moved_in_format_1_are_put_right(release
         assert held(store) == expected and store.index().complete and held(store) == expected
 
 
+def test_a_migration_keeps_absent_drives_and_removed_files_as_they_were(release, notes):
+    files = {"docs/usb/a.txt": "A walrus.", "drive/uploads/a.txt": "A yak.", "drive/uploads/b.txt": "A zebra."}
+    write(Path(), files | {"first/create.lock": "", "first/uploads/a.txt": "The only copy."})
+    release.run("""
+        import pincite
+        with pincite.open("first") as store:
+            store.index("docs", "notes", "drive/uploads", "first/uploads")
+            store.remove("drive/uploads/a.txt", "notes/comets.txt")
+    """)
+    Path("docs/usb/a.txt").unlink()  # This is what a bare mount point looks like.
+    write(Path("docs"), {"b.txt": "A lantern."})
+    Path("drive").rename("away")
+    with pincite.open(Path("first").rename("second")) as store:
+        store.index(notes.rename("papers"))
+        assert store.index().removed == 0 and "comets.txt" not in names(store.search("comet"))
+        assert {"docs/usb/a.txt", "drive/uploads/b.txt", "second/uploads/a.txt"} <= set(held(store))
+
+
 def test_vectors_that_lack_e5s_prefixes_are_made_again_without_the_files(release, notes):
     card = BUILT_IN["e5-small"]
     shutil.copytree(files.fetch(card.model, card.revision, weights=True), "model")

@@ -13,9 +13,20 @@ KEYWORDS = "keywords"
 VECTORS = "vectors"
 UPLOADS = "uploads"  # The store's own copies of the files that were added in the web UI.
 EVAL = "eval"
+EVAL_STORES = f"{EVAL}/" + "[0-9a-f]" * 24  # This glob matches the stores that `pincite eval` makes.
 
 ANY = re.compile(
-    "|".join([r"(catalog|traces)\.sqlite.*", r"\w+\.lock", r"writer\.txt", KEYWORDS, VECTORS, UPLOADS, EVAL])
+    "|".join(
+        [
+            r"(catalog|traces)\.sqlite.*",
+            r"(create|writer|keywords)\.lock",
+            r"writer\.txt",
+            KEYWORDS,
+            VECTORS,
+            UPLOADS,
+            EVAL,
+        ]
+    )
 )
 
 
@@ -38,6 +49,7 @@ def restrict_to_owner(folder: Path) -> None:
     """Close a store's files to other users. The folder itself is closed too, unless it holds other files."""
     entries = list(folder.iterdir())
     own = [entry for entry in entries if ANY.fullmatch(entry.name)]
-    for path in [*own, folder] if own == entries else own:
+    files = [entry for entry in own if entry.name != EVAL]  # The user may have a folder of that name too.
+    for path in [*files, *folder.glob(EVAL_STORES), *[folder] * (own == entries)]:
         with suppress(OSError):  # Some file systems, such as FAT, have no permissions.
             path.chmod(path.stat().st_mode & 0o700)

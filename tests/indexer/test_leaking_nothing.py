@@ -132,6 +132,25 @@ def test_ignore_files_below_count_and_a_gitignore_above_does_not(store):
     assert store.status().kept_out[str(settings)] == f"ignored by `settings.py` in {settings.with_name('.gitignore')}"
 
 
+def test_a_folder_within_a_followed_one_takes_over_its_rules():
+    rules = {"pincite.toml": "index.ignore = ['private/']", "docs/.gitignore": "local.txt\nbuilt/"}
+    write(Path(), rules | {f"docs/{name}": SECRET for name in ("sub/local.txt", "private/a.txt", "built/a.txt")})
+    with pincite.open() as store:
+        store.index("docs/sub", "docs/private", "docs/built")
+        kept_out = [os.path.relpath(path) for path in store.index("docs").kept_out]
+        assert held(store) == ["docs/built/a.txt"] and kept_out == ["docs/private", "docs/sub/local.txt"]
+
+
+def test_a_pinciteignore_that_is_a_broken_link_lets_nothing_in(store, notes):
+    (notes / ".pinciteignore").symlink_to("elsewhere")
+    assert "cannot be read" in store.index(notes).failed[str(notes)] and held(store) == []
+
+
+def test_a_folder_that_is_removed_by_the_name_that_it_had_stays_out(store, docs):
+    Path("docs/hr").rename("docs/staff")
+    assert store.remove("docs/hr") == 1 and store.index().added == 0
+
+
 def test_a_root_that_comes_to_be_ignored_is_dropped_and_a_setting_disregards_the_rule(store, notes):
     store.index(write(notes, {"private/a.txt": SECRET}) / "private")
     write(notes, {".pinciteignore": "private"})
@@ -200,7 +219,7 @@ def test_a_store_or_a_backup_in_an_existing_folder_is_private(notes):
     for folder in ("empty", "backup", "shared"):
         Path(folder).mkdir()
         Path(folder).chmod(0o755)
-    write(Path("shared"), {"mine.txt": "Mine."})
+    write(Path("shared"), {"mine.txt": "Mine.", "uv.lock": "Mine.", "eval/mine.md": "Mine."})
     write(notes, {"questions.jsonl": '{"question": "comet", "file": "comets.txt"}'})
     for folder in ("empty", "shared"):
         cli("index", notes, "--store", folder)
@@ -208,11 +227,17 @@ def test_a_store_or_a_backup_in_an_existing_folder_is_private(notes):
     for folder in ("shared", "scores"):
         cli("eval", notes, "--store", folder)
     assert [readable_by_others(Path(folder)) for folder in ("empty", "backup", "scores")] == [[], [], []]
-    assert set(readable_by_others(Path("shared"))) - {"writer.lock", "keywords.lock", "writer.txt"} == {"mine.txt"}
+    assert set(readable_by_others(Path("shared"))) - {"writer.lock", "keywords.lock", "writer.txt"} == {
+        "mine.txt",
+        "uv.lock",
+        "mine.md",
+    }
 
 
 def test_the_uploads_of_a_backup_are_not_indexed_as_documents(store, notes):
     store.index(write(store.folder / "uploads", {"secret.txt": SECRET}))
+    with pytest.raises(pincite.InvalidRequest, match="among the uploads"):
+        store.backup(store.folder / "uploads/backup")
     store.backup(notes / "backup")
     with pincite.open("second") as second:
         assert second.index(notes).added == 3

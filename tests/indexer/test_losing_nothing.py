@@ -76,6 +76,14 @@ def test_a_drive_whose_mount_point_goes_with_it_is_kept_until_it_is_removed(stor
     assert store.remove(point) == 3 and store.index().complete
 
 
+def test_another_drive_on_the_same_mount_point_drops_nothing(store):
+    for files in (NOTES, {"other.txt": "Another stick."}):
+        with mounted(None, "docs/usb") as point:
+            write(point, files)
+            report = store.index("docs")
+    assert not report.complete and len(held(store)) == 3
+
+
 def test_a_stray_file_in_place_of_a_root_drops_nothing(store, notes):
     store.index(notes, write(Path("other"), {"a.txt": "A walrus."}))
     notes.rename("away")

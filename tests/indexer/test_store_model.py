@@ -228,12 +228,13 @@ class World:
     # What should be there.
 
     def is_ignored(self, path, root):
-        return any(
-            listed in path.relative_to(folder).parts and (name == ".pinciteignore" or folder.is_relative_to(root))
-            for folder in path.parents
-            if folder in self.tree
-            for name, listed in self.tree[folder].ignores.items()
-        )
+        def counts(name, folder, listed):
+            if name == ".pinciteignore":
+                return listed in path.relative_to(folder).parts
+            return listed in path.relative_to(max(folder, root)).parts  # Git's rules never keep out a root itself.
+
+        folders = [folder for folder in path.parents if folder in self.tree]
+        return any(counts(name, each, listed) for each in folders for name, listed in self.tree[each].ignores.items())
 
     def wanted(self, *, despite_removal=False):
         def is_removed(path, root):

@@ -21,9 +21,9 @@ def found(client, query, mode="keyword"):
 def test_removing_the_folder_that_holds_the_store_keeps_its_uploads(notes, tmp_path):
     cli("index", ".")
     with server(tmp_path) as client:
-        upload(client, {"only.txt": b"The only copy."})
+        upload(client, {"only.min.js": b"The only copy."})
     assert cli_json("remove", ".") == {"removed": 3} and cli_json("index")["unchanged"] == 1
-    assert Path(".pincite/uploads/only.txt").read_text() == "The only copy."
+    assert Path(".pincite/uploads/only.min.js").read_text() == "The only copy."
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,20 @@
 """Brings a catalog from an older format up to date, one format at a time, when it is opened.
 
-A migration never reads the user's files, which may be absent. It spells out its own SQL and names, because it must
+A migration needs none of the user's files, which may be absent. It spells out its own SQL and names, because it must
 go on meaning the same when schema.sql changes. A test checks that the last one leaves the tables of schema.sql.
 """
 
 import os
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import orjson
+
+from pincite_indexer.sources.identity import identity_of, place_of
+from pincite_indexer.types import digest_of
 
 _NEW_IN_FORMAT_2 = """
     CREATE TABLE history (
@@ -35,33 +39,54 @@ def _format_1_to_2(connection: sqlite3.Connection, store: Path) -> None:
         connection.execute(statement)
     connection.execute("ALTER TABLE documents RENAME recipe TO reader_version")
     _make_uploads_relative(connection, store / "uploads")
-    connection.execute("INSERT INTO tombstones (path) SELECT path FROM forgotten")
+    for (path,) in connection.execute("SELECT path FROM forgotten").fetchall():
+        row = path, os.path.isdir(path), identity_of(Path(path)), place_of(Path(path))  # noqa: PTH112
+        connection.execute("INSERT INTO tombstones (path, is_folder, identity, place) VALUES (?, ?, ?, ?)", row)
     connection.execute("DROP TABLE forgotten")
+    _guess_mounts(connection)
     _drop_vectors_without_prefixes(connection)
 
 
 def _make_uploads_relative(connection: sqlite3.Connection, uploads: Path) -> None:
     """Format 1 gave uploads absolute paths, so a store that was moved names each place where it has been."""
-    held = {file.name for file in uploads.glob("*")}
     roots = [root for (root,) in connection.execute("SELECT path FROM roots") if _name(root) == "uploads"]
+    inside, removed = "substr(path, 1, length(?1) + 1) IN (?1 || '/', ?1 || '\\')", []
     for root in dict.fromkeys([str(uploads), *roots]):  # The present folder is first, so its documents are kept.
-        inside = "substr(path, 1, length(?1) + 1) IN (?1 || '/', ?1 || '\\')"
-        documents = connection.execute(f"SELECT id, path FROM documents WHERE {inside}", [root]).fetchall()
-        removed = [path for (path,) in connection.execute(f"SELECT path FROM forgotten WHERE {inside}", [root])]
-        names = {_name(path) for path in [*removed, *(path for _, path in documents)]}
-        was_in_a_store = not os.path.exists(root) or os.path.exists(Path(root).with_name("catalog.sqlite"))  # noqa: PTH110
-        if root != str(uploads) and not (was_in_a_store and names & held):
-            continue  # It is a folder of the user's that happens to be named "uploads".
-        for document_id, path in documents:
+        documents = connection.execute(f"SELECT id, path, digest FROM documents WHERE {inside}", [root]).fetchall()
+        if root != str(uploads) and not _was_this_stores(root, uploads, documents):
+            continue
+        for document_id, path, _ in documents:
             relative = "//uploads" + path[len(root) :].replace("\\", "/")
             update = "UPDATE OR IGNORE documents SET path = ? WHERE id = ?"
             if not connection.execute(update, [relative, document_id]).rowcount:  # The move had doubled it.
                 connection.execute("DELETE FROM documents WHERE id = ?", [document_id])
-        for name in map(_name, removed):  # Removing an upload from a moved store left its copy behind.
-            if not connection.execute("SELECT 1 FROM documents WHERE path = ?", [f"//uploads/{name}"]).fetchone():
-                (uploads / name).unlink(missing_ok=True)
-        connection.execute(f"DELETE FROM forgotten WHERE {inside}", [root])
+        removed += connection.execute(f"DELETE FROM forgotten WHERE {inside} RETURNING path", [root]).fetchall()
         connection.execute("DELETE FROM roots WHERE path = ?", [root])
+    for name in (_name(path) for (path,) in removed):
+        # Removing an upload from a moved store left its copy behind. Once it is hidden, no sync brings it back.
+        is_indexed = connection.execute("SELECT 1 FROM documents WHERE path = ?", [f"//uploads/{name}"]).fetchone()
+        if not is_indexed and (uploads / name).exists():
+            (uploads / name).rename(uploads / f".removed-{name}")
+
+
+def _was_this_stores(root: str, uploads: Path, documents: list[tuple[int, str, str | None]]) -> bool:
+    """Tells a former place of the uploads from a folder of the user's that happens to have the same name."""
+    if os.path.exists(root) and not os.path.exists(Path(root).with_name("catalog.sqlite")):  # noqa: PTH110
+        return False
+    copies = [(uploads / _name(path), digest) for _, path, digest in documents if digest]
+    same = sum(file.is_file() and digest_of(file) == digest for file, digest in copies)
+    return uploads.exists() and (2 * same > len(copies) or not copies)
+
+
+def _guess_mounts(connection: sqlite3.Connection) -> None:
+    """Format 1 did not record drives. A folder that has documents and is now empty may be a bare mount point."""
+    paths = connection.execute("SELECT path FROM documents WHERE metadata IS NULL AND path NOT LIKE '//%'")
+    for folder in {
+        folder for parent in {Path(path).parent for (path,) in paths} for folder in [parent, *parent.parents]
+    }:
+        with suppress(OSError):
+            if os.path.ismount(folder) or not any(folder.iterdir()):
+                connection.execute("INSERT INTO mounts VALUES (?, 'unknown')", [str(folder)])
 
 
 def _drop_vectors_without_prefixes(connection: sqlite3.Connection) -> None:

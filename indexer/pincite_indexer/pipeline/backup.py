@@ -10,6 +10,8 @@ from pincite_indexer.store_folder import CATALOG, CREATE_LOCK, UPLOADS, restrict
 
 
 def back_up(catalog: Catalog, target: Path) -> None:
+    if catalog.locations.is_upload(str(target)):
+        raise InvalidRequest(f"{target} is among the uploads that a backup copies. Name a folder elsewhere.")
     try:
         make_private_folder(target)
         if any(target.iterdir()):

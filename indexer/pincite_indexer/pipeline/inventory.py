@@ -12,6 +12,7 @@ from pincite_indexer.catalog.roots import Survey
 from pincite_indexer.pipeline.removed import Removed
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.drives import inode_of, is_absent
+from pincite_indexer.sources.ignore import RulesAbove
 from pincite_indexer.sources.paths import check_exists, is_text, lies_in, printable
 from pincite_indexer.sources.walk import Walk, Walker
 
@@ -38,6 +39,10 @@ class Inventory:
             for walk in self.walks
             if walk.root != catalog.locations.uploads
         ]
+        wanted = {str(walk.root) for walk in self.walks if str(walk.root) not in walk.ignored}
+        for survey in surveys:  # What git ignores is indexed all the same if it is a root of its own.
+            for path in [path for path in survey.ignored if path in wanted]:
+                del survey.ignored[path]
         catalog.roots.forget(self.vanished)
         catalog.roots.record(surveys, self.mounts)
 
@@ -67,7 +72,8 @@ def take_inventory(
         raise NotFound(f"Cannot index {asked[0]}: {unreachable[asked[0]]}.")
 
     removed = Removed(catalog, asked if named else ())
-    walker = Walker(catalog.folder, can_read, removed.covers_folder, unreachable, patterns, use_ignore_files)
+    above = RulesAbove(known.keys() | roots, patterns)
+    walker = Walker(catalog.folder, can_read, removed.covers_folder, unreachable, use_ignore_files, above)
     walks, vanished = [], []
     for root in filter(is_text, roots):
         if lies_in(root, unreachable):

@@ -12,7 +12,7 @@ from pincite_indexer.catalog.documents import Document
 from pincite_indexer.pipeline.lock import write_lock
 from pincite_indexer.pipeline.removed import tombstone_for
 from pincite_indexer.sources.paths import AnyPath, interpretations, is_text, lies_in, printable
-from pincite_indexer.store_folder import EVAL
+from pincite_indexer.store_folder import EVAL_STORES
 
 
 def remove(indexes: Indexes, names: Sequence[AnyPath], timeout: float | None) -> int:
@@ -24,9 +24,11 @@ def remove(indexes: Indexes, names: Sequence[AnyPath], timeout: float | None) ->
         documents = {document.id: document for found in targets.values() for document in found.values()}
         # In this order, a run that stops halfway leaves a state that the next sync completes.
         tombstones = [
-            tombstone_for(catalog, Path(path), found.get(path))
+            tombstone_for(catalog, Path(each), found.get(each))
             for path, found in targets.items()
             if _could_return(catalog, path, roots)
+            # A folder that has just been renamed can be known again only by the files that it had.
+            for each in ([path] if Path(path).exists() else {path, *found})
         ]
         catalog.tombstones.replace([], tombstones)
         for document in documents.values():
@@ -34,7 +36,7 @@ def remove(indexes: Indexes, names: Sequence[AnyPath], timeout: float | None) ->
                 Path(document.path).unlink(missing_ok=True)
         catalog.documents.remove(documents)
         catalog.roots.forget(path for path in targets if Path(path).is_absolute())
-        for copy in catalog.folder.glob(f"{EVAL}/" + "[0-9a-f]" * 24):  # `pincite eval` may have indexed them too.
+        for copy in catalog.folder.glob(EVAL_STORES):  # `pincite eval` may have indexed them too.
             shutil.rmtree(copy, ignore_errors=True)
         catalog.drop_unused()
         try:

@@ -19,8 +19,9 @@ from pathlib import Path
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.documents import Document
 from pincite_indexer.catalog.tombstones import Tombstone
-from pincite_indexer.sources.identity import are_alike, identity_of, simhash
-from pincite_indexer.types import Reading, Source
+from pincite_indexer.sources.identity import are_alike, identity_of, place_of, simhash
+from pincite_indexer.terms import key_terms
+from pincite_indexer.types import Chunk, Passage, Reading, Source
 
 SAMPLED_FILES, SAMPLED_BYTES = 8, 2**16
 
@@ -35,8 +36,8 @@ class Removed:
         for tombstone in self._tombstones:
             for clue in _clues(tombstone):
                 self._by_clue[clue].append(tombstone)
-        # A tombstone from store format 1 has only a path, and does not say which kind it stands for.
-        self._has_folders = any(each.is_folder or not each.place for each in self._tombstones)
+        # A path that was absent when its tombstone was written may have been a folder.
+        self._has_folders = any(each.is_folder or not (each.identity or each.digest) for each in self._tombstones)
 
     def covers_folder(self, path: str) -> bool:
         if not self._has_folders:
@@ -53,7 +54,7 @@ class Removed:
         if not self._tombstones or self._catalog.locations.is_upload(reading.source.path):
             return False
         seen = _file_tombstone(reading.source, reading.digest)
-        return self._settle(seen, lambda: seen._replace(simhash=simhash(each.text or "" for each in reading.chunks)))
+        return self._settle(seen, lambda: seen._replace(simhash=_simhash(reading.chunks)))
 
     def note_deletions(self, was_synced: Callable[[str], bool]) -> None:
         """Once a removed file has been seen to be deleted, its name is free for a new one."""
@@ -104,13 +105,13 @@ def tombstone_for(catalog: Catalog, path: Path, document: Document | None) -> To
         return _folder_tombstone(path)._replace(digest=_folder_digest(path))
     if document is None:
         return _file_tombstone(Source(str(path), 0, 0), None)
-    texts = (passage.text for passage in catalog.chunks.passages(list(document.chunk_ids)) if passage.text)
+    passages = catalog.chunks.passages(list(document.chunk_ids))
     source = Source(document.path, document.size or 0, 0, catalog.documents.stamp(document.id))
-    return _file_tombstone(source, document.digest)._replace(simhash=simhash(texts))
+    return _file_tombstone(source, document.digest)._replace(simhash=_simhash(passages))
 
 
 def _folder_tombstone(folder: Path) -> Tombstone:
-    return Tombstone(str(folder), is_folder=True, identity=identity_of(folder), place=_place(folder))
+    return Tombstone(str(folder), is_folder=True, identity=identity_of(folder), place=place_of(folder))
 
 
 def _folder_digest(folder: Path) -> str | None:
@@ -132,12 +133,11 @@ def _files_in(folder: Path) -> Iterator[Path]:
 def _file_tombstone(source: Source, digest: str | None) -> Tombstone:
     path = Path(source.path)
     digest = digest if digest and source.size else None  # All empty files have the same bytes.
-    return Tombstone(source.path, stamp=source.stamp, identity=identity_of(path), place=_place(path), digest=digest)
+    return Tombstone(source.path, stamp=source.stamp, identity=identity_of(path), place=place_of(path), digest=digest)
 
 
-def _place(path: Path) -> str:
-    """Its name in its folder, which stays the same when that folder, or one above it, is renamed."""
-    return f"{path.name} in {identity_of(path.parent) or path.parent}"
+def _simhash(chunks: Iterable[Chunk | Passage]) -> bytes | None:
+    return simhash({term for chunk in chunks for term in key_terms(chunk.text or "")})
 
 
 def _clues(tombstone: Tombstone) -> list[str]:

@@ -5,12 +5,9 @@ import hashlib
 import os
 import struct
 import sys
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-from pincite_indexer.terms import key_terms
 
 SIMHASH_BYTES = 32
 MOST_DIFFERENT_BITS = 94  # Of 256. It stands for a cosine of 0.4 between the two sets of terms.
@@ -33,6 +30,11 @@ def identity_of(path: Path) -> str | None:
     return None if born is None else f"{stat.st_ino}:{born}"
 
 
+def place_of(path: Path) -> str:
+    """A file's name in its folder, which stays the same when that folder, or one above it, is renamed."""
+    return f"{path.name} in {identity_of(path.parent) or path.parent}"
+
+
 def _birth_time_on_linux(path: Path) -> float | None:
     """Python's `stat` leaves it out on Linux, so this calls the C library's `statx`."""
     reply, statx = ctypes.create_string_buffer(_STATX_BYTES), _statx()
@@ -47,14 +49,14 @@ def _statx() -> Any:
     return getattr(ctypes.CDLL(None), "statx", None)
 
 
-def simhash(texts: Iterable[str]) -> bytes | None:
+def simhash(terms: set[str]) -> bytes | None:
     """SimHash (Charikar, 2002): texts that share most of their terms get hashes that share most of their bits.
 
     Each bit is the majority vote of the terms' own hashes, so the text cannot be read back from it.
     """
     import numpy as np
 
-    if not (terms := {term for text in texts for term in key_terms(text)}):
+    if not terms:
         return None
     hashes = b"".join(hashlib.sha256(term.encode()).digest() for term in [*terms, *[""] * (len(terms) % 2 == 0)])
     bits = np.unpackbits(np.frombuffer(hashes, np.uint8).reshape(-1, SIMHASH_BYTES), axis=1)  # (terms, 256)

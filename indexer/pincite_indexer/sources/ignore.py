@@ -1,21 +1,21 @@
 """Ignore files, which work as git's do: the last pattern that matches decides, and a deeper file outranks its parent's.
 
 A `.pinciteignore` counts wherever it is, even above the folder that was named. A `.gitignore` counts only at or below
-that folder, because naming a folder that git ignores is a clear wish to have it indexed.
+a folder that was named, because naming a folder that git ignores is a clear wish to have it indexed.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from pincite_gateway.errors import SettingsError
 from pincite_indexer.sources.encoding import decode
-from pincite_indexer.sources.paths import printable
+from pincite_indexer.sources.paths import lies_in, printable
 from pincite_indexer.types import Unreadable
 
 OWN_FILE, GIT_FILE = ".pinciteignore", ".gitignore"
@@ -48,12 +48,13 @@ class IgnoreRules:
                 return rule.description if rule.ignores else None
         return None
 
-    def entering(self, folder: Path, names: Iterable[str] = (OWN_FILE, GIT_FILE)) -> IgnoreRules:
+    def entering(self, folder: Path, names: Container[str]) -> IgnoreRules:
         """These rules, with those of the folder's own ignore files added."""
-        files = {name: folder / name for name in (OWN_FILE, GIT_FILE) if name in names and (folder / name).is_file()}
-        if not files:
-            return self
-        own, git = (_read(files[name]) if name in files else () for name in (OWN_FILE, GIT_FILE))
+        # A link that leads nowhere counts too. It cannot be read, and that must not pass for having no rules.
+        own, git = (
+            _read(folder / name) if name in names and exists(folder / name) else ()
+            for name, exists in [(OWN_FILE, os.path.lexists), (GIT_FILE, os.path.isfile)]
+        )
         return IgnoreRules(self.own + own, self.git + git)
 
     def with_settings(self, root: Path, patterns: Sequence[str]) -> IgnoreRules:
@@ -64,21 +65,25 @@ class IgnoreRules:
             raise SettingsError(f"Under [index] ignore, {error}.") from None
 
 
+@dataclass
 class RulesAbove:
-    """Finds the `.pinciteignore` files above each root. Many roots can share a folder, so each is looked at once."""
+    """Finds the rules that reach a root from above. Many roots can share a folder, so each is looked at once."""
 
-    def __init__(self) -> None:
-        self._within: dict[Path, tuple[IgnoreRules, str | None]] = {}
+    followed: Container[str]  # A root that lies within another one takes over all the rules of that one.
+    patterns: Sequence[str]
+    _within: dict[Path, tuple[IgnoreRules, str | None]] = field(default_factory=dict)
 
     def of(self, root: Path) -> tuple[IgnoreRules, str | None]:
-        """The rules that hold where the root lies, and the one that ignores the root or a folder above it."""
+        """The rules that hold where the root lies, and the one of ours that ignores the root or a folder above it."""
         if (folder := root.parent) == root:
             return IgnoreRules(), None
         if folder not in self._within:
             rules, ignored_by = self.of(folder)
-            self._within[folder] = rules.entering(folder, [OWN_FILE]), ignored_by
+            rules = rules.with_settings(folder, self.patterns) if str(folder) in self.followed else rules
+            names = [OWN_FILE, GIT_FILE] if lies_in(str(folder), self.followed) else [OWN_FILE]
+            self._within[folder] = rules.entering(folder, names), ignored_by
         rules, ignored_by = self._within[folder]
-        return rules, ignored_by or rules.ignoring(str(root), root.is_dir())
+        return rules, ignored_by or IgnoreRules(rules.own).ignoring(str(root), root.is_dir())
 
 
 def _read(file: Path) -> tuple[Rule, ...]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,9 +33,8 @@ class Walker:
     can_read: Callable[[str], bool]  # Whether there is a reader for a file of this name.
     is_removed: Callable[[str], bool]  # Whether the user has removed this folder from the store.
     absent: Container[str]  # Folders whose drive is not mounted.
-    patterns: Sequence[str]  # From the settings.
     use_ignore_files: bool
-    _above: RulesAbove = field(default_factory=RulesAbove)
+    above: RulesAbove
 
     def walk(self, root: Path) -> Walk:
         found = Walk(root)
@@ -47,15 +46,15 @@ class Walker:
             path = os.fspath(entry)
             try:
                 if entry is root:
-                    rules, ignored_by = self._above.of(root) if use_ignore_files else (rules, None)
+                    rules, ignored_by = self.above.of(root) if use_ignore_files else (rules, None)
                     if root.is_dir() and not is_uploads:
-                        rules = rules.with_settings(root, self.patterns)
+                        rules = rules.with_settings(root, self.above.patterns)
                     if cause := _unsupported(root, self.can_read):
                         found.refusal = (
                             f"Pincite skips it: {cause}. If it is plain text, give it a name that ends in .txt"
                         )
                         continue
-                elif cause := _clutter(entry) or _unsupported(
+                elif cause := _clutter(entry, is_uploads) or _unsupported(
                     entry, self.can_read
                 ):  # What the user names may be hidden, or a link.
                     found.skipped[cause] += 1
@@ -93,9 +92,11 @@ class Walker:
         return entries
 
 
-def _clutter(entry: Entry) -> str | None:
+def _clutter(entry: Entry, is_upload: bool) -> str | None:
     if entry.name.startswith("."):
         return "hidden"
+    if is_upload:
+        return None
     if entry.name.startswith("~$"):
         return "lock file"
     if entry.name in _TOOL_FOLDERS:
