@@ -12,7 +12,7 @@ from pincite_retriever.evaluation.sets import records
 
 
 def xquad(data: Path, store: pincite.Store) -> list[tuple[str, list[str] | None]]:
-    """Indexes XQuAD en without every third article. Gives each question, with its answers if they are in the store."""
+    """Backend XQuAD en without every third article. Gives each question, with its answers if they are in the store."""
     folder, notes = data / "xquad/en", store.folder.parent / "notes"
     notes.mkdir(exist_ok=True)
     kept = {

@@ -20,7 +20,7 @@ def contents(store: pincite.Store) -> list[object]:
                 LEFT JOIN vectors ON vectors.id = vector_id ORDER BY path, chunks.id, space_id"""
     pages = """SELECT path, digest, language, label, documents.error, page, state, hash
                FROM documents LEFT JOIN pages ON documents.id = document_id ORDER BY path, page"""
-    return [store.indexes.catalog.database.rows(sql) for sql in (chunks, pages)]
+    return [store.catalog.database.rows(sql) for sql in (chunks, pages)]
 
 
 def write_notes(folder: Path) -> Path:

@@ -124,9 +124,7 @@ def proxy(scratch: Path, seconds: float) -> None:
 def engine(scratch: Path, folder: Path) -> None:
     with pincite.open(scratch / "chunks") as store:
         store.index(folder)
-        texts = [
-            text for (text,) in store.indexes.catalog.database.rows("SELECT text FROM chunks ORDER BY hash LIMIT 704")
-        ]
+        texts = [text for (text,) in store.catalog.database.rows("SELECT text FROM chunks ORDER BY hash LIMIT 704")]
     bodies = [
         {"model": "minilm", "input": texts[at : at + 32], "encoding_format": "base64"}
         for at in range(0, len(texts), 32)

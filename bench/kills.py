@@ -19,12 +19,12 @@ def contents(store: pincite.Store) -> object:
              LEFT JOIN embeddings ON chunk_id = chunks.id LEFT JOIN vectors ON vectors.id = vector_id ORDER BY 1, 2"""
     found = [store.search(" ".join(WORDS), k=1000, mode=mode).hits for mode in ("keyword", "vector")]
     scores = [sorted((hit.path, hit.line, round(hit.score, 3)) for hit in hits) for hits in found]
-    return store.indexes.catalog.database.rows(sql), scores
+    return store.catalog.database.rows(sql), scores
 
 
 def held(store: pincite.Store) -> dict[str, str]:
     sql = "SELECT path, group_concat(text, char(10)) FROM chunks JOIN documents d ON d.id = document_id GROUP BY 1"
-    return dict(store.indexes.catalog.database.rows(sql))
+    return dict(store.catalog.database.rows(sql))
 
 
 def run(kills: int) -> int:

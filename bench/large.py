@@ -14,7 +14,7 @@ def main(folders: list[Path]) -> None:
         with tempfile.TemporaryDirectory() as home:
             run = measure([*PINCITE, "index", folder, "--store", home])
             with pincite.open(home) as store:
-                text = store.indexes.catalog.database.value("SELECT total(length(text)) FROM chunks") / 1e6
+                text = store.catalog.database.value("SELECT total(length(text)) FROM chunks") / 1e6
         rows.append(
             [folder.name, f"{text:.1f}", f"{run.seconds:.0f}", f"{run.seconds / text:.1f}", f"{run.peak_mb:.0f}"]
         )

@@ -29,7 +29,7 @@ def linn(data: Path, store: pincite.Store) -> None:
     truth = words((data / "pdf-scans/linn.txt").read_text("utf-8"))
     store.index(*(data / f"pdf-scans/{name}.pdf" for name in LINN_SCANS), spaces=["minilm"])
     sql = "SELECT path, page, group_concat(text, ' ') FROM chunks JOIN documents d ON d.id = document_id GROUP BY 1, 2"
-    rows = store.indexes.catalog.database.rows(sql)
+    rows = store.catalog.database.rows(sql)
     found = [(words(text) & truth).total() / truth.total() for _, _, text in rows]
     print(f"On each of the {len(found)} pages, OCR finds from {min(found):.1%} to {max(found):.1%} of the words.")
 

@@ -28,7 +28,7 @@ def main(data: Path, home: Path) -> None:
                 parts.append((f"{name}, second half", whole[len(whole) // 2 :], True))
             if name == "pdf-questions":
                 sql = "SELECT path || '#' || page FROM pages JOIN documents ON id = document_id WHERE state = 'text'"
-                with_text = {page for (page,) in store.indexes.catalog.database.rows(sql)}
+                with_text = {page for (page,) in store.catalog.database.rows(sql)}
                 parts.append(
                     (f"{name}, evidence has a text layer", [q for q in whole if q.relevant.keys() <= with_text], True)
                 )

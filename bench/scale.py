@@ -38,7 +38,7 @@ def derive(source: Path, work: Path) -> None:
         sql = (
             "SELECT text, vector FROM chunks JOIN embeddings ON chunk_id = chunks.id JOIN vectors v ON v.id = vector_id"
         )
-        rows = [(text.split(), vector) for text, vector in store.indexes.catalog.database.rows(sql)]
+        rows = [(text.split(), vector) for text, vector in store.catalog.database.rows(sql)]
         real, chance = np.array([np.frombuffer(vector, "<f4") for _, vector in rows]), np.random.default_rng(0)
         queries = [" ".join(rows[each][0][:9]) for each in chance.integers(len(rows), size=QUERIES)]
         np.save(work / "queries.npy", store.gateway.embed_documents("minilm", queries).matrix)
@@ -58,7 +58,7 @@ def derive(source: Path, work: Path) -> None:
 def build(work: Path, size: int) -> Path:
     vectors, texts = np.load(work / "vectors.npy", mmap_mode="r"), (work / "texts.txt").read_text().split("\n")
     with pincite.open(work / f"store{size}") as store:
-        catalog, space = store.indexes.catalog, store.gateway.space("minilm")
+        catalog, space = store.catalog, store.gateway.space("minilm")
         if not catalog.spaces.all():
             catalog.spaces.add(space)
             catalog.database.rows("PRAGMA cache_size = -2000000")
@@ -109,13 +109,15 @@ def main(data: Path, work: Path) -> None:
     rows, truths = [], {}
     with pincite.open(large) as store:
         embedded = [store.gateway.embed(pincite.EmbedRequest("", "minilm", text)) for text in words]
-        index = store.indexes.view().vectors(embedded[0].space)
+        reader = store.reader()
         for name, every in FILTERS.items():
             allowed = np.flatnonzero(np.arange(SIZE) // PER_DOCUMENT % every == 0)
             truths[name] = (allowed[np.argpartition(-scores[:, allowed], 10)[:, :10]] + 1).tolist()
-            scope = scope_of(store.indexes.view(), Filters(metadata={name: True})) if every > 1 else None
+            scope = scope_of(reader, reader.summary(), Filters(metadata={name: True})) if every > 1 else None
             # The first pass may wait for the disk, as candidates are scored from the catalog. Flat is all in memory.
-            (first, _), (ms, found) = (timed(partial(index.search, k=10, scope=scope), embedded) for _ in range(2))
+            (first, _), (ms, found) = (
+                timed(partial(reader.search_vectors, k=10, scope=scope), embedded) for _ in range(2)
+            )
             rows.append(
                 [
                     f"{1 / every:.4%}".rstrip("0%").rstrip(".") + "%",

@@ -1,10 +1,12 @@
 """What a page, a chunk and a document each cost: python -m bench.sizing FOLDER"""
 
+import json
 import os
 import shutil
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections import defaultdict
 from pathlib import Path
 
@@ -12,11 +14,10 @@ import pincite
 from bench.engines import MilvusLite
 from bench.harness import table
 from pincite_gateway.system.cores import CORES
-from pincite_indexer.catalog.database import InMemory
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings
 from pincite_indexer.progress import Advance
-from pincite_indexer.types import PageStatus, Reading, Source
+from pincite_indexer.types import Document, PageStatus
 
 DOCUMENTS = 20_000
 
@@ -48,11 +49,11 @@ def main(folder: Path) -> None:
         with pincite.open(home) as store:
             report = store.index(folder, progress=progress)
             ended, pages, chunks = time.perf_counter(), sum(report.pages.values()), report.chunks
-            store.indexes.catalog.database.reclaim()
+            store.catalog.database.reclaim()
         shutil.rmtree(home / "keywords")
         with pincite.open(home) as store:
             before = time.process_time()
-            store.indexes.catch_up()
+            store.backend.catch_up()
             keywords = time.process_time() - before
         rows = [
             ["Chunks on a page", f"{chunks / pages:.1f}"],
@@ -82,16 +83,32 @@ def main(folder: Path) -> None:
                 ]
             rows += [["A chunk in Milvus Lite, kB", f"{size(Path(scratch, 'milvus')) / chunks / 1000:.1f}"]]
 
-    copy = InMemory()
-    pages_of_one = dict.fromkeys(range(1, 11), PageStatus("text"))
-    for number in range(DOCUMENTS):
-        Documents(copy).store(
-            Reading(Source(f"/documents/2024/report {number}.pdf", 1, 1), "0" * 64, pages=pages_of_one), "1"
+    # What a stateless retriever keeps of each document, as it is after being read from JSON.
+    tracemalloc.start()
+    records = [
+        (
+            Document(
+                number,
+                f"/documents/2024/report {number}.pdf",
+                10**6,
+                10**18,
+                f"{number:064}",
+                "3",
+                None,
+                "en",
+                "",
+                number,
+                9,
+                0,
+                None,
+            ),
+            {page: PageStatus(**json.loads('{"state": "text"}')) for page in range(1, 11)},
         )
-    in_memory = copy.value("PRAGMA page_count") * copy.value("PRAGMA page_size") / DOCUMENTS
-    table(
-        ["Cost", "Measured"], [*rows, ["A document of ten pages in a replica's memory, kB", f"{in_memory / 1000:.1f}"]]
-    )
+        for number in range(DOCUMENTS)
+    ]
+    in_memory = tracemalloc.get_traced_memory()[0] / len(records)
+    rows.append(["A document of ten pages in a stateless retriever's memory, kB", f"{in_memory / 1000:.1f}"])
+    table(["Cost", "Measured"], rows)
 
 
 if __name__ == "__main__":

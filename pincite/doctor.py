@@ -78,10 +78,10 @@ def _store(folder: Path) -> str:
 
 def _milvus(settings: Settings, folder: Path) -> str:
     with Store(folder, settings) as store:
-        view = store.indexes.view()
-        if view.is_behind():
+        summary = store.reader().summary()
+        if summary.is_behind:
             raise PinciteError("It lacks the store's latest changes. Run `pincite index`.")
-        return f"holds {view.documents.count_chunks():,} chunks"
+        return f"holds {summary.chunks.total:,} chunks"
 
 
 def _replica(settings: Settings, replica: Replica) -> str:

@@ -1,4 +1,4 @@
-"""Indexes a labelled set in a store of its own, and scores search on it."""
+"""Backend a labelled set in a store of its own, and scores search on it."""
 
 import uuid
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def evaluate(
             own.index(*labelled.documents, spaces=[space], progress=progress)
             result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
         finally:
-            own.indexes.release()
+            own.backend.close(drop=True)
     (scratch / "result.json").write_bytes(
         orjson.dumps({"name": folder.name, "space": space, **vars(result)})
     )  # for the UI

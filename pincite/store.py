@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from pincite.settings import Settings, pdf_passwords, store_folder
-from pincite.wiring import gateway_for, indexes_for, workers_for
+from pincite.wiring import backend_for, gateway_for, workers_for
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, NotFound
-from pincite_indexer.pipeline.status import Status, space_statuses, status
+from pincite_indexer.backends.catalog_reader import CatalogReader
+from pincite_indexer.pipeline.status import Status, kept_out, space_statuses, status
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.paths import AnyPath, resolve
@@ -49,8 +50,9 @@ class Store:
         self.folder = folder
         self.settings = settings
         self.gateway = gateway_for(settings, folder)
-        self.indexes = indexes_for(settings, folder)
-        self.retriever = Retriever(self.indexes, self.gateway, settings.search)
+        self.backend = backend_for(settings, folder)
+        self.catalog, self.reader = self.backend.catalog, self.backend.reader
+        self.retriever = Retriever(self.reader, self.gateway, settings.search)
         self.asker = Asker(self.retriever, settings.ask)
 
     def index(
@@ -73,14 +75,14 @@ class Store:
 
     def has_unfinished_work(self) -> bool:
         """Whether `resume` has anything to do."""
-        catalog = self.indexes.catalog
+        catalog = self.catalog
         uploads = {str(file) for file in catalog.locations.uploads.glob("[!.]*") if can_read(file.name)}
         is_read = uploads <= catalog.documents.under(str(catalog.locations.uploads)).keys()
         return not is_read or bool(catalog.roots.unfinished()) or self._has_backlog()
 
     def resume(self, *, spaces: Sequence[str] = (), progress: Progress = silent) -> list[IndexReport]:
         """Index the uploads into `spaces`, finish each sync that was stopped, and work off the backlog."""
-        catalog, reports = self.indexes.catalog, []
+        catalog, reports = self.catalog, []
 
         def sync(roots: list[Path], spaces: Sequence[str], ocr: bool) -> None:
             with self._indexer(spaces=spaces, ocr=ocr, passwords=pdf_passwords(), progress=progress) as indexer:
@@ -96,7 +98,7 @@ class Store:
         return reports
 
     def _has_backlog(self) -> bool:
-        return any(space.backlog for space in space_statuses(self.indexes.catalog))
+        return any(space.backlog for space in space_statuses(CatalogReader(self.catalog).summary()))
 
     def add(
         self, name: str, text: str, metadata: Metadata | None = None, *, timeout: float | None = None
@@ -109,7 +111,7 @@ class Store:
         """Forget files, folders or added documents, and return how many. The user's files are not touched."""
         from pincite_indexer.pipeline.removal import remove
 
-        return remove(self.indexes, paths, timeout)
+        return remove(self.backend, paths, timeout)
 
     def add_space(self, space: str, *, ray: str | None = None, progress: Progress = silent) -> IndexReport:
         """Fill a space from the catalog, while the old one serves."""
@@ -121,19 +123,19 @@ class Store:
         from pincite_indexer.pipeline import switching
 
         check_type("space", space, str, "the ID of a space")
-        return switching.use(self.indexes, self.gateway, space)
+        return switching.use(self.backend, self.gateway, space)
 
     def drop_space(self, space: str) -> None:
         from pincite_indexer.pipeline import switching
 
         check_type("space", space, str, "the ID of a space")
-        switching.drop(self.indexes, space)
+        switching.drop(self.backend, space)
 
     def backup(self, folder: AnyPath) -> None:
         """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
         from pincite_indexer.pipeline.backup import back_up
 
-        back_up(self.indexes.catalog, store_folder(resolve(folder)))
+        back_up(self.catalog, store_folder(resolve(folder)))
 
     @contextmanager
     def _indexer(self, ray: str | None = None, **options: Any) -> Iterator[Indexer]:
@@ -146,7 +148,7 @@ class Store:
             **options,
         )
         with workers_for(self.settings, self.gateway, ray) as workers:
-            yield Indexer(self.indexes, self.gateway, workers, settled)
+            yield Indexer(self.backend, self.gateway, workers, settled)
 
     def search(
         self,
@@ -196,23 +198,23 @@ class Store:
         """Why that file or page ranks where it does in that search, or is missing from it."""
         request = SearchRequest(query=query, k=k, mode=mode, space=space, rerank=rerank, **_parsed(filters))
         check_type("page", page, Integral | None, "a whole number")
-        return why(self.retriever, request, file, page)
+        return why(self.retriever, request, file, page, kept_out(self.catalog))
 
     def read(self, file: AnyPath, page: int = 1) -> DocumentPage:
         """The passages of one page of an indexed document, in reading order."""
         check_type("page", page, Integral, "a whole number")
-        view = self.indexes.view()
-        if not (document := find_document(view, file)):
+        reader = self.reader()
+        if not (document := find_document(reader, file)):
             raise NotFound(f"No indexed file matches {os.fspath(file)!r}. Use the `path` of a hit.")
-        return read_page(view, document, page)
+        return read_page(reader, document, page)
 
     def status(self) -> Status:
-        catalog = self.indexes.catalog  # a replica's own is empty
-        return status(catalog if catalog.spaces.all() else self.indexes.view(), catalog)
+        # The catalog answers even while Milvus is down. Only a stateless retriever, whose own is empty, must ask it.
+        return status(CatalogReader(self.catalog) if self.catalog.spaces.all() else self.reader(), self.catalog)
 
     def close(self) -> None:
         self.gateway.close()
-        self.indexes.close()
+        self.backend.close()
 
     def __enter__(self) -> Self:
         return self

@@ -16,7 +16,7 @@ from pincite_gateway.gateway import Gateway
 from pincite_gateway.in_process import InProcessGateway
 
 if TYPE_CHECKING:
-    from pincite_indexer.backends import Indexes
+    from pincite_indexer.backends import Backend
     from pincite_indexer.workers import Workers
 
 
@@ -30,19 +30,19 @@ def gateway_for(settings: Settings, store: Path | None = None) -> Gateway:
     )
 
 
-def indexes_for(settings: Settings, store: Path) -> Indexes:
+def backend_for(settings: Settings, store: Path) -> Backend:
     if not (milvus := settings.milvus).url:
-        from pincite_indexer.backends.embedded.indexes import EmbeddedIndexes
+        from pincite_indexer.backends.embedded.backend import EmbeddedBackend
 
-        return EmbeddedIndexes(store)
+        return EmbeddedBackend(store)
     if not re.fullmatch(r"https?://[^\s@]+", milvus.url):
         raise SettingsError("milvus.url must look like http://127.0.0.1:19530. A password goes in MILVUS_TOKEN.")
     if len(milvus.prefix) > 150 or not re.fullmatch(r"[A-Za-z](?:_?[A-Za-z0-9])*", milvus.prefix):
         raise SettingsError("milvus.prefix must be a letter, then letters, digits and single underscores: team_docs.")
     need("pymilvus", extra="milvus")
-    from pincite_indexer.backends.milvus.indexes import MilvusIndexes
+    from pincite_indexer.backends.milvus.backend import MilvusBackend
 
-    return MilvusIndexes(store, milvus.url, os.environ.get(milvus.token_env, ""), milvus.prefix)
+    return MilvusBackend(store, milvus.url, os.environ.get(milvus.token_env, ""), milvus.prefix)
 
 
 @contextmanager

@@ -86,9 +86,11 @@ def _samples(tmp_path_factory):
 
         @cache
         def client(backend):
-            # With Milvus it is a replica, which has none of the store's files.
+            # With Milvus it is a stateless retriever, which has none of the store's files.
             folder = store(backend).folder.parent
-            return stack.enter_context(server(folder if backend == "embedded" else tmp_path_factory.mktemp("replica")))
+            return stack.enter_context(
+                server(folder if backend == "embedded" else tmp_path_factory.mktemp("stateless"))
+            )
 
         yield store, client
 

@@ -44,7 +44,7 @@ def test_a_store_of_format_1_opens_whole_with_its_files_absent(release, backend)
     write(Path(), {"old/create.lock": "", "old/uploads/walrus.txt": "A walrus eats clams."})
     release.run(WRITE_A_STORE)
     Path("docs").rename("away")
-    for name in ["old", *["replica"] * (backend == "milvus")]:
+    for name in ["old", *["stateless"] * (backend == "milvus")]:
         with pincite.open(name) as store:
             found = [store.search(query, mode=mode, k=99).hits for query in QUERIES for mode in ("keyword", "vector")]
             found.append(store.search(image=SAMPLE / "pictures/loaf.png").hits)
@@ -58,7 +58,7 @@ def test_a_store_of_format_1_opens_whole_with_its_files_absent(release, backend)
         assert store.index("docs").complete and "bread-oven.md" not in names(store.search("oven", k=99))
         Path("docs/notes").rename("docs/papers")
         assert store.index().complete and "bread-oven.md" not in names(store.search("oven", k=99))
-    with pincite.open("replica" if backend == "milvus" else "old") as store:
+    with pincite.open("stateless" if backend == "milvus" else "old") as store:
         assert store.search("walrus").hits[0].path == str(Path("old/uploads/walrus.txt").absolute())
 
 

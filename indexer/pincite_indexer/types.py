@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -89,7 +90,7 @@ class Scan:
     picture: bytes | None = None  # if nothing could be read, and the page is not blank
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class PageStatus:
     state: PageState
     hash: str | None = None  # if its pixels must be looked at
@@ -158,6 +159,11 @@ class Source:
         return (now.size, now.modified_ns) == (self.size, self.modified_ns) and self.stamp in ("", now.stamp)
 
 
+def with_context(context: str, text: str) -> str:
+    """A chunk's text under its headings. This is what is embedded, indexed and reranked."""
+    return f"{context}\n{text}" if context else text
+
+
 def digest_of(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -199,6 +205,51 @@ class Reading:
         return {number: page.hash for number, page in self.pages.items() if page.hash and page.state == "unread"}
 
 
+class Document(NamedTuple):
+    """A row of the catalog's `documents` table, which schema.sql describes."""
+
+    id: int
+    path: str
+    size: int | None
+    modified_ns: int | None
+    digest: str | None
+    reader_version: str | None
+    error: str | None
+    language: str
+    label: str
+    first_chunk: int | None
+    texts: int
+    images: int
+    metadata: str | None
+
+    def matches_file(self) -> bool:
+        """Whether its file still has the bytes that were indexed, wherever it has been copied since."""
+        try:
+            stat = Path(self.path).stat()
+            return stat.st_size == self.size and _remembered_digest(Source.of(self.path, stat)) == self.digest
+        except OSError:
+            return False
+
+    @property
+    def chunk_ids(self) -> range:
+        return range(self.first_chunk or 0, (self.first_chunk or 0) + self.texts + self.images)
+
+
+def _remembered_digest(source: Source) -> str:
+    """A file that changed a moment ago has no stamp to remember its digest by."""
+    return (_digest if source.stamp else _digest.__wrapped__)(source)
+
+
+@lru_cache(maxsize=1024)
+def _digest(source: Source) -> str:
+    return digest_of(Path(source.path))
+
+
+class ChunkDetails(NamedTuple):
+    marks: list[Mark]
+    picture: bytes | None
+
+
 @dataclass(frozen=True)
 class Passage:
     """A chunk as the catalog gives it back."""
@@ -228,4 +279,4 @@ class Scope:
 
     documents: list[int]
     chunks: list[range]
-    memo: dict[object, Any] = field(default_factory=dict, compare=False)  # what an index has worked out from it
+    cache: dict[object, Any] = field(default_factory=dict, compare=False)  # what an index has worked out from it

@@ -98,7 +98,7 @@ def _generate(folder: Path, count: int, json: bool) -> None:
     from pincite_retriever.evaluation.generate import draw
 
     with open_store() as store:
-        questions = draw(store.indexes.view(), count)
+        questions = draw(store.reader(), count)
     if not questions:
         raise InvalidRequest("The store has no sentences to draw questions from. Index some documents first.")
     file = folder / "questions.jsonl"

@@ -89,7 +89,7 @@ def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool
         compared = names or [space.id for space in store.status().spaces if "text" in space.descriptor.lanes]
         if len(compared) < 2:
             raise click.UsageError("It takes two spaces. Fill a second with `pincite spaces add ID`.")
-        drawn = [] if queries else draw(store.indexes.view(), DRAWN)
+        drawn = [] if queries else draw(store.reader(), DRAWN)
         asked = list(queries) or [str(each["question"]) for each in drawn]
         if not asked:
             raise click.UsageError("The documents have no sentences to draw queries from. Give some with --query.")

@@ -110,7 +110,7 @@ def create_app(
                 raise PinciteError(message, status=503, code="not_ready")
         try:
             if store:
-                store.indexes.view().revision()
+                store.reader().summary()
         except StoreError:
             raise PinciteError("The store cannot be read. A search says why.", status=503, code="not_ready") from None
         return {"status": "ok"}

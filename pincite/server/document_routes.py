@@ -11,6 +11,7 @@ from pincite_gateway.errors import NotFound
 from pincite_gateway.http.replies import json_reply
 from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_indexer.pipeline.lock import REQUEST_TIMEOUT_SECONDS
+from pincite_retriever.browsing import document_at
 
 
 class DocumentBody(BaseModel):
@@ -36,7 +37,7 @@ def routes(store: Store) -> APIRouter:
     @router.delete("/v1/documents/{name:path}", response_model=Removed)
     def delete_document(name: str) -> Response:
         """Removes a document that was added this way."""
-        if Path(name).is_absolute() or not store.indexes.view().documents.at(name):
+        if Path(name).is_absolute() or not document_at(store.reader(), name):
             raise NotFound(f"No document named {name[:200]!r} has been added.")
         return json_reply(Removed(store.remove(name, timeout=REQUEST_TIMEOUT_SECONDS)))
 

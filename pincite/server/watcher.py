@@ -64,5 +64,5 @@ def _watch(store: Store, look: Callable[[], None]) -> None:
 
 def _folders(store: Store) -> set[Path]:
     """An editor saves by replacing a file, so a lone file is watched through its folder."""
-    roots = filter(os.path.exists, store.indexes.catalog.roots.all())
+    roots = filter(os.path.exists, store.catalog.roots.all())
     return {root if root.is_dir() else root.parent for root in map(Path, roots)}

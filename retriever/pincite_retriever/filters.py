@@ -14,25 +14,25 @@ from typing import Any
 
 import orjson
 
-from pincite_indexer.backends import View
-from pincite_indexer.catalog.documents import Document
-from pincite_indexer.types import Scope
+from pincite_indexer.backends import IndexReader
+from pincite_indexer.backends.summary import Summary
+from pincite_indexer.types import Document, Scope
 from pincite_retriever.types import Filters
 
 
-def scope_of(view: View, filters: Filters) -> Scope | None:
+def scope_of(reader: IndexReader, summary: Summary, filters: Filters) -> Scope | None:
     if not (filters.path or filters.type or filters.after or filters.before or filters.metadata):
         return None
     given = filters.filters()
     metadata = tuple(sorted((given.pop("metadata") or {}).items()))
-    return _scope(view, (view.revision(), Path.cwd()), metadata, **given)
+    return _scope(reader, (summary.revision, Path.cwd()), metadata, **given)
 
 
 @lru_cache(maxsize=32)
-def _scope(view: View, moment: Hashable, metadata: tuple[Any, ...], **filters: Any) -> Scope:
-    """It takes a look at every document, so it is kept until they change."""
+def _scope(reader: IndexReader, cache_key: Hashable, metadata: tuple[Any, ...], **filters: Any) -> Scope:
+    """This tests every document, so its result is cached until the documents or the current folder change."""
     tests = conditions(Filters(metadata=dict(metadata), **filters)).values()
-    found = [each for each in view.documents.all() if all(test(each) for test in tests)]
+    found = [each for each in reader.documents() if all(test(each) for test in tests)]
     return Scope([each.id for each in found], [each.chunk_ids for each in found])
 
 
@@ -67,7 +67,7 @@ def path_matcher(pattern: str) -> Callable[[str], bool]:
     pattern = _plain(pattern)
     if pattern.split("/")[0] in (".", ".."):
         pattern = _plain(os.path.normpath(Path.cwd() / pattern))
-    # A literal matches itself, as "report [final].pdf" must, and a folder matches all that is in it.
+    # The pattern is also tried as a plain name, so that "report [final].pdf" and the name of a folder both match.
     literal = f"/{pattern.strip('/')}/"
     globs = [pattern, f"*/{pattern}", f"*/{pattern.replace('**/', '')}"]
     glob = re.compile("|".join(map(fnmatch.translate, globs)))
@@ -84,7 +84,7 @@ def path_matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def _as_text(value: object) -> str:
-    """So that `--where year=2024` matches the number."""
+    """Values are compared as text, so that `--where year=2024` matches the number 2024."""
     return value if isinstance(value, str) else json.dumps(value)
 
 

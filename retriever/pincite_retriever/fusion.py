@@ -1,21 +1,22 @@
 """Merges rankings whose scores are on different scales. Nothing here does any I/O."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 
 from pincite_indexer.types import Ranking
 
 Weighted = Iterable[tuple[float, Ranking]]
 
-RANK_OFFSET = 60  # the usual constant of reciprocal rank fusion
+RANK_OFFSET = 60  # This is the usual constant of reciprocal rank fusion.
 
 
 def best_first(scores: Ranking) -> Ranking:
+    """The same scores, sorted from the highest to the lowest."""
     return dict(sorted(scores.items(), key=itemgetter(1), reverse=True))
 
 
 def stretched(ranking: Ranking, floor: float | None = None) -> Ranking:
-    """The scores spread over 0 to 1, from `floor` (or the worst) to the best."""
+    """Min-max normalisation: the best score becomes 1, and `floor` becomes 0. By default, that is the worst score."""
     best = max(ranking.values(), default=0)
     floor = min(ranking.values(), default=0) if floor is None else floor
     if best <= floor:
@@ -25,7 +26,7 @@ def stretched(ranking: Ranking, floor: float | None = None) -> Ranking:
 
 
 def by_score(weighted: Weighted) -> Ranking:
-    """A weighted mean of stretched scores, in no order.
+    """The weighted mean of each chunk's normalised scores, from (weight, ranking) pairs. The result is not sorted.
 
     Unlike fusion by rank, this keeps the gaps: a passage that is far ahead in one list stays ahead.
     """
@@ -40,36 +41,15 @@ def by_score(weighted: Weighted) -> Ranking:
 
 
 def by_rank(weighted: Weighted) -> Ranking:
-    """Reciprocal rank fusion. It needs no scale, but a list that knows nothing counts as much as one that is sure."""
+    """Reciprocal rank fusion. It needs no common scale, but a ranking of poor matches counts as much as a good one."""
     return by_score(
         (weight, {key: RANK_OFFSET / (RANK_OFFSET + place) for place, key in enumerate(best_first(ranking))})
         for weight, ranking in weighted
     )
 
 
-# `[search] fusion` names one. A rule takes (weight, ranking) pairs with scores from 0 to 1, and gives one such ranking.
+# The setting `[search] fusion` names one of these rules. Each takes scores from 0 to 1, and gives such scores.
 RULES: dict[str, Callable[[Weighted], Ranking]] = {
     "score": by_score,
     "rank": by_rank,
 }
-
-
-def followed_by(head: Ranking, tail: Ranking) -> Ranking:
-    """`head` as it is, and then the rest of `tail` below it, so that looking deeper never reorders the top."""
-    lowest = min(head.values(), default=1.0)
-    return head | {chunk_id: lowest - 1.001 + score for chunk_id, score in tail.items() if chunk_id not in head}
-
-
-def with_pictures(texts: Ranking, pictures: Sequence[Ranking], threshold: float) -> Ranking:
-    """Adds the pictures that are good matches to a ranking of texts that is on the scale of 0 to 1.
-
-    Their scores are not stretched: some picture is always the nearest, however little it has to do with
-    the query. One at the threshold enters halfway up, and one a quarter above it enters at the top.
-    """
-    merged = dict(texts)
-    for ranking in pictures:
-        for chunk_id, score in ranking.items():
-            if score >= threshold:
-                lead = (score - threshold) / (abs(threshold) or 1)
-                merged[chunk_id] = max(merged.get(chunk_id, 0), 0.5 + 2 * min(lead, 0.25) + lead / 1000)
-    return best_first(merged)

@@ -1,9 +1,11 @@
 """A search, and what it finds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import date
 from numbers import Integral
-from typing import Any, Literal, get_args
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, get_args
 
 from pincite_gateway.arguments import check_type
 from pincite_gateway.embedding.query import check_query
@@ -13,13 +15,12 @@ from pincite_indexer.types import Passage, check_metadata
 from pincite_retriever.fusion import RULES
 
 Mode = Literal["hybrid", "vector", "keyword"]
-MAX_HITS = 1000  # k and offset together
-WEAK_COSINE = 0.25
+MAX_HITS = 1000  # This limits the sum of k and offset.
 
 
 @dataclass(frozen=True)
 class SearchSettings(Section):
-    picture_threshold: float = 0.26  # CLIP ViT-B/32 gives a fitting caption about 0.3, and any other about 0.2
+    picture_threshold: float = 0.26  # CLIP ViT-B/32 gives a fitting caption about 0.3, and any other about 0.2.
     fusion: str = "score"
 
     def __post_init__(self) -> None:
@@ -29,13 +30,15 @@ class SearchSettings(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 - over HTTP, a misspelt field is an error
+    """A document must pass every filter that is set. docs/searching.md says how each one matches."""
 
-    path: str | None = None  # a glob
-    type: str | None = None  # extensions, such as "pdf,docx"
-    after: date | None = None  # modified on or after this day
-    before: date | None = None  # modified before it
-    metadata: dict[str, str | int | float | bool] | None = None  # of added documents: each must be equal
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 - This makes a misspelt field an error over HTTP.
+
+    path: str | None = None
+    type: str | None = None
+    after: date | None = None
+    before: date | None = None
+    metadata: dict[str, str | int | float | bool] | None = None
 
     def check(self) -> None:
         check_type("path", self.path, str | None, "one glob, such as '*.pdf'")
@@ -44,7 +47,7 @@ class Filters:
             check_metadata(self.metadata)
 
     def filters(self) -> dict[str, Any]:
-        """These fields alone, without those of the request that has them."""
+        """The filters as keyword arguments, to be passed on to another request."""
         return {each.name: getattr(self, each.name) for each in fields(Filters)}
 
 
@@ -81,6 +84,27 @@ class SearchRequest(Filters):
             raise InvalidRequest(f"With this k, offset must be from 0 to {MAX_HITS - self.k}.", param="offset")
 
 
+class Candidate(NamedTuple):
+    """A chunk in the later stages of a search, which know more of it than a score."""
+
+    chunk_id: int
+    score: float
+    keyword_score: float | None = None  # Each of these three is None if that stage did not score the chunk.
+    vector_score: float | None = None
+    rerank_score: float | None = None
+    literals: int = 0  # How many of the query's quoted phrases it holds.
+    is_named: bool = False  # Whether the query names its document, among others that look alike.
+
+    @property
+    def tier(self) -> tuple[int, bool]:
+        """A candidate in a higher tier comes first, whatever the scores are."""
+        return self.literals, self.is_named
+
+
+def in_order(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=attrgetter("tier", "score"), reverse=True)
+
+
 @dataclass(frozen=True, slots=True)
 class Standing:
     rank: int
@@ -90,21 +114,14 @@ class Standing:
 @dataclass(frozen=True)
 class Hit(Passage):
     score: float
-    explanation: dict[str, Standing]  # for each stage that ranked it
+    rerank_score: float | None  # The reranker's logit, if it read this passage. Above 0, it probably answers.
+    explanation: dict[str, Standing]  # Its standing at each stage that scored it.
 
 
 @dataclass(frozen=True)
 class SearchResult:
     hits: list[Hit]
-    space: str | None  # the space whose vectors were searched, if any was
-    coverage: float  # the share of the chunks that could be searched in the way that was asked for
-    notes: list[str] = field(default_factory=list)  # whatever made the search less than complete
-
-    @property
-    def weak(self) -> bool:
-        """Vector search always finds something. With no word in common and a low cosine, do not trust it."""
-        stages = self.hits[0].explanation if self.hits and self.hits[0].text else {}
-        if "keyword" in stages or "vector" not in stages:
-            return False
-        score = stages["vector"].score
-        return score < WEAK_COSINE and (score >= 0 or "feedback" in stages)  # else it may be minus a distance
+    space: str | None  # The space whose vectors were searched, if there was one.
+    coverage: float  # The share of the chunks that could be searched in the way that was asked for.
+    notes: list[str] = field(default_factory=list)  # Whatever made the search less than complete.
+    weak: bool = False  # Whether the best hit shares no word with the query, and is not near in meaning either.

@@ -42,19 +42,20 @@ def test_an_existing_store_moves_with_no_embedding_and_can_move_back(notes, monk
         assert sorted(names(store.search("astronomy"))) == ["bread.txt", "refunds.txt"]
 
 
-def test_a_replica_needs_no_files_and_changes_nothing(store, notes):
-    with pincite.open("replica") as replica:
-        assert replica.search("comet").hits == []
+def test_a_stateless_retriever_needs_no_files_and_changes_nothing(store, notes):
+    with pincite.open("stateless") as stateless:
+        assert stateless.search("comet").hits == []
         store.index(write(notes, {"a.pdf": pdf("First page.", "A walrus eats clams."), "broken.pdf": b"no"}))
         assert (
-            everything(replica) == everything(store) and replica.ask("what does a walrus eat?").citations[0].quote_boxes
+            everything(stateless) == everything(store)
+            and stateless.ask("what does a walrus eat?").citations[0].quote_boxes
         )
-        assert vars(replica.status()) == vars(store.status()) | {"store": str(replica.folder)}
-        assert replica.read("a.pdf", 2).passages[0].text == "A walrus eats clams."
+        assert vars(stateless.status()) == vars(store.status()) | {"store": str(stateless.folder)}
+        assert stateless.read("a.pdf", 2).passages[0].text == "A walrus eats clams."
         with pytest.raises(pincite.PinciteError, match="follow another store"):
-            replica.add("mine", "Text.")
+            stateless.add("mine", "Text.")
         store.remove(notes / "a.pdf")
-        assert everything(replica) == everything(store) and replica.indexes.catalog.documents.all() == []
+        assert everything(stateless) == everything(store) and stateless.catalog.documents.all() == []
 
 
 def test_another_stores_collections_are_neither_read_nor_written(store, notes, monkeypatch):
@@ -69,10 +70,10 @@ def test_another_stores_collections_are_neither_read_nor_written(store, notes, m
 
 
 def test_with_milvus_down_searches_get_503_and_indexing_resumes(notes, tmp_path, monkeypatch):
-    (replica := tmp_path / "replica").mkdir()
+    (stateless := tmp_path / "stateless").mkdir()
     with MilvusLite(tmp_path / "milvus") as own:
         monkeypatch.setenv("PINCITE_MILVUS_URL", own.url)
-        with pincite.open() as store, server(replica, "serve", "--only", "retriever") as client:
+        with pincite.open() as store, server(stateless, "serve", "--only", "retriever") as client:
 
             def search():
                 return client.post("/v1/search", json={"query": "walrus"})
@@ -121,13 +122,13 @@ def test_a_run_that_stops_at_any_call_loses_nothing(store, notes, monkeypatch):
         with monkeypatch.context() as fault:
             fault.setattr(Server, "_on", failing)
             store.index(notes)
-        with pincite.open(f"replica{allowed}") as replica:
-            assert sorted(names(replica.search("comet dough refunds walrus", mode="keyword"))) == sorted(NOTES)
+        with pincite.open(f"stateless{allowed}") as stateless:
+            assert sorted(names(stateless.search("comet dough refunds walrus", mode="keyword"))) == sorted(NOTES)
             assert store.index(notes).complete
-            assert everything(replica)["vector"] == sorted((str(file), file.read_text()) for file in notes.iterdir())
+            assert everything(stateless)["vector"] == sorted((str(file), file.read_text()) for file in notes.iterdir())
 
 
-def test_a_replica_that_searches_during_a_move_knows_each_chunks_document(notes, monkeypatch):
+def test_a_stateless_retriever_that_searches_during_a_move_knows_each_chunks_document(notes, monkeypatch):
     with monkeypatch.context() as embedded:
         embedded.delenv("PINCITE_MILVUS_URL")
         with pincite.open() as store:
@@ -135,13 +136,13 @@ def test_a_replica_that_searches_during_a_move_knows_each_chunks_document(notes,
                 store.add(name, NOTES[name])
     monkeypatch.setattr(publisher, "STEP", 1)
     commit = publisher.Publisher._commit
-    with pincite.open() as store, pincite.open("replica") as replica:
+    with pincite.open() as store, pincite.open("stateless") as stateless:
         monkeypatch.setattr(
-            publisher.Publisher, "_commit", lambda *a, **k: (commit(*a, **k), replica.search("refunds"))
+            publisher.Publisher, "_commit", lambda *a, **k: (commit(*a, **k), stateless.search("refunds"))
         )
         store.index()
-        hits = replica.search("comet dough refunds").hits
-        owners = replica.indexes.view().documents.owners([hit.chunk_id for hit in hits])
+        hits = stateless.search("comet dough refunds").hits
+        owners = {hit.chunk_id: stateless.reader().summary().chunks.owner(hit.chunk_id) for hit in hits}
     assert len(hits) == 3 and owners == {hit.chunk_id: hit.document_id for hit in hits}
 
 
@@ -149,7 +150,7 @@ def test_lost_collections_are_filled_again_from_the_catalog(store, notes):
     store.index(notes)
     before = everything(store)
     for name in ("chunks", "records"):
-        store.indexes._server.drop(name)
+        store.backend._server.drop(name)
         with pytest.raises(IndexDown):
             store.search("comet")
         assert store.index().embedded == 0 and everything(store) == before

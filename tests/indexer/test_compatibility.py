@@ -16,7 +16,7 @@ pytestmark = pytest.mark.both_backends
 @pytest.fixture
 def index_and_query(sample_store):
     query = pincite.embed(pincite.EmbedRequest("1", "minilm", "refund"))
-    return sample_store.indexes.view().vectors(query.space), query
+    return sample_store.reader(), query
 
 
 @pytest.mark.parametrize(
@@ -31,22 +31,22 @@ def index_and_query(sample_store):
 )
 def test_a_query_from_another_space_is_refused_with_both_values(index_and_query, fact, ours, theirs):
     index, query = index_and_query
-    assert index.search(query, 1)
-    with pytest.raises(pincite.SpaceMismatch, match=f"{fact} {ours!r} in the index, but {theirs!r}"):
-        index.search(replace(query, space=replace(query.space, **{fact: theirs})), 1)
+    assert index.search_vectors(query, 1, None)
+    with pytest.raises(pincite.SpaceMismatch, match=f"{fact} {ours!r}.* in the index, but {theirs!r}"):
+        index.search_vectors(replace(query, space=replace(query.space, **{fact: theirs})), 1, None)
 
 
 def test_a_query_from_another_embedder_is_refused_with_both_fingerprints(index_and_query):
     index, query = index_and_query
     other = pincite.embed(pincite.EmbedRequest("1", "e5-small", "refund")).embedder
     with pytest.raises(pincite.SpaceMismatch, match=f"fingerprint {query.embedder.fingerprint}.*{other.fingerprint}"):
-        index.search(replace(query, embedder=other), 1)
+        index.search_vectors(replace(query, embedder=other), 1, None)
 
 
 def test_a_vector_narrower_than_its_descriptor_is_refused(index_and_query):
     index, query = index_and_query
     with pytest.raises(pincite.SpaceMismatch, match=r"384.*has 2"):
-        index.search(replace(query, vectors=(Vector(query.embedder.id, [1.0, 0.0]),)), 1)
+        index.search_vectors(replace(query, vectors=(Vector(query.embedder.id, [1.0, 0.0]),)), 1, None)
 
 
 def test_a_document_embedder_may_not_pose_as_a_query_embedder(notes):
@@ -55,7 +55,7 @@ def test_a_document_embedder_may_not_pose_as_a_query_embedder(notes):
         store.index(notes, spaces=["mine"])
         query = pincite.embed(pincite.EmbedRequest("1", "mine", "comet"))
         with pytest.raises(pincite.SpaceMismatch, match="query fingerprint"):
-            store.indexes.view().vectors(query.space).search(replace(query, embedder=query.space.embedders[1]), 1)
+            store.reader().search_vectors(replace(query, embedder=query.space.embedders[1]), 1, None)
 
 
 def test_each_write_is_checked(notes, store, monkeypatch):

@@ -177,7 +177,7 @@ def test_ignore_files_mean_what_they_mean_to_git(store, top, inner):
     docs = write(Path("docs").absolute(), files | {".gitignore": "\n".join(top), "a/.gitignore": "\n".join(inner)})
     subprocess.check_call([git, "init", "--quiet", docs])
     listed = subprocess.check_output([git, "ls-files", "-o", "--exclude-per-directory=.gitignore"], cwd=docs, text=True)
-    [walk] = take_inventory(store.indexes.catalog, [docs], named=True, patterns=(), use_ignore_files=True).walks
+    [walk] = take_inventory(store.catalog, [docs], named=True, patterns=(), use_ignore_files=True).walks
     assert {os.path.relpath(file.path, docs) for file in walk.files} == files.keys() & listed.split()
 
 

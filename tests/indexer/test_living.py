@@ -99,17 +99,17 @@ def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monk
             f"# Part {number}\n{' '.join(chance.choices(words, k=150))}\n" for number in range(chance.randint(1, 3))
         )
 
-    def scores(index):
-        return [pytest.approx(each, rel=1e-3) for each in index.search_both(" ".join(words), 1000, None)]
+    def scores(backend):
+        return [backend.search_keywords(" ".join(words), 1000, None, level) for level in ("chunks", "documents")]
 
     for step in range(4):
         edited = {f"{chance.randrange(12)}.md": text() for _ in range(5)}
         store.index(*(write(Path("docs"), edited) / name for name in edited))
         store.add(f"own {step}", text())
         store.remove(Path("docs", chance.choice([*edited])))
-        (tmp_path / str(step)).mkdir()
-        anew = keyword_index.KeywordIndex(store.indexes.catalog, tmp_path / str(step)).catch_up()
-        assert list(store.indexes.keywords().search_both(" ".join(words), 1000, None)) == scores(anew)
+        store.backup(tmp_path / str(step))
+        with pincite.open(tmp_path / str(step)) as anew:
+            assert scores(store.reader()) == [pytest.approx(each, rel=1e-3) for each in scores(anew.reader())]
 
 
 @pytest.mark.embedded
@@ -170,7 +170,7 @@ def test_callers_add_replace_and_remove_their_own_documents(tmp_path):
 
 def test_a_second_writer_is_told_who_holds_the_store_and_waits(store, notes):
     with ThreadPoolExecutor(1) as threads:
-        with write_lock(store.indexes):
+        with write_lock(store.backend):
             with pytest.raises(pincite.PinciteError, match=r"being written by process \d+"):
                 store.add("a", "text", timeout=0.1)
             second = threads.submit(store.index, notes)

@@ -5,7 +5,7 @@ import pytest
 
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedResult, Vector
 from pincite_indexer.backends.embedded import vector_index
-from pincite_indexer.backends.embedded.indexes import EmbeddedIndexes
+from pincite_indexer.backends.embedded.backend import EmbeddedBackend
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.types import Chunk, Reading, Source
 from pincite_retriever.filters import scope_of
@@ -23,8 +23,8 @@ def test_search_agrees_with_brute_force_as_the_store_grows_and_shrinks(tmp_path,
     basis, vectors, writer, reader = (
         chance.normal(size=(24, WIDTH)),
         {},
-        EmbeddedIndexes(tmp_path),
-        EmbeddedIndexes(tmp_path),
+        EmbeddedBackend(tmp_path),
+        EmbeddedBackend(tmp_path),
     )
     catalog = writer.catalog
     catalog.spaces.add(space)
@@ -53,13 +53,13 @@ def test_search_agrees_with_brute_force_as_the_store_grows_and_shrinks(tmp_path,
                     EmbedResult("", space, EMBEDDER, (Vector("e", query.tolist()),)),
                     dict(zip(ids.tolist(), scores, strict=True)),
                 )
-                found = reader.vectors(space).search(result, 10, scope=scope_of(reader, Filters(path=path)))
+                found = reader.search_vectors(result, 10, scope_of(reader, reader.summary(), Filters(path=path)))
                 assert len(found) == min(10, len(ids)) and found == pytest.approx(
                     {each: truth[each] for each in found}, rel=1e-3, abs=1e-3
                 )
                 recalls.append(len(found.keys() & ids[np.argsort(-scores)[:10]].tolist()) / len(found))
             assert np.mean(recalls) >= 0.98
-        assert reader.vectors(space)._current().saved.exact == exact
+        assert reader._vector_index(space)._current().saved.exact == exact
 
     def remove(name):
         catalog.documents.remove([catalog.documents.under(name)[name].id])

@@ -37,7 +37,7 @@ def index(store, data, name="a.pdf", **options):
 
 
 def texts(store):
-    return store.indexes.catalog.database.rows("SELECT page, text FROM chunks ORDER BY page, id")
+    return store.catalog.database.rows("SELECT page, text FROM chunks ORDER BY page, id")
 
 
 def test_each_page_yields_text_or_an_image_and_never_both(store):

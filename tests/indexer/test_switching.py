@@ -45,7 +45,7 @@ def test_add_compare_use_undo_and_drop():
     listed = cli_json("spaces", "list")
     assert [each["id"] for each in listed["spaces"]] == ["minilm"] and "e5-small" in listed["offered"]
     with pincite.open() as store:
-        assert store.indexes.catalog.database.value("SELECT count(*) FROM vectors") == store.status().chunks
+        assert store.catalog.database.value("SELECT count(*) FROM vectors") == store.status().chunks
 
 
 def test_a_switch_under_steady_searching_fails_no_request_and_mixes_nothing(notes, tmp_path):

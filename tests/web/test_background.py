@@ -45,7 +45,7 @@ def test_uploads_work_wherever_the_store_is_put(tmp_path, how, backend):
 
 @pytest.mark.parametrize("then", ["serve", "index"])
 def test_an_upload_that_was_cut_off_is_indexed_later(store, tmp_path, then):
-    with write_lock(store.indexes), server(tmp_path) as client:  # The lock holds the upload's run back.
+    with write_lock(store.backend), server(tmp_path) as client:  # The lock holds the upload's run back.
         client.post("/library", files={"files": ("walrus.txt", b"A walrus.")})
         client.process.kill()
     if then == "index":

@@ -12,8 +12,7 @@ from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.in_process import InProcessGateway
 from pincite_indexer.pipeline.status import space_statuses
 from pincite_indexer.store_folder import EVAL
-from pincite_retriever.explain.why import why
-from pincite_retriever.run import STAGES
+from pincite_retriever.trace import Trace
 from pincite_retriever.types import Hit, SearchRequest
 from pincite_web.rendering import render
 from pincite_web.site import Site
@@ -29,27 +28,26 @@ def routes(site: Site) -> APIRouter:
     def one_query(request: Request, q: str = "", rerank: bool = False, file: str = "", page: Page = None) -> Response:
         values: dict[str, Any] = {"q": q, "rerank": rerank, "file": file, "page": page, "site": site}
         if q.strip():
-            search = SearchRequest(query=q, rerank=rerank)
-            run = retriever.run(search)
-            hits = retriever.result(run).hits
+            trace = Trace()
+            hits = retriever.search(SearchRequest(query=q, rerank=rerank), trace).hits
             body = orjson.dumps({"query": q, "rerank": rerank}).decode()
-            values |= {"run": run, "hits": hits, "stages": STAGES}
+            values |= {"trace": trace, "hits": hits, "stages": [*trace.stages, "final"]}
             values["curl"] = (
                 f"curl {request.base_url}v1/search -H 'content-type: application/json' -d {shlex.quote(body)}"
             )
-            if embedded := run.embedded.get(run.serving or ""):
-                values["map"] = space_map(run.view, embedded, [hit.chunk_id for hit in hits])
+            if trace.query_vector:
+                values["map"] = space_map(site.reader(), trace.query_vector, [hit.chunk_id for hit in hits])
             with suppress(InvalidRequest):  # no passage, so no prompt
                 values["prompt"] = site.store.asker.prompt_for(q, hits)
             try:
-                values["why"] = file and why(retriever, search, file, page)
+                values["why"] = file and site.store.why(q, file, page=page, rerank=rerank)
             except InvalidRequest as error:
                 values["why_error"] = error
         return render("inside.html", **values)
 
     @router.get("/spaces")
     def spaces(q: str = "") -> Response:
-        statuses = space_statuses(site.view())
+        statuses = space_statuses(site.reader().summary())
         columns: dict[str, tuple[list[Hit], PinciteError | None]] = {}
         for status in statuses if q.strip() else []:
             if status.descriptor.embedders_for("query", "text"):

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
-from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.pipeline.lock import REQUEST_TIMEOUT_SECONDS
+from pincite_indexer.pipeline.status import count_states, space_statuses
 from pincite_indexer.store_folder import UPLOADS
 from pincite_retriever.browsing import read_page
 from pincite_web import sources
@@ -24,13 +24,13 @@ def routes(site: Site) -> APIRouter:
     @router.get("/library")
     def library(find: str = "", offset: Count = 0, refused: Annotated[list[str] | None, Query()] = None) -> Response:
         busy = site.background.busy  # read first, so that a page which says "done" also lists all that was done
-        view = site.view()
-        documents, total = view.documents.listed(find, offset, ROWS)
-        lanes = [lane for space in view.spaces.all().values() for lane in Lane.all_of(space)]
+        reader = site.reader()
+        documents, total = reader.find_documents(find, offset, ROWS)
+        spaces = space_statuses(reader.summary())
         return render(
             "library.html",
-            rows=[(each, view.documents.count_pages(each.id)) for each in documents],
-            backlog={lane.space_id: owed for lane in lanes if (owed := view.count_owed(lane))},
+            rows=[(each, count_states(reader.pages(each.id))) for each in documents],
+            backlog={space.id: space.backlog for space in spaces if space.backlog},
             total=total,
             find=find,
             offset=offset,
@@ -50,14 +50,14 @@ def routes(site: Site) -> APIRouter:
 
     @router.get("/library/{document_id}")
     def document_page(document_id: int, page: Count = 1) -> Response:
-        view, document = site.view(), sources.document_of(site, document_id)
-        read = read_page(view, document, page)
+        reader, document = site.reader(), sources.document_of(site, document_id)
+        read, pages = read_page(reader, document, page), reader.pages(document_id)
         return render(
             "document.html",
             shown=sources.shown(site, read.passages[0]) if read.passages else None,
-            states=view.documents.count_pages(document_id),
+            states=count_states(pages),
             document=document,
-            pages=view.documents.pages(document_id),
+            pages=pages,
             page=page,
             last=read.pages,
             chunks=read.passages,

@@ -47,10 +47,10 @@ def routes(site: Site) -> APIRouter:
         if asked.picture and not (image := pictures.get(asked.picture)):
             raise NotFound("That picture is no longer at hand. Drop it here again.")
         if asked.like:
-            chunks = site.view().chunks
-            if not (found := chunks.passages([asked.like])):
+            reader = site.reader()
+            if not (found := reader.passages([asked.like])):
                 raise NotFound("That passage is no longer in the store.")
-            query, image = found[0].text or "", chunks.picture(asked.like)
+            query, image = found[0].text or "", reader.details(asked.like).picture
         by_meaning = bool(image or asked.like)
         return SearchRequest(
             **asked.model_dump(include={"path", "type", "after", "before", "offset"}),
@@ -66,7 +66,7 @@ def routes(site: Site) -> APIRouter:
         state = asked.model_dump(exclude={"hit", "json_"}, exclude_defaults=True)
         page: dict[str, Any] = {"asked": asked, "link": partial(url, "/", **state), "site": site}
         if not (asked.q.strip() or asked.like or asked.picture):
-            return render("search.html", chunks=site.view().documents.count_chunks(), **page)
+            return render("search.html", chunks=site.reader().summary().chunks.total, **page)
         started = time.perf_counter()
         try:
             result = site.store.retriever.search(request_for(asked))

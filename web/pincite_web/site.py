@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pincite_indexer.backends import View
+from pincite_indexer.backends import IndexReader
 from pincite_retriever.answer.ask import Asker
+from pincite_retriever.explain.why import Why
 from pincite_retriever.search import Retriever
 from pincite_web.background import Background
 
@@ -15,6 +16,8 @@ class Store(Protocol):
     folder: Path
     retriever: Retriever
     asker: Asker
+
+    def why(self, query: str, file: str, *, page: int | None = ..., rerank: bool = ...) -> Why: ...
 
     def remove(self, *paths: str, timeout: float | None = ...) -> int: ...
 
@@ -27,5 +30,5 @@ class Site:
     examples: Sequence[str] = ()
     passwords: Sequence[str] = ()
 
-    def view(self) -> View:
-        return self.store.retriever.indexes.view()
+    def reader(self) -> IndexReader:
+        return self.store.retriever.reader()

@@ -14,8 +14,7 @@ from fastapi.responses import FileResponse
 
 from pincite_gateway.errors import NotFound
 from pincite_indexer import readers
-from pincite_indexer.catalog.documents import Document
-from pincite_indexer.types import File, Passage, Unreadable
+from pincite_indexer.types import Document, File, Passage, Unreadable
 from pincite_web.rendering import HEADERS, url
 from pincite_web.site import Site
 
@@ -34,13 +33,13 @@ class Shown:
 
 
 def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
-    view = site.view()
-    document = view.documents.get(hit.document_id)
+    reader = site.reader()
+    document = next(iter(reader.documents([hit.document_id])), None)
     is_file = document is not None and document.metadata is None
     changed = document is None or (is_file and not document.matches_file())
     image = page_url(hit) if is_file and not changed and document and _can_open(site, document) else None
     before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
-    for other in view.chunks.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
+    for other in reader.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
         if other.document_id == hit.document_id and other.text:
             before, after = (
                 (f"{other.text}\n\n{before}", after)
@@ -58,10 +57,9 @@ def page_url(hit: Passage, *, small: bool = False) -> str | None:
 
 
 def document_of(site: Site, document_id: int) -> Document:
-    document = site.view().documents.get(document_id) if 0 < document_id < 2**63 else None
-    if document is None:
-        raise NotFound("That document is not in the store.")
-    return document
+    for document in site.reader().documents([document_id]) if 0 < document_id < 2**63 else []:
+        return document
+    raise NotFound("That document is not in the store.")
 
 
 def routes(site: Site) -> APIRouter:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pincite_gateway.types import EmbedResult
-from pincite_indexer.backends import View
+from pincite_indexer.backends import IndexReader
 from pincite_indexer.backends.scoring import query_vector
 from pincite_indexer.types import Passage
 
@@ -18,9 +18,9 @@ class Map(NamedTuple):
     kept: float  # the share of the variance that the picture shows
 
 
-def space_map(view: View, query: EmbedResult, hits: list[int]) -> Map | None:
-    wanted = [*dict.fromkeys([*view.documents.spread(POINTS), *hits])]
-    held, vectors = view.vectors(view.spaces.all()[query.space.id]).vectors_of(wanted)
+def space_map(reader: IndexReader, query: EmbedResult, hits: list[int]) -> Map | None:
+    wanted = [*dict.fromkeys([*reader.summary().chunks.sample(POINTS), *hits])]
+    held, vectors = reader.vectors(reader.summary().space(query.space.id), wanted)
     if len(held) < 3:
         return None
     middle = vectors.mean(axis=0)
@@ -28,5 +28,5 @@ def space_map(view: View, query: EmbedResult, hits: list[int]) -> Map | None:
     flat = (np.vstack([vectors, query_vector(query.space, query)]) - middle) @ directions[:, :-3:-1]
     *places, (x, y) = ((flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-9)).round(3).tolist()
     place_of = dict(zip(held, places, strict=True))
-    points = [(place_of[each.chunk_id][0], place_of[each.chunk_id][1], each) for each in view.chunks.passages(held)]
+    points = [(place_of[each.chunk_id][0], place_of[each.chunk_id][1], each) for each in reader.passages(held)]
     return Map(points, (x, y), float(variances[-2:].sum() / (variances.sum() + 1e-9)))

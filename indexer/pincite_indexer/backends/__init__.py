@@ -1,105 +1,70 @@
-"""What a back end must do. There are two: `embedded`, which is the default, and `milvus`.
+"""A back end keeps the search indexes. There are two: `embedded`, which is the default, and `milvus`.
 
-The indexer writes to the catalog, and tells `Indexes` when to catch up with it. The retriever reads a `View`.
+The indexer writes to the catalog, and tells the `Backend` when to catch up with it. The retriever has only an
+`IndexReader`, which deals in plain values, so it works the same wherever the indexes are.
 """
 
 from collections.abc import Hashable, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
+from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.documents import Documents
-from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.catalog.roots import Roots
-from pincite_indexer.catalog.spaces import StoredSpaces
-from pincite_indexer.types import Mark, Passage, Ranking, Scope
+from pincite_indexer.types import ChunkDetails, Document, PageStatus, Passage, Ranking, Scope
+
+Level = Literal["chunks", "documents"]
 
 
-class Indexes(Protocol):
-    """A catalog, and the indexes that are derived from it. All but `view` are for the store's one writer."""
+class IndexReader(Hashable, Protocol):
+    """The interface for reading. Any method raises `StoreError` if the store cannot be read."""
+
+    def summary(self) -> Summary:
+        """The store's spaces, and how much each of them holds."""
+
+    def documents(self, ids: Sequence[int] | None = None) -> list[Document]:
+        """The documents with these IDs or, with None, all of them in the order of their paths."""
+
+    def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
+        """Some of the documents whose path holds `text`, failed and new ones first, and how many there are in all."""
+
+    def pages(self, document_id: int) -> dict[int, PageStatus]:
+        """How each page of a document was read, by page number."""
+
+    def passages(self, chunk_ids: Sequence[int]) -> list[Passage]:
+        """The chunks in the order given. One that has just been removed is left out."""
+
+    def details(self, chunk_id: int) -> ChunkDetails:
+        """The parts of a chunk that are too large to fetch with every passage."""
+
+    def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
+        """The best `k` chunks by BM25, or the best whole documents by their IDs."""
+
+    def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
+        """Up to `k` chunks that may hold `literal` word for word. The caller must check that they do."""
+
+    def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
+        """The `k` nearest chunks. It raises `SpaceMismatch` if the query was not embedded as the index needs."""
+
+    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        """Those of the chunks that have a vector in the space, in the order given, and their vectors."""
+
+
+class Backend(Protocol):
+    """The interface for writing. Only the holder of the store's write lock may change the indexes."""
 
     catalog: Catalog
 
-    def view(self) -> "View":
-        """The store as a search should see it now."""
+    def reader(self) -> IndexReader:
+        """The store as a search should see it now. Anyone may call this."""
 
     def prepare(self) -> None:
-        """Comes before any change to the catalog."""
+        """Get ready for a change to the catalog, or refuse it."""
 
     def catch_up(self) -> None:
-        """Makes searchable what the catalog has gained. A long run calls it every few seconds."""
+        """Make searchable what the catalog has gained. A long run calls this every few seconds."""
 
-    def save(self) -> None:
-        """Ends a change. It raises `IndexDown` if the indexes are still behind the catalog."""
+    def save(self, *, scrub: bool = False) -> None:
+        """End a change, and with `scrub` wipe removed words. It raises `IndexDown` if the indexes are still behind."""
 
-    def scrub(self) -> None:
-        """Leaves no word of a removed document behind."""
-
-    def release(self) -> None:
-        """Deletes whatever is kept outside the store's folder. The catalog can make it again."""
-
-    def close(self) -> None: ...
-
-
-class KeywordSearch(Protocol):
-    def search(self, query: str, k: int, scope: Scope | None) -> Ranking:
-        """The best chunks by BM25."""
-
-    def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
-        """The best chunks, and the best whole documents by their IDs."""
-
-    def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
-        """The chunks that may hold `literal` word for word."""
-
-
-class VectorSearch(Protocol):
-    space: EmbeddingSpace
-
-    def search(self, query: EmbedResult, k: int, lane: Modality = "text", scope: Scope | None = None) -> Ranking:
-        """The nearest chunks. It refuses a query that is not of its space."""
-
-    def vectors_of(self, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
-        """Those of the chunks that have a vector here, in the order given, and their vectors."""
-
-
-class Passages(Protocol):
-    def passages(self, ids: Sequence[int]) -> list[Passage]:
-        """In the order given. A chunk that has just been removed is left out."""
-
-    def on_page(self, document_id: int, page: int) -> list[int]: ...
-
-    def containing(self, text: str, limit: int, scope: Scope | None) -> list[int]:
-        """By reading every chunk, so only for what has no terms: a query of punctuation alone."""
-
-    def marks(self, chunk_id: int) -> list[Mark]: ...
-
-    def picture(self, chunk_id: int) -> bytes | None: ...
-
-
-class Contents(Protocol):
-    """What a store holds. The catalog itself is one of these."""
-
-    documents: Documents
-    spaces: StoredSpaces
-    roots: Roots
-
-    def count_owed(self, lane: Lane) -> int:
-        """How many chunks have no vector in the lane yet."""
-
-
-class View(Contents, Hashable, Protocol):
-    @property
-    def chunks(self) -> Passages: ...
-
-    def keywords(self) -> KeywordSearch: ...
-
-    def vectors(self, space: EmbeddingSpace) -> VectorSearch: ...
-
-    def coverage(self, space: EmbeddingSpace, modality: Modality) -> tuple[int, int]:
-        """How many chunks of a modality have a vector in the space, and how many there are."""
-
-    def revision(self) -> Hashable:
-        """It changes when the documents do."""
-
-    def is_behind(self) -> bool:
-        """Whether the catalog is known to hold changes that this view lacks."""
+    def close(self, *, drop: bool = False) -> None:
+        """With `drop`, first delete whatever is kept outside the store's folder."""

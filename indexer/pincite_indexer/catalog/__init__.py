@@ -27,9 +27,6 @@ class Catalog:
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
 
-    def count_owed(self, lane: Lane) -> int:
-        return self.embeddings.count_owed(lane)
-
     def drop_unused(self) -> None:
         """Delete the vectors and the OCR results that no chunk or page needs any more."""
         for space in self.spaces.all().values():

@@ -9,7 +9,7 @@ import orjson
 
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.locations import Locations
-from pincite_indexer.types import GRID, Chunk, Mark, Passage, Scope
+from pincite_indexer.types import GRID, Chunk, ChunkDetails, Passage, Scope, with_context
 
 _BOX, _MARK = struct.Struct("<4H"), struct.Struct("<6H")
 BATCH = 2_000
@@ -34,14 +34,9 @@ def _row(chunk: Chunk) -> tuple[object, ...]:
     return *content, *place, chunk.context, chunk.text, boxes, marks, chunk.picture
 
 
-def with_context(context: str, text: str) -> str:
-    """What is embedded, indexed and reranked for a chunk."""
-    return f"{context}\n{text}" if context else text
-
-
 def as_json(ids: Sequence[int | str]) -> str:
     """Any number of IDs as one SQL parameter, for `json_each`."""
-    return orjson.dumps(ids).decode()
+    return orjson.dumps(list(ids)).decode()
 
 
 class Chunks:
@@ -62,31 +57,21 @@ class Chunks:
             found[row[0]] = Passage(*row)
         return [found[chunk_id] for chunk_id in ids if chunk_id in found]
 
-    def marks(self, chunk_id: int) -> list[Mark]:
-        return _marks(self._database.value("SELECT marks FROM chunks WHERE id = ?", [chunk_id]) or b"")
+    def details(self, chunk_id: int) -> ChunkDetails:
+        for packed, picture in self._database.rows("SELECT marks, picture FROM chunks WHERE id = ?", [chunk_id]):
+            return ChunkDetails([(row[0], row[1], row[2:]) for row in _MARK.iter_unpack(packed)], picture)
+        return ChunkDetails([], None)
 
     def containing(self, text: str, limit: int, scope: Scope | None) -> list[int]:
         sql = """SELECT id FROM chunks WHERE instr(text, ?1)
                  AND (?3 IS NULL OR document_id IN (SELECT value FROM json_each(?3))) LIMIT ?2"""
         return [chunk_id for (chunk_id,) in self._database.rows(sql, [text, limit, scope and as_json(scope.documents)])]
 
-    def picture(self, chunk_id: int) -> bytes | None:
-        picture: bytes | None = self._database.value("SELECT picture FROM chunks WHERE id = ?", [chunk_id])
-        return picture
-
-    def on_page(self, document_id: int, page: int) -> list[int]:
-        rows = self._database.rows("SELECT id FROM chunks WHERE document_id = ? AND page = ?", [document_id, page])
-        return [chunk_id for (chunk_id,) in rows]
-
     def image_ids(self) -> list[int]:
         return [chunk_id for (chunk_id,) in self._database.rows("SELECT id FROM chunks WHERE modality = 'image'")]
 
     def has_images(self) -> bool:
         return bool(self._database.value("SELECT 1 FROM chunks WHERE modality = 'image' LIMIT 1"))
-
-    def all_marks(self, ids: range) -> dict[int, list[Mark]]:
-        rows = self._database.rows("SELECT id, marks FROM chunks WHERE id >= ? AND id < ?", [ids.start, ids.stop])
-        return {chunk_id: _marks(packed) for chunk_id, packed in rows}
 
     def texts_between(self, after: int, upto: int) -> Iterator[tuple[int, int, str]]:
         """(ID, document, text) for the text chunks in a range of IDs."""
@@ -103,7 +88,3 @@ class Chunks:
 
 def _unpack(boxes: bytes) -> list[list[float]]:
     return [[x0 / GRID, y0 / GRID, x1 / GRID, y1 / GRID] for x0, y0, x1, y1 in _BOX.iter_unpack(boxes)]
-
-
-def _marks(packed: bytes) -> list[Mark]:
-    return [(start, end, (x0, y0, x1, y1)) for start, end, x0, y0, x1, y1 in _MARK.iter_unpack(packed)]

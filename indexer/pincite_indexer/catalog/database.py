@@ -16,6 +16,7 @@ from pincite_indexer.store_folder import CREATE_LOCK, restrict_to_owner
 _EXTEND_HISTORY = """
     INSERT OR IGNORE INTO history SELECT total(seq * (name = 'chunks')), total(seq * (name = 'embeddings')),
                                          total(seq * (name = 'removals')), random() FROM sqlite_sequence"""
+_COUNT_TRANSACTION = "INSERT INTO settings VALUES ('transactions', 1) ON CONFLICT DO UPDATE SET value = value + 1"
 
 
 class Watermark(NamedTuple):
@@ -56,6 +57,7 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
                 connection.execute(_EXTEND_HISTORY)
+                connection.execute(_COUNT_TRANSACTION)
         except sqlite3.DatabaseError as error:
             raise self._translated(error) from error
 
@@ -71,7 +73,12 @@ class Database:
         return value
 
     def set(self, key: str, value: str) -> None:
-        self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", [key, value])
+        with self.transaction() as connection:
+            connection.execute("REPLACE INTO settings VALUES (?, ?)", [key, value])
+
+    def count_transactions(self) -> int:
+        """How many have been committed, by any process. What was read stays true while this stays the same."""
+        return int(self.setting("transactions") or 0)
 
     def watermark(self) -> Watermark:
         rows = self.rows("SELECT * FROM history ORDER BY chunks DESC, embeddings DESC, removals DESC LIMIT 1")
@@ -110,14 +117,11 @@ class Database:
             if self._closed:
                 raise StoreError("This store has been closed. Open it again.")
             try:
-                handle = _Handle(self._connect())
+                handle = _Handle(sqlite3.connect(self._file, 30, isolation_level=None, check_same_thread=False))
             except sqlite3.DatabaseError as error:
                 raise self._translated(error) from error
             self._local.handle = handle
         return handle
-
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._file, 30, isolation_level=None, check_same_thread=False)
 
     def _open(self) -> None:
         if not self._file.exists() or self._format() < FORMAT:
@@ -165,21 +169,6 @@ class Database:
             "Check that the disk has room and can be written; what was stored is safe.",
         )
         return StoreError(f"Cannot use the catalog {self._file}: {error}. {advice}")
-
-
-class InMemory(Database):
-    """The same tables with no file. Every thread sees the one copy, which lasts as long as this object."""
-
-    def __init__(self) -> None:
-        self._uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
-        self._anchor = _Handle(self._connect())
-        super().__init__(Path("in memory"))
-
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._uri, 30, isolation_level=None, check_same_thread=False, uri=True)
-
-    def _open(self) -> None:
-        self._upgrade()
 
 
 class _Handle:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pincite_gateway.types import EmbeddingSpace, Matrix, Modality
-from pincite_indexer.catalog.chunks import BATCH, as_json, with_context
+from pincite_indexer.catalog.chunks import BATCH, as_json
 from pincite_indexer.catalog.database import Database
+from pincite_indexer.types import with_context
 
 _OWED = """chunks.id > coalesce((SELECT upto FROM filled WHERE space_id = ?1 AND filled.modality = ?2), 0)
            AND NOT EXISTS (SELECT 1 FROM embeddings WHERE chunk_id = chunks.id AND space_id = ?1)"""
@@ -40,6 +41,11 @@ class Embeddings:
 
     def count_owed(self, lane: Lane) -> int:
         return int(self._database.value(f"SELECT count(*) FROM chunks WHERE {_BY_ID} AND {_OWED}", lane[:2]))
+
+    def is_filled(self, lane: Lane) -> bool:
+        """Whether the lane is known, without counting, to have no backlog."""
+        sql = "SELECT upto >= (SELECT max(id) FROM chunks) FROM filled WHERE space_id = ? AND modality = ?"
+        return bool(self._database.value(sql, lane[:2]))
 
     def count_without_any(self, modality: Modality) -> int:
         sql = """SELECT count(*) FROM chunks WHERE +modality = ?1

@@ -19,7 +19,7 @@ class StoredSpaces:
         return {space_id: _parse(descriptor) for space_id, descriptor in rows}
 
     def add(self, space: EmbeddingSpace) -> None:
-        """The first space that embeds text serves text queries. One that has no vector yet binds nobody."""
+        """Record a space, or replace the record of one that has no vector yet. The first for text serves text."""
         with self._database.transaction() as connection:
             connection.execute(
                 f"""INSERT INTO spaces VALUES (?1, ?2) ON CONFLICT DO UPDATE SET descriptor = ?2
@@ -46,7 +46,10 @@ class StoredSpaces:
 
     def probes(self, space: EmbeddingSpace) -> Probes:
         wanted = {embedder.fingerprint for embedder in space.embedders}
-        return {key: vectors for key, vectors in self._database.rows("SELECT * FROM probes") if key in wanted}
+        return {key: vectors for key, vectors in self.all_probes().items() if key in wanted}
+
+    def all_probes(self) -> Probes:
+        return dict(self._database.rows("SELECT * FROM probes"))
 
     def keep_probes(self, probes: Probes) -> None:
         with self._database.transaction() as connection:

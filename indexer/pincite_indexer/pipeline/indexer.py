@@ -16,7 +16,7 @@ from pincite_gateway.errors import IndexDown, InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import EmbeddingSpace
-from pincite_indexer.backends import Indexes
+from pincite_indexer.backends import Backend
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.catalog.roots import SyncOptions
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
@@ -68,10 +68,10 @@ class IndexReport(Changes):
 
 
 class Indexer:
-    def __init__(self, indexes: Indexes, gateway: Gateway, workers: Workers, options: Options) -> None:
-        self._indexes, self._catalog, self._gateway, self._options = indexes, indexes.catalog, gateway, options
+    def __init__(self, backend: Backend, gateway: Gateway, workers: Workers, options: Options) -> None:
+        self._backend, self._catalog, self._gateway, self._options = backend, backend.catalog, gateway, options
         self._backlog = Backlog(
-            indexes.catalog, indexes.catch_up, gateway, workers, options.progress, options.retry_seconds
+            backend.catalog, backend.catch_up, gateway, workers, options.progress, options.retry_seconds
         )
         self._workers = workers
         self._started = time.perf_counter()
@@ -79,7 +79,7 @@ class Indexer:
     def index(self, paths: Sequence[Path], *, named: bool = True) -> IndexReport:
         """Sync these paths or, with none, all that the store follows. Naming a removed path brings it back."""
         catalog, options = self._catalog, self._options
-        with write_lock(self._indexes, options.timeout):
+        with write_lock(self._backend, options.timeout):
             plan = make_plan(catalog, self._gateway, options.spaces)
             inventory = take_inventory(
                 catalog, paths, named=named, patterns=options.ignore, use_ignore_files=options.use_ignore_files
@@ -90,7 +90,7 @@ class Indexer:
             inventory.record(catalog)
             catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr))
             # The quickest work comes first: keywords, then the vectors of what was read, then scans and pictures.
-            sync = Sync(inventory, self._indexes, self._workers, self._method(plan), options.progress)
+            sync = Sync(inventory, self._backend, self._workers, self._method(plan), options.progress)
             sync.read_files()
             self._backlog.fill(_lanes(plan, "text"))
             sync.read_scans()
@@ -110,7 +110,7 @@ class Indexer:
         from pincite_indexer.readers.text import markdown_part
 
         _check_own(name, text, metadata)
-        with write_lock(self._indexes, self._options.timeout):
+        with write_lock(self._backend, self._options.timeout):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._adopt(plan)
             chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method(plan).ruler))
@@ -121,12 +121,12 @@ class Indexer:
                 READER_VERSION,
                 metadata,
             )
-            self._indexes.catch_up()
+            self._backend.catch_up()
             return self._finish(plan, Changes(added=int(not known), updated=int(known)))
 
     def fill(self) -> IndexReport:
         """Adds the spaces of the options, and fills them from the catalog. No file is read."""
-        with write_lock(self._indexes, self._options.timeout):
+        with write_lock(self._backend, self._options.timeout):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._adopt(plan)
             return self._finish(plan, Changes())
@@ -156,8 +156,9 @@ class Indexer:
         unsent = None
         try:
             if catalog.database.setting("needs_scrub"):
-                scrub(self._indexes)
-            self._indexes.save()
+                scrub(self._backend)
+            else:
+                self._backend.save()
         except IndexDown as error:
             log.warning("%s All is kept in the catalog, and the next run sends it.", unsent := str(error))
         return IndexReport(

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pincite_gateway.errors import StoreError
-from pincite_indexer.backends import Indexes
+from pincite_indexer.backends import Backend
 
 log = logging.getLogger("pincite")
 
@@ -19,9 +19,9 @@ REQUEST_TIMEOUT_SECONDS = 20  # how long an HTTP request waits for another write
 
 
 @contextmanager
-def write_lock(indexes: Indexes, timeout: float | None = None) -> Iterator[None]:
+def write_lock(backend: Backend, timeout: float | None = None) -> Iterator[None]:
     """The system lets go of the lock when its holder dies, so a killed run leaves nothing to clean up."""
-    folder = indexes.catalog.folder
+    folder = backend.catalog.folder
     lock, note = FileLock(folder / "writer.lock"), folder / "writer.txt"
     try:
         lock.acquire(timeout=0)
@@ -41,7 +41,7 @@ def write_lock(indexes: Indexes, timeout: float | None = None) -> Iterator[None]
     try:
         with suppress(OSError):
             note.write_text(f"process {os.getpid()} ({Path(sys.argv[0]).name}), since {time.strftime('%X')}", "utf-8")
-        indexes.prepare()
+        backend.prepare()
         yield
     finally:
         lock.release()

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pincite_gateway.errors import IndexDown, NotFound
-from pincite_indexer.backends import Indexes
+from pincite_indexer.backends import Backend
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.documents import Document
 from pincite_indexer.pipeline.lock import write_lock
 from pincite_indexer.pipeline.removed import tombstone_for
 from pincite_indexer.sources.paths import AnyPath, interpretations, is_text, lies_in, printable
 from pincite_indexer.store_folder import EVAL_STORES
+from pincite_indexer.types import Document
 
 
-def remove(indexes: Indexes, names: Sequence[AnyPath], timeout: float | None) -> int:
+def remove(backend: Backend, names: Sequence[AnyPath], timeout: float | None) -> int:
     """Forget files, folders and added documents, and return how many documents that was."""
-    catalog = indexes.catalog
-    with write_lock(indexes, timeout):
+    catalog = backend.catalog
+    with write_lock(backend, timeout):
         roots = catalog.roots.all()
         targets = dict(_find(catalog, name, roots) for name in names)
         documents = {document.id: document for found in targets.values() for document in found.values()}
@@ -40,17 +40,17 @@ def remove(indexes: Indexes, names: Sequence[AnyPath], timeout: float | None) ->
             shutil.rmtree(copy, ignore_errors=True)
         catalog.drop_unused()
         try:
-            scrub(indexes)
+            scrub(backend)
         except IndexDown as error:
             raise IndexDown(f"{error} The catalog has forgotten them; `pincite index` then tells the index.") from None
     return len(documents)
 
 
-def scrub(indexes: Indexes) -> None:
+def scrub(backend: Backend) -> None:
     """Wipe the words of deleted chunks from the catalog's log and from the indexes."""
-    indexes.catalog.database.reclaim()
-    indexes.scrub()
-    indexes.catalog.database.rows("DELETE FROM settings WHERE key = 'needs_scrub'")
+    backend.catalog.database.reclaim()
+    backend.save(scrub=True)
+    backend.catalog.database.rows("DELETE FROM settings WHERE key = 'needs_scrub'")
 
 
 def _find(catalog: Catalog, name: AnyPath, roots: dict[str, str]) -> tuple[str, dict[str, Document]]:
@@ -63,7 +63,7 @@ def _find(catalog: Catalog, name: AnyPath, roots: dict[str, str]) -> tuple[str, 
         if (found := catalog.documents.under(path)) or path in roots:
             return path, found
     file_name = printable(Path(name).name)
-    alike, _ = catalog.documents.listed(file_name, 0, 1) if file_name else ([], 0)
+    alike, _ = catalog.documents.find(file_name, 0, 1) if file_name else ([], 0)
     hint = f"Did you mean {alike[0].path}?" if alike else "See `pincite status --files`."
     raise NotFound(f"The store holds nothing from {printable(name)}. Nothing was removed. {hint}")
 

@@ -17,11 +17,10 @@ from itertools import islice
 from pathlib import Path
 
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.documents import Document
 from pincite_indexer.catalog.tombstones import Tombstone
 from pincite_indexer.sources.identity import are_alike, identity_of, place_of, simhash
 from pincite_indexer.terms import key_terms
-from pincite_indexer.types import Chunk, Passage, Reading, Source
+from pincite_indexer.types import Chunk, Document, Passage, Reading, Source
 
 SAMPLED_FILES, SAMPLED_BYTES = 8, 2**16
 

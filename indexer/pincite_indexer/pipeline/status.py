@@ -1,12 +1,15 @@
 """What a store holds, what it could not read, and what it still owes."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from pincite_gateway.types import EmbeddingSpace
-from pincite_indexer.backends import Contents
+from pincite_indexer.backends import IndexReader
+from pincite_indexer.backends.catalog_reader import CatalogReader
+from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.readers.ocr import LANGUAGES
+from pincite_indexer.types import PageStatus
 
 REMOVED = "removed; `pincite index` on this very path brings it back"
 
@@ -45,36 +48,31 @@ class Status:
     files: list[FileStatus]
 
 
-def status(contents: Contents, catalog: Catalog) -> Status:
-    """What is kept out, and the warnings, come from the store's own catalog. A Milvus replica's is empty."""
-    warnings = catalog.documents.warnings()
-    states = contents.documents.page_states()
-    errors = contents.documents.page_errors()
-    documents = contents.documents.all()
-    spaces = space_statuses(contents)
+def status(reader: IndexReader | CatalogReader, catalog: Catalog) -> Status:
+    """What was skipped, kept out or warned of comes from the catalog, so a stateless retriever reports none of it."""
+    summary, documents, warnings, files = reader.summary(), reader.documents(), catalog.documents.warnings(), []
+    for each in documents:
+        pages = reader.pages(each.id)
+        failed = {str(number): page.error for number, page in pages.items() if page.error}
+        chunks, warning = len(each.chunk_ids), warnings.get(each.id)
+        files.append(FileStatus(each.id, each.path, chunks, count_states(pages), failed, each.error, warning))
+    spaces = space_statuses(summary)
     return Status(
         store=str(catalog.folder),
         documents=sum(document.digest is not None for document in documents),
-        chunks=contents.documents.count_chunks(),
-        pages=contents.documents.count_pages(),
+        chunks=summary.chunks.total,
+        pages=dict(sum((Counter(file.pages) for file in files if file.pages), Counter())),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
-        skipped=dict(contents.roots.skipped()),
+        skipped=dict(catalog.roots.skipped()),
         kept_out=kept_out(catalog),
         ocr_languages=LANGUAGES,
-        files=[
-            FileStatus(
-                each.id,
-                each.path,
-                each.texts + each.images,
-                states.get(each.id, {}),
-                {str(page): why for page, why in errors.get(each.id, {}).items()},
-                each.error,
-                warnings.get(each.id),
-            )
-            for each in documents
-        ],
+        files=files,
     )
+
+
+def count_states(pages: dict[int, PageStatus]) -> dict[str, int]:
+    return dict(Counter(page.state for page in pages.values()))
 
 
 def kept_out(catalog: Catalog) -> dict[str, str]:
@@ -82,12 +80,9 @@ def kept_out(catalog: Catalog) -> dict[str, str]:
     return removed | {path: f"ignored by {rule}" for path, rule in catalog.roots.ignored().items()}
 
 
-def space_statuses(contents: Contents) -> list[SpaceStatus]:
+def space_statuses(summary: Summary) -> list[SpaceStatus]:
     statuses = []
-    for space in contents.spaces.all().values():
-        owed, total = (
-            sum(map(contents.count_owed, Lane.all_of(space))),
-            sum(map(contents.documents.count_chunks, space.lanes)),
-        )
-        statuses.append(SpaceStatus(space.id, space.id == contents.spaces.serving_text(), total - owed, owed, space))
+    for space in summary.spaces.values():
+        vectors = sum(summary.vectors[space.id, lane] for lane in space.lanes)
+        statuses.append(SpaceStatus(space.id, space.id == summary.text_space, vectors, summary.backlog(space), space))
     return statuses

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pincite_gateway.ruler import Ruler
-from pincite_indexer.backends import Indexes
-from pincite_indexer.catalog.documents import Document
+from pincite_indexer.backends import Backend
 from pincite_indexer.pipeline.inventory import Inventory
 from pincite_indexer.progress import Progress, counted, silent
 from pincite_indexer.readers import ocr
-from pincite_indexer.types import Reading, Scan, Source
+from pincite_indexer.types import Document, Reading, Scan, Source
 from pincite_indexer.workers import Workers
 from pincite_indexer.workers.concurrency import with_periodic_task
 from pincite_indexer.workers.jobs import ReadJob, ScanJob, read_file, scan_page
@@ -67,10 +66,10 @@ class _Wave(NamedTuple):
 
 class Sync:
     def __init__(
-        self, inventory: Inventory, indexes: Indexes, workers: Workers, method: Method, progress: Progress
+        self, inventory: Inventory, backend: Backend, workers: Workers, method: Method, progress: Progress
     ) -> None:
         self._inventory = inventory
-        self._indexes, self._catalog = indexes, indexes.catalog
+        self._backend, self._catalog = backend, backend.catalog
         self._workers, self._method, self._progress = workers, method, progress
         self._unread: Unread = {}
         self.changes = Changes(failed=dict(inventory.unreachable))
@@ -106,7 +105,7 @@ class Sync:
         documents.remove([old.id for old in gone], scrub=not only_renamed)
         inventory.removed.note_deletions(inventory.has_seen)
         changes.removed, self.kept_out = len(gone), len(kept_out)
-        self._indexes.catch_up()
+        self._backend.catch_up()
 
     def _stale(self, sources: list[Source], known: dict[str, Document]) -> list[Source]:
         """The files that must be read. Where a stamp leaves doubt, as after a copy, the bytes decide."""
@@ -168,7 +167,7 @@ class Sync:
                     self._store(reading)
                 else:
                     self._fail(reading.source.path, "it changed while it was being read; run again")
-            self._indexes.catch_up()
+            self._backend.catch_up()
 
     def _waves(self) -> list[_Wave]:
         """The files with the fewest unread pages go first, and a page that stands in two is looked at once."""
@@ -185,7 +184,7 @@ class Sync:
         return waves
 
     def _read(self, jobs: Iterable[ReadJob]) -> Iterator[Reading]:
-        for job, result in with_periodic_task(self._workers.run(read_file, jobs), self._indexes.catch_up):
+        for job, result in with_periodic_task(self._workers.run(read_file, jobs), self._backend.catch_up):
             yield Reading(job.source, error=result) if isinstance(result, str) else replace(result, source=job.source)
 
     def _store(self, reading: Reading) -> None:

@@ -1,22 +1,25 @@
 """From a question to an answer whose every citation has been checked."""
 
-from collections.abc import Generator, Iterable
+import re
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import filterfalse, zip_longest
+from pathlib import Path
 
 from pincite_gateway.arguments import check_type
 from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import Unavailable
 from pincite_indexer.chunker.boxes import boxes_between
 from pincite_indexer.sentences import reflowed
+from pincite_indexer.terms import name_of, terms
+from pincite_indexer.types import Passage
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
 from pincite_retriever.answer.quoted import SURE, Quote, best_quote
 from pincite_retriever.answer.rows import Row, best_row, is_table, quotable
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
 from pincite_retriever.search import Retriever
-from pincite_retriever.stages.named import named_file
 from pincite_retriever.types import Hit, SearchRequest
 
 PASSAGES = 8
@@ -38,7 +41,7 @@ class Evidence:
 
 
 def _logits(hits: Iterable[Hit]) -> list[float]:
-    return [hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation]
+    return [hit.rerank_score for hit in hits if hit.rerank_score is not None]
 
 
 class Asker:
@@ -91,7 +94,7 @@ class Asker:
     def _in_named_document(self, request: AskRequest, found: Evidence) -> Evidence | None:
         """The passage that answers "does the Apache licence grant patents?" seldom says "Apache", and the reranker
         holds that against it. So look again in the one file of that name, with the name left out."""
-        if not (named := named_file(found.query, found.hits)):
+        if not (named := _named_file(found.query, found.hits)):
             return None
         path, query = named
         within = self._search(replace(request, path=path), query)
@@ -130,8 +133,19 @@ class Asker:
         yield Answer(checked.text.strip(), citations, checked.sentences, alias, notes + checked.notes)
 
     def _citations(self, quotes: list[Quote]) -> list[Citation]:
-        chunks, citations = self._retriever.indexes.view().chunks, []
+        reader, citations = self._retriever.reader(), []
         for number, quote in enumerate(quotes, 1):
-            boxes = boxes_between(chunks.marks(quote.hit.chunk_id), quote.start, quote.end)
+            boxes = boxes_between(reader.details(quote.hit.chunk_id).marks, quote.start, quote.end)
             citations.append(Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes))
         return citations
+
+
+def _named_file(question: str, hits: Sequence[Passage]) -> tuple[str, str] | None:
+    """The one file of these whose name has most of the question's proper nouns, and the question without them."""
+    nouns = {noun: set(terms(noun)) for noun in re.findall(r"(?<=\s)[A-Z]\w+", question)}
+    names = {hit.path: set(terms(name_of(Path(hit.path).name, ""))) for hit in hits}
+    named = {path: [noun for noun, its in nouns.items() if its and its <= name] for path, name in names.items()}
+    most = max(map(len, named.values()), default=0)
+    if not most or len(paths := [path for path in named if len(named[path]) == most]) > 1:
+        return None
+    return paths[0], re.sub(rf"\s(?:{'|'.join(named[paths[0]])})\b(?:['’]s)?", "", question)

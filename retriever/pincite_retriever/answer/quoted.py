@@ -54,7 +54,7 @@ def overlap(question: str, quote: Quote) -> float:
 
 def best_quote(question: str, hits: list[Hit], gateway: Gateway) -> Quote | None:
     """Where the reranker has not judged the hits, sentences are judged by the words they share with the question."""
-    logits = {hit.chunk_id: hit.explanation["rerank"].score for hit in hits if "rerank" in hit.explanation}
+    logits = {hit.chunk_id: hit.rerank_score for hit in hits if hit.rerank_score is not None}
     if logits:  # only the passages that are near the best
         near = [hit for hit in hits if logits.get(hit.chunk_id, -math.inf) > max(logits.values()) - 4]
         hits = sorted(near, key=lambda hit: -logits[hit.chunk_id])

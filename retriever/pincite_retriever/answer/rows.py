@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 def is_table(hit: Hit) -> bool:
     """Rows that are short enough to quote, with a name for each column, in a language that the reranker knows."""
-    if not (_ROWS.search(hit.place) and hit.headings and "rerank" in hit.explanation):
+    if not (_ROWS.search(hit.place) and hit.headings and hit.rerank_score is not None):
         return False
     width = len(cells(hit.headings[-1]))
     return width > 1 and all(len(cells(row.text)) <= width and length(row.text, hit) <= MAX_WORDS for row in _rows(hit))

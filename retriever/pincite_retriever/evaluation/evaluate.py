@@ -11,6 +11,7 @@ from pincite_indexer.progress import Progress
 from pincite_retriever.evaluation.metrics import CUTOFF, MEASURES, Estimate, estimate, measure
 from pincite_retriever.evaluation.sets import LabelledSet
 from pincite_retriever.search import Retriever
+from pincite_retriever.trace import Trace
 from pincite_retriever.types import MAX_HITS, SearchRequest
 
 RECIPES: dict[str, dict[str, Any]] = {
@@ -53,11 +54,13 @@ def evaluate(
         for question in labelled.questions:
             path = question.file if within_file and not labelled.generated else None
             request = SearchRequest(query=question.text, k=3 * CUTOFF, path=path, space=space, **RECIPES[recipe])
-            started = time.perf_counter()
-            result = retriever.result(run := retriever.run(request))
+            started, trace = time.perf_counter(), Trace()
+            result = retriever.search(request, trace)
             times.append(1000 * (time.perf_counter() - started))
-            if result.coverage < 1 or run.reranker_failed or run.view.is_behind():
-                raise Unavailable(f"The scores would not be this recipe's. {' '.join(result.notes)}")
+            if result.coverage < 1 or trace.is_degraded:
+                raise Unavailable(
+                    f"A search could not run in full, so its scores would mislead. {' '.join(result.notes)}"
+                )
             items = list(dict.fromkeys(map(labelled.item, result.hits)))
             if len(items) < CUTOFF and len(result.hits) == request.k:  # many hits were on the same few pages
                 items = list(dict.fromkeys(map(labelled.item, retriever.search(replace(request, k=MAX_HITS)).hits)))

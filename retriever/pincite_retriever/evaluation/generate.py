@@ -8,21 +8,21 @@ import random
 from collections.abc import Iterator
 from itertools import islice
 
-from pincite_indexer.backends import View
+from pincite_indexer.backends import IndexReader
 from pincite_indexer.sentences import sentences
 from pincite_indexer.terms import UNSPACED
 
 WORDS = 7
 
 
-def draw(view: View, count: int) -> list[dict[str, object]]:
-    return list(islice(_questions(view, count, random.Random(0)), count))
+def draw(reader: IndexReader, count: int) -> list[dict[str, object]]:
+    return list(islice(_questions(reader, count, random.Random(0)), count))
 
 
-def _questions(view: View, count: int, chance: random.Random) -> Iterator[dict[str, object]]:
-    chunk_ids = view.documents.spread(100 * count)
+def _questions(reader: IndexReader, count: int, chance: random.Random) -> Iterator[dict[str, object]]:
+    chunk_ids = reader.summary().chunks.sample(100 * count)
     chance.shuffle(chunk_ids)
-    for passage in (each for chunk_id in chunk_ids for each in view.chunks.passages([chunk_id])):
+    for passage in (each for chunk_id in chunk_ids for each in reader.passages([chunk_id])):
         text, unspaced = passage.text or "", passage.language == UNSPACED
         choices = []
         for start, end in sentences(text):

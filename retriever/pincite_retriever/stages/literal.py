@@ -1,17 +1,16 @@
-"""A quoted phrase, or a query that is one identifier: passages that hold it word for word come first."""
+"""A literal is a quoted phrase, or a query that is one identifier. Passages that hold it word for word come first."""
 
 import re
 import unicodedata
-from itertools import islice
+from collections import Counter
 
 from pincite_indexer.sentences import HAN_AND_KANA
 from pincite_indexer.terms import IDENTIFIER, plain, terms
-from pincite_indexer.types import Ranking
-from pincite_retriever.fusion import best_first
-from pincite_retriever.run import Run
+from pincite_retriever.context import Context
+from pincite_retriever.types import Candidate, in_order
 
 MAX_PHRASES = 8
-CANDIDATES = 100
+DEPTH = 100  # How many chunks are checked for each literal.
 _QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 _UNSPACED_WORD = f"[{HAN_AND_KANA}]{{2,8}}"
 
@@ -27,33 +26,27 @@ def literals(query: str) -> list[str]:
     return [lone] if is_literal and _unaccented(lone).strip() else []  # An accent alone leaves nothing to find.
 
 
-def literals_first(run: Run, ranking: Ranking) -> Ranking:
-    """Each literal that a passage holds adds 1 to a score of at most 1. So it excludes nothing."""
-    counts: Ranking = {}
-    for literal in literals(run.query):
-        if terms(literal):
-            candidates = list(run.view.keywords().search_literal(literal, CANDIDATES, run.scope))
-        else:
-            candidates = run.view.chunks.containing(literal, CANDIDATES, run.scope)
-        pattern = _pattern(literal)
-        for passage in run.passages([*dict.fromkeys([*candidates, *islice(ranking, 20)])]):
-            if pattern.search(_unaccented(passage.text or "")):
-                counts[passage.chunk_id] = counts.get(passage.chunk_id, 0) + 1
+def promote_literals(context: Context, candidates: list[Candidate]) -> list[Candidate]:
+    """A passage goes up one tier for each literal that it holds. The others stay, below those."""
+    counts = Counter[int]()
+    for literal in literals(context.query):
+        likely = [*context.reader.search_literal(literal, DEPTH, context.scope), *(c.chunk_id for c in candidates[:20])]
+        pattern, passages = _pattern(literal), context.passages(dict.fromkeys(likely))
+        counts.update(each.chunk_id for each in passages if pattern.search(_unaccented(each.text or "")))
     if not counts:
-        return ranking
-    run.stages["literal"] = best_first(counts)
-    top = max([*ranking.values(), 1.0])
-    return best_first(
-        ranking | {chunk_id: ranking.get(chunk_id, 0) + 1.001 * top * count for chunk_id, count in counts.items()}
-    )
+        return candidates
+    context.trace.record("literal", dict(counts.most_common()))
+    known = {chunk_id: Candidate(chunk_id, 0.0) for chunk_id in counts} | {each.chunk_id: each for each in candidates}
+    return in_order(each._replace(literals=counts[each.chunk_id]) for each in known.values())
 
 
 def _pattern(literal: str) -> re.Pattern[str]:
     words = r"\s+".join(map(re.escape, _unaccented(literal).split()))
     starts, ends = (letter.isascii() and letter.isalnum() for letter in (words[0], words[-1]))
-    # "3.11" is not in "3.11.4", nor "C" in "C++".
+    # A literal must match a whole token: "3.11" is not in "3.11.4", and "C" is not in "C++".
     whole = r"(?<![A-Za-z0-9])(?<!\d\.)" * starts + words + r"(?![A-Za-z0-9+#]|\.\d)" * ends
-    return re.compile(whole, 0 if literal.isalpha() and literal.isupper() else re.IGNORECASE)  # NOT is not "not"
+    is_acronym = literal.isalpha() and literal.isupper()  # Case matters here, or NOT would match every "not".
+    return re.compile(whole, 0 if is_acronym else re.IGNORECASE)
 
 
 def _unaccented(text: str) -> str:

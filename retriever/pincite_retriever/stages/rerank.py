@@ -1,33 +1,44 @@
-"""Has the cross-encoder read the best passages, and blends its opinion with the ranking's."""
+"""Reranking: a cross-encoder reads the query beside each of the best passages, and its opinion is added to theirs."""
 
 import math
-from itertools import islice
 
-from pincite_gateway.gateway import Gateway
-from pincite_indexer.catalog.chunks import with_context
-from pincite_indexer.types import Ranking
+from pincite_gateway.errors import InvalidRequest, Unavailable
+from pincite_indexer.types import Passage, Ranking, with_context
+from pincite_retriever.context import Context
 from pincite_retriever.fusion import best_first, stretched
-from pincite_retriever.hybrid import trust
-from pincite_retriever.run import Run
+from pincite_retriever.types import Candidate, in_order
 
 DEPTH = 20
-WEIGHT = 0.3  # on top of a score from 0 to 1. Left to decide alone, it does worse than no reranking on some data.
+WEIGHT = 0.3  # It is added to a score of 0 to 1. A reranker that decides alone is worse than none on some data.
 
 
-def reranked(run: Run, gateway: Gateway, ranking: Ranking) -> Ranking:
-    passages = [passage for passage in run.passages(list(islice(ranking, DEPTH))) if passage.text]
-    if not passages:
-        return ranking
-    # In a language that it does not know, its opinion is noise. An empty call says which it knows.
-    if passages[0].language != "en" and trust(run, gateway.rerank(run.query, []).languages, ranking) < 1:
-        run.notes.append("Not reranked. The reranker does not know the language of these documents.")
-        return ranking
-    relevance = gateway.rerank(run.query, [with_context(passage.context, passage.text or "") for passage in passages])
-    run.stages["rerank"] = logits = best_first(
-        dict(zip((passage.chunk_id for passage in passages), relevance.scores, strict=True))
+def rerank(context: Context, candidates: list[Candidate]) -> list[Candidate]:
+    passages = [passage for passage in context.passages(each.chunk_id for each in candidates[:DEPTH]) if passage.text]
+    try:
+        with context.trace.timing("reranking"):
+            logits = context.trace.record("rerank", _logits(context, passages)) if passages else {}
+    except (Unavailable, InvalidRequest) as error:
+        context.trace.note(f"Not reranked. {error}", degraded=isinstance(error, Unavailable))
+        return candidates
+    if not logits:
+        return candidates
+    scores = {each.chunk_id: each.score for each in candidates}
+    scores = scores if context.request.mode == "hybrid" else stretched(scores)
+    # The sigmoid of a logit is the chance that the passage answers. If none is likely to, the order barely changes.
+    bonus = {chunk_id: WEIGHT / (1 + math.exp(-max(logit, -50))) for chunk_id, logit in logits.items()}
+    return in_order(
+        each._replace(score=scores[each.chunk_id] + bonus.get(each.chunk_id, 0), rerank_score=logits.get(each.chunk_id))
+        for each in candidates
     )
-    # It adds the chance that the passage answers. Where it is sure of none, the order barely changes.
-    scores = ranking if "fusion" in run.stages else stretched(ranking)
-    return best_first(
-        scores | {key: scores[key] + WEIGHT / (1 + math.exp(-max(logit, -50))) for key, logit in logits.items()}
+
+
+def _logits(context: Context, passages: list[Passage]) -> Ranking:
+    # A call with no passages costs nothing, and says which languages the reranker knows.
+    known = context.gateway.rerank(context.query, []).languages if passages[0].language != "en" else ()
+    if known and passages[0].language not in known:
+        context.trace.note("Not reranked. The reranker does not know the language of these documents.")
+        return {}
+    relevance = context.gateway.rerank(
+        context.query, [with_context(each.context, each.text or "") for each in passages]
     )
+    return best_first({each.chunk_id: logit for each, logit in zip(passages, relevance.scores, strict=True)})

@@ -6,7 +6,6 @@ A query is built from terms and never parsed, so no character in it is syntax.
 import tantivy
 from tantivy import Occur, Query
 
-from pincite_indexer.catalog.documents import Document
 from pincite_indexer.terms import (
     LANGUAGES,
     analyzer,
@@ -17,6 +16,7 @@ from pincite_indexer.terms import (
     spaced,
     terms,
 )
+from pincite_indexer.types import Document
 
 SCHEMA = (
     tantivy.SchemaBuilder()

@@ -16,6 +16,7 @@ from tantivy import Query
 from pincite_gateway.errors import StoreError
 from pincite_gateway.system.disk import make_private_folder
 from pincite_indexer import store_folder
+from pincite_indexer.backends import Level
 from pincite_indexer.backends.embedded import keyword_entries, keyword_writing
 from pincite_indexer.backends.embedded.keyword_entries import SCHEMA
 from pincite_indexer.backends.embedded.keyword_writing import LEVELS, SEGMENT_FILES
@@ -34,31 +35,19 @@ CHECKED_BYTES = 2**18
 class Snapshot(NamedTuple):
     """The keyword index at one moment."""
 
-    chunks: tantivy.Searcher
-    documents: tantivy.Searcher
+    searchers: dict[Level, tantivy.Searcher]
     languages: list[str]
 
-    def search(self, query: str, k: int, scope: Scope | None) -> Ranking:
-        return _best(self.chunks, keyword_entries.words_query(query, self.languages), k, scope, "chunk")
-
-    def search_both(self, query: str, k: int, scope: Scope | None) -> tuple[Ranking, Ranking]:
-        words = keyword_entries.words_query(query, self.languages)
-        return _best(self.chunks, words, k, scope, "chunk"), _best(self.documents, words, k, scope, "document")
-
-    def search_literal(self, literal: str, k: int, scope: Scope | None) -> Ranking:
-        return _best(self.chunks, keyword_entries.literal_query(literal, self.languages), k, scope, "chunk")
-
-
-def _best(searcher: tantivy.Searcher, query: Query, k: int, scope: Scope | None, key: str) -> Ranking:
-    if scope:
-        if "keywords" not in scope.memo:
-            scope.memo["keywords"] = Query.const_score_query(
-                Query.term_set_query(SCHEMA, "document", scope.documents), 0
-            )
-        query = query.and_must_match(scope.memo["keywords"])
-    hits = searcher.search(query, k, count=False).hits
-    ids = searcher.fast_field_values(key, [address for _, address in hits])
-    return dict(zip(cast("list[int]", ids), map(itemgetter(0), hits), strict=True))
+    def search(self, query: Query, k: int, scope: Scope | None, level: Level) -> Ranking:
+        if scope:
+            if "keywords" not in scope.cache:
+                in_scope = Query.term_set_query(SCHEMA, "document", scope.documents)
+                scope.cache["keywords"] = Query.const_score_query(in_scope, 0)
+            query = query.and_must_match(scope.cache["keywords"])
+        searcher, field = self.searchers[level], "chunk" if level == "chunks" else "document"
+        hits = searcher.search(query, k, count=False).hits
+        ids = searcher.fast_field_values(field, [address for _, address in hits])
+        return dict(zip(cast("list[int]", ids), map(itemgetter(0), hits), strict=True))
 
 
 class _Opened(NamedTuple):
@@ -112,8 +101,8 @@ class KeywordIndex:
                 )
 
     def _adopt(self, opened: _Opened) -> Snapshot:
-        chunks, documents = (index.searcher() for index in opened.indexes)
-        self._snapshot, self._watermark = Snapshot(chunks, documents, opened.languages), opened.watermark
+        searchers = {level: index.searcher() for level, index in zip(LEVELS, opened.indexes, strict=True)}
+        self._snapshot, self._watermark = Snapshot(searchers, opened.languages), opened.watermark
         return self._snapshot
 
     def _locked_update(self, *, wait: bool, tidy: bool = True, purge: bool = False) -> _Opened | None:
@@ -169,7 +158,7 @@ class KeywordIndex:
         old, new = self._open() or self._create(), self._catalog.database.watermark()
         deleted = old.deleted + new.removals - old.watermark.removals
         # Deleted entries still count in BM25's statistics. Start again before that shows, or whenever it is cheap.
-        size = self._catalog.documents.count_chunks("text")
+        size = self._catalog.documents.count_chunks()
         if deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size)):
             old, deleted = _Opened(old.indexes, Watermark(), []), 0
         languages = sorted({*old.languages, *keyword_writing.advance(self._catalog, old.indexes, old.watermark, new)})

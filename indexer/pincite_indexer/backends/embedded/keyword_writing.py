@@ -10,12 +10,15 @@ from typing import Any, cast
 import orjson
 from tantivy import DocAddress, FieldType, Index, IndexWriter, Query
 
+from pincite_indexer.backends import Level
 from pincite_indexer.backends.embedded import keyword_entries
 from pincite_indexer.backends.embedded.keyword_entries import SCHEMA
+from pincite_indexer.backends.summary import ChunkMap
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Watermark
 
-LEVELS = ("chunks", "documents")  # two indexes, since BM25 weighs a word by the entries that it is among
+# Each level has its own index, because BM25 weighs a word by how rare it is among the index's entries.
+LEVELS: tuple[Level, ...] = ("chunks", "documents")
 SEGMENT_FILES = "?" * 32 + ".*"  # Each is named by the ID of its segment.
 
 
@@ -43,11 +46,11 @@ def purge(catalog: Catalog, indexes: Sequence[Index], folder: Path) -> None:
     neighbours = [_in_marked_segments(index, folder / level) for index, level in zip(indexes, LEVELS, strict=True)]
     if not any(neighbours):
         return
-    owners = set(catalog.documents.owners([*neighbours[0], *neighbours[1]]).values())
+    owners = set(map(ChunkMap(catalog.documents.ranges()).owner, neighbours[0] | neighbours[1]))
     with _writers(indexes) as writers:
         for writer, chunk_ids in zip(writers, neighbours, strict=True):
             writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", list(chunk_ids)))
-        for document in filter(None, map(catalog.documents.get, sorted(owners))):
+        for document in catalog.documents.get(sorted(owners)):
             _add(catalog, writers, document.chunk_ids, neighbours)
 
 
@@ -86,7 +89,7 @@ def _add(catalog: Catalog, writers: list[IndexWriter], run: range, wanted: Seque
     """Gives each level its wanted entries, of the documents in a run of chunk IDs. Returns their languages."""
     languages = set()
     for document_id, rows in groupby(catalog.chunks.texts_between(run.start - 1, run.stop - 1), itemgetter(1)):
-        if document := catalog.documents.get(document_id):
+        for document in catalog.documents.get([document_id]):
             languages.add(document.language)
             levels = keyword_entries.entries(document, {chunk_id: text for chunk_id, _, text in rows})
             for writer, entries, chunk_ids in zip(writers, levels, wanted, strict=True):

@@ -166,15 +166,19 @@ class VectorIndex:
         both_lanes = len(self.space.lanes) > 1  # texts and pictures score in different ranges, so each is ranked alone
         if not scope and not both_lanes:
             return None, None
-        memo, key = scope.memo if scope else {}, (self.space.id, lane, segment.exact)
-        if key not in memo or memo[key][0] is not segment:
+        cache, key = scope.cache if scope else {}, (self.space.id, lane, segment.exact)
+        if key not in cache or cache[key][0] is not segment:
             wanted = np.zeros(watermark.chunks + 2, bool)
             for run in scope.chunks if scope else [range(1, watermark.chunks + 1)]:
                 wanted[run.start : min(run.stop, watermark.chunks + 1)] = True
             if both_lanes:
                 wanted &= np.isin(np.arange(len(wanted)), self._catalog.chunks.image_ids()) == (lane == "image")
-            memo[key] = segment, segment.bitmap(wanted), np.flatnonzero(wanted) if wanted.sum() <= EXACT_SCOPE else None
-        return memo[key][1:]  # type: ignore[no-any-return]
+            cache[key] = (
+                segment,
+                segment.bitmap(wanted),
+                np.flatnonzero(wanted) if wanted.sum() <= EXACT_SCOPE else None,
+            )
+        return cache[key][1:]  # type: ignore[no-any-return]
 
     def _batches(self, old: Watermark, new: Watermark) -> Iterator[tuple[Ids, Matrix]]:
         for chunk_ids, packed in self._catalog.embeddings.between(self.space.id, old.embeddings, new.embeddings):

@@ -12,8 +12,8 @@ from pincite_indexer.backends.milvus.rows import rows_of
 from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, WHOLES, collection_of
 from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import as_matrix
+from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.embeddings import Lane
 
 STEP = 5_000  # chunks, vectors or removals from one commit to the next
 
@@ -21,23 +21,23 @@ STEP = 5_000  # chunks, vectors or removals from one commit to the next
 class Publisher:
     """For one pass, by the store's one writer."""
 
-    def __init__(self, server: Server, catalog: Catalog) -> None:
+    def __init__(self, server: Server, catalog: Catalog, summary: Summary) -> None:
         self._server, self._catalog, self._database = server, catalog, catalog.database
-        self._spaces = list(catalog.spaces.all().values())
+        self._summary = summary
+        self._spaces = list(summary.spaces.values())
         self._state, self._unneeded = claim(server, catalog)
         self._mark = uuid.uuid4().hex
 
     def publish(self) -> int:
         """New chunks go in before old ones go out, so a document is never missing. Returns the rows it wrote."""
         self._commit(folder=str(self._catalog.folder), format=records.FORMAT)
-        summary = fingerprint(record=records.record_of(self._database, STORE))
+        summary = fingerprint(record=records.record_of(self._catalog, STORE))
         if summary != self._state.summary and self._state.version:
             self._database.rows("REPLACE INTO outbox (document_id) VALUES (?)", [STORE])
         written = self._send_documents() + self._send_vectors()
         self._send_removals()
-        count, owed = self._catalog.documents.count_chunks, self._catalog.count_owed
         vectors = {
-            collection_of(space): {lane.modality: count(lane.modality) - owed(lane) for lane in Lane.all_of(space)}
+            collection_of(space): {lane: self._summary.vectors[space.id, lane] for lane in space.lanes}
             for space in self._spaces
         }
         self._commit(summary=summary, vectors=vectors)
@@ -58,13 +58,13 @@ class Publisher:
             rows: dict[str, list[Row]] = {CHUNKS: [], WHOLES: [], RECORDS: []}
             sent, languages = {}, set(self._state.languages)
             for document_id, version in changes:
-                if document := self._catalog.documents.get(document_id):
+                for document in self._catalog.documents.get([document_id]):
                     passages = self._catalog.chunks.passages(list(document.chunk_ids))
-                    chunks, wholes = rows_of(document, passages, self._catalog.chunks.all_marks(document.chunk_ids))
+                    chunks, wholes = rows_of(document, passages, lambda key: self._catalog.chunks.details(key).marks)
                     rows[CHUNKS] += chunks
                     rows[WHOLES] += wholes
                     languages.add(document.language)
-                rows[RECORDS] += records.pieces(document_id, version, records.record_of(self._database, document_id))
+                rows[RECORDS] += records.to_rows(document_id, version, records.record_of(self._catalog, document_id))
                 sent[document_id] = version
                 if len(rows[CHUNKS]) >= STEP:
                     break
@@ -83,7 +83,7 @@ class Publisher:
             end = min(start + STEP, goal)
             for space in self._spaces:
                 for chunk_ids, vectors in self._catalog.embeddings.between(space.id, start, end):
-                    owners = self._catalog.documents.owners(chunk_ids).items()
+                    owners = zip(chunk_ids, map(self._summary.chunks.owner, chunk_ids), strict=True)
                     rows = [
                         {"id": chunk_id, "document": owner, "picture": int(chunk_id in pictures), "vector": vector}
                         for (chunk_id, owner), vector in zip(owners, as_matrix(space, vectors), strict=True)

@@ -1,45 +1,44 @@
-"""The catalog's small tables, as records in Milvus. A retriever keeps a copy of them in memory.
+"""Records: what is known of each document, and of the store's spaces, as JSON in Milvus.
 
-A record is one document's rows, or with `STORE` for its ID, the rows about the whole store. Each has a version
-from one counter, so "all above this version" is "all that has changed".
+Each record has a version from one counter, so a reader that asks for all above its last version gets every change.
 """
 
+import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
-
-import orjson
+from typing import Any
 
 from pincite_gateway.errors import StoreError
 from pincite_gateway.types import Modality
-from pincite_indexer.backends.milvus.rows import packed, unpacked
+from pincite_indexer.backends.milvus import format_1
 from pincite_indexer.backends.milvus.schemas import NO_VECTOR, RECORDS, VARCHAR_BYTES
 from pincite_indexer.backends.milvus.server import QUICK_SECONDS, Row, Server
-from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog import Catalog
 
-FORMAT = 2  # of all the collections
-STORE = 0
-PIECES = 4096  # of a record, at most
+Record = dict[str, Any]
 
-_OF_THE_STORE = {"settings": "key = 'text_space'", "spaces": "true", "probes": "true", "roots": "true"}
+FORMAT = 2
+STORE = 0  # In place of a document's ID, this stands for the record of the store's spaces.
+MOST_PIECES = 4096  # A record that is longer than a VARCHAR is cut into pieces, one to a row.
 
 
 @dataclass(frozen=True)
 class State:
-    """How far Milvus has got. It is written after what it describes, so writing it is the commit."""
+    """How far Milvus has got. It is written after the rows that it describes, so writing it commits them."""
 
-    store: str  # the identity of the catalog that these collections follow
-    build: str  # new whenever they are made anew
-    mark: str = ""  # which that catalog knows too, unless it has been put back to an older copy
+    store: str  # The identity of the catalog that these collections follow.
+    build: str  # A random ID that changes whenever the collections are made anew.
+    mark: str = ""  # A random ID of the last commit. A catalog that was restored from an older copy does not know it.
     version: int = 0
     last_chunk: int = 0
     embeddings: int = 0
     removals: int = 0
-    summary: str = ""  # a fingerprint of the `STORE` record
+    summary: str = ""  # A fingerprint of the `STORE` record, which tells when that must be sent again.
     languages: list[str] = field(default_factory=list)
-    vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)  # how many, by collection
-    folder: str = ""  # The store's folder, which the paths of uploads are relative to. Format 1 has none.
+    vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)  # How many each collection has.
+    folder: str = ""  # The indexer's store folder, which the paths of uploads are relative to.
     format: int = FORMAT
 
 
@@ -47,56 +46,42 @@ def read_state(server: Server, consistency: str) -> State | None:
     rows = server.query(RECORDS, "id in [0]", ["data"], timeout=QUICK_SECONDS, consistency_level=consistency)
     if not rows:
         return None
-    fields = orjson.loads(rows[0]["data"])
+    fields = json.loads(rows[0]["data"])
     if fields["format"] > FORMAT:
         raise StoreError(f"The collections {server.prefix}* have format {fields['format']}. Upgrade Pincite.")
     return State(**fields)
 
 
 def write_state(server: Server, state: State) -> None:
-    data = orjson.dumps(state).decode()
+    data = json.dumps(asdict(state))
     server.upsert(RECORDS, [{"id": 0, "document": -1, "version": 0, "data": data, "vector": NO_VECTOR}])
 
 
-def record_of(database: Database, document_id: int) -> str:
-    return packed(
-        {
-            table: [
-                [[each.hex()] if isinstance(each, bytes) else each for each in row]
-                for row in database.rows(f"SELECT * FROM {table} WHERE {which}")
-            ]
-            for table, which in _tables(document_id).items()
-        }
-    )
-
-
-def pieces(document_id: int, version: int, record: str) -> Iterator[Row]:
-    for number, start in enumerate(range(0, len(record), VARCHAR_BYTES)):
-        yield {
-            "id": version * PIECES + number,
-            "document": document_id,
-            "version": version,
-            "data": record[start : start + VARCHAR_BYTES],
-            "vector": NO_VECTOR,
-        }
-
-
-def apply(database: Database, rows: Iterable[Row]) -> None:
-    """Puts records, in the order of their versions, into a copy of the catalog's tables."""
-    records = {
-        document_id: "".join(row["data"] for row in its_pieces)
-        for (document_id, _), its_pieces in groupby(rows, itemgetter("document", "version"))
-    }
-    with database.transaction() as connection:
-        for document_id, record in records.items():
-            for (table, which), found in zip(_tables(document_id).items(), unpacked(record).values(), strict=True):
-                connection.execute(f"DELETE FROM {table} WHERE {which}")
-                for row in found:
-                    values = [bytes.fromhex(each[0]) if isinstance(each, list) else each for each in row]
-                    connection.execute(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", values)
-
-
-def _tables(document_id: int) -> dict[str, str]:
+def record_of(catalog: Catalog, document_id: int) -> Record:
+    """The record of a document that has been removed is empty."""
     if document_id == STORE:
-        return _OF_THE_STORE
-    return {"documents": f"id = {document_id:d}", "pages": f"document_id = {document_id:d}"}
+        return {
+            "spaces": [asdict(space) for space in catalog.spaces.all().values()],
+            "text_space": catalog.spaces.serving_text(),
+            "probes": {key: vectors.hex() for key, vectors in catalog.spaces.all_probes().items()},
+        }
+    for document in catalog.documents.get([document_id]):
+        pages = {number: asdict(page) for number, page in catalog.documents.pages(document_id).items()}
+        return {"document": document._asdict() | {"path": catalog.locations.stored(document.path)}, "pages": pages}
+    return {}
+
+
+def to_rows(document_id: int, version: int, record: Record) -> Iterator[Row]:
+    text = json.dumps(record)  # This writes ASCII only, so a length in characters is a length in bytes.
+    for number, start in enumerate(range(0, len(text), VARCHAR_BYTES)):
+        row_id, piece = version * MOST_PIECES + number, text[start : start + VARCHAR_BYTES]
+        yield {"id": row_id, "document": document_id, "version": version, "data": piece, "vector": NO_VECTOR}
+
+
+def from_rows(rows: Iterable[Row]) -> dict[int, Record]:
+    """The latest record of each document among rows that are in the order of their IDs."""
+    texts = {
+        document_id: "".join(piece["data"] for piece in pieces)
+        for (document_id, _), pieces in groupby(rows, itemgetter("document", "version"))
+    }
+    return {key: json.loads(text) if text[0] == "{" else format_1.record(text) for key, text in texts.items()}

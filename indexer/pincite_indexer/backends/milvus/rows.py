@@ -4,21 +4,17 @@ Terms are made here, as they are for Tantivy, and Milvus only counts them. Each 
 digits, so no analyzer changes it, and no text of a user's ever stands in a filter.
 """
 
-import base64
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import orjson
 
 from pincite_indexer.backends.milvus.schemas import VARCHAR_BYTES
 from pincite_indexer.backends.milvus.server import Row
-from pincite_indexer.catalog.chunks import with_context
-from pincite_indexer.catalog.documents import Document
 from pincite_indexer.terms import LONGEST_WORD, identifiers, name_of, terms
-from pincite_indexer.types import Mark, Passage
+from pincite_indexer.types import Document, Mark, Passage, with_context
 
 WORD, NAME, CODE = "w", "n", "c"  # each kind of term has its own first letter, and so its own statistics
 LONGEST_HEADING = 1000  # characters; the passage must fit a VARCHAR
@@ -38,15 +34,9 @@ def symbols(text: str) -> str:
     return "x".join(run.encode().hex() for run in _NO_TERM.findall(text) if run != " ")
 
 
-def packed(value: object) -> str:
-    return base64.b64encode(zlib.compress(orjson.dumps(value), 1)).decode()
-
-
-def unpacked(text: str) -> Any:
-    return orjson.loads(zlib.decompress(base64.b64decode(text)))
-
-
-def rows_of(document: Document, passages: list[Passage], marks: dict[int, list[Mark]]) -> tuple[list[Row], list[Row]]:
+def rows_of(
+    document: Document, passages: list[Passage], marks: Callable[[int], list[Mark]]
+) -> tuple[list[Row], list[Row]]:
     """For the collections of chunks and of wholes."""
     name = spelled(NAME, terms(name_of(document.path, document.label), document.language))
     chunks, words = [], {}
@@ -68,7 +58,7 @@ def rows_of(document: Document, passages: list[Passage], marks: dict[int, list[M
                 "page": passage.page or 0,
                 "terms": found[:VARCHAR_BYTES],
                 "symbols": symbols(passage.text or "")[:VARCHAR_BYTES],
-                "passage": packed([list(vars(short).values()), marks[passage.chunk_id]]),
+                "passage": orjson.dumps({"passage": short, "marks": marks(passage.chunk_id)}).decode(),
             }
         )
     return chunks, [{"id": first, "document": document.id, "terms": found} for first, found in _stretches(name, words)]

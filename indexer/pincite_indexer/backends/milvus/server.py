@@ -72,6 +72,12 @@ class Server:
     def query(self, name: str, where: str, fields: list[str], **options: Any) -> list[Row]:
         return list(self._on(self._load(name), "query", filter=where, output_fields=fields, **options))
 
+    def get(self, name: str, ids: Sequence[int], field: str) -> list[Row]:
+        """One field of the rows with these IDs, in the order given."""
+        batches = (list(ids[start : start + 1000]) for start in range(0, len(ids), 1000))
+        found = {row["id"]: row for batch in batches for row in self.query(name, f"id in {batch}", ["id", field])}
+        return [found[each] for each in ids if each in found]
+
     def scan(self, name: str, where: str, fields: list[str]) -> Iterator[Row]:
         """Any number of rows, in the order of their IDs, with every write that has been acknowledged."""
         options = {"filter": where, "output_fields": fields, "batch_size": 1000, "consistency_level": "Strong"}

@@ -1,0 +1,91 @@
+"""What each stage and constant of the ranking is worth: python -m bench.ablation DATA STORE
+
+Each row switches one thing off, and shows how each labelled set's score then changes.
+"""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import pincite
+from bench.harness import table
+from pincite.evaluation import scratch_for
+from pincite_indexer.progress import silent
+from pincite_retriever.evaluation import sets
+from pincite_retriever.evaluation.evaluate import evaluate
+from pincite_retriever.fusion import RULES, stretched
+
+SAMPLE_QUESTIONS = Path(__file__).parent.parent / "examples" / "questions.jsonl"
+# Each column is a set's folder, and whether a question is searched within its own file.
+COLUMNS = {
+    "scifact": ("scifact", True),
+    "cranfield": ("cranfield", True),
+    "xquad en": ("xquad/en", True),
+    "de": ("xquad/de", True),
+    "zh": ("xquad/zh", True),
+    "pdf-questions": ("pdf-questions", True),
+    "pdf-questions, all files": ("pdf-questions", False),
+    "filings": ("filings", True),
+    "filings, all files": ("filings", False),
+    "reports, all files": ("report-questions", False),
+    "sample": (SAMPLE_QUESTIONS, False),
+}
+
+
+def unchanged(context: object, candidates: list[object]) -> list[object]:
+    return candidates
+
+
+# What to replace in pincite_retriever, and with what, to switch each thing off.
+SWITCHES: dict[str, dict[str, object]] = {
+    "keyword": {"search.keyword_search": lambda *_: {}},
+    "vector": {"search.vector_search": lambda *_: {}},
+    "document": {"stages.document.LEAST_SHARE": 0, "stages.document.MOST_SHARE": 0},
+    "document: a share that adapts": {"stages.document.MOST_SHARE": 0},
+    "document: a least share": {"stages.document.LEAST_SHARE": 0},
+    "feedback": {"search.pseudo_relevance_feedback": lambda context, query, lexical, vector, _: stretched(vector)},
+    "feedback: moving the query": {"stages.feedback.WEIGHT": 0},
+    "fusion: by score, not rank": {"stages.fuse.RULES": {"score": RULES["rank"]}},
+    "fusion: less for a foreign model": {"stages.fuse.FOREIGN_WEIGHT": 1},
+    "named": {"search.promote_named_document": unchanged},
+    "literal": {"search.promote_literals": unchanged},
+    "duplicate": {"search.demote_duplicates": unchanged},
+}
+
+
+def switched_off(name: str) -> ExitStack:
+    patches = ExitStack()
+    for target, replacement in SWITCHES[name].items():
+        patches.enter_context(patch(f"pincite_retriever.{target}", replacement))
+    return patches
+
+
+def column(folder: Path, within_file: bool, home: Path) -> list[str]:
+    scratch = scratch_for(folder, "minilm", home)
+    labelled = sets.load(folder, "test", scratch)
+    with pincite.open(scratch / "store") as store:
+        store.index(*labelled.documents, spaces=["minilm"])
+
+        def score(recipe: str = "hybrid") -> float:
+            found = evaluate(store.retriever, labelled, [recipe], silent, space="minilm", within_file=within_file)
+            return found.recipes[0].measures["ndcg@10"].mean
+
+        whole, changes = score(), []
+        for name in SWITCHES:
+            with switched_off(name):
+                changes.append(score() - whole)
+        return [
+            f"{whole:.3f}",
+            *(f"{change:+.3f}" if abs(change) >= 5e-4 else "0" for change in [*changes, score("rerank") - whole]),
+        ]
+
+
+def main(data: Path, home: Path) -> None:
+    columns = [column((data / name).resolve(), within, home) for name, within in COLUMNS.values()]
+    labels = ["The default search", *(f"Without {name}" for name in SWITCHES), "With rerank"]
+    table(["nDCG@10", *COLUMNS], zip(labels, *columns, strict=True))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

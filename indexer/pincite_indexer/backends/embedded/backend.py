@@ -1,0 +1,101 @@
+"""The embedded back end. Whoever finds an index behind the catalog brings it up to date, so it is its own reader."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import orjson
+
+from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality, fingerprint
+from pincite_indexer.backends import Level
+from pincite_indexer.backends.catalog_reader import CatalogReader
+from pincite_indexer.backends.embedded import keyword_entries
+from pincite_indexer.backends.embedded.keyword_index import KeywordIndex
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.catalog.database import Watermark
+from pincite_indexer.store_folder import VECTORS
+from pincite_indexer.terms import terms
+from pincite_indexer.types import Ranking, Scope
+
+if TYPE_CHECKING:
+    from pincite_indexer.backends.embedded.vector_index import VectorIndex
+
+MOST_UNSAVED_VECTORS = 20_000  # Each process that searches holds the unsaved ones in memory, uncompressed.
+
+
+class EmbeddedBackend(CatalogReader):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(Catalog(folder))
+        self._folder = folder / VECTORS
+        self._keywords = KeywordIndex(self.catalog, folder)
+        self._vector_indexes: dict[EmbeddingSpace, VectorIndex] = {}
+        self._opening = threading.Lock()
+        self._embeddings_saved = 0
+
+    def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
+        snapshot = self._keywords.catch_up(wait=False)
+        return snapshot.search(keyword_entries.words_query(query, snapshot.languages), k, scope, level)
+
+    def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
+        if not terms(literal):  # Punctuation alone is in no index, so every chunk must be read.
+            return self.catalog.chunks.containing(literal, k, scope)
+        snapshot = self._keywords.catch_up(wait=False)
+        return list(snapshot.search(keyword_entries.literal_query(literal, snapshot.languages), k, scope, "chunks"))
+
+    def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
+        return self._vector_index(self.summary().space(query.space.id)).search(query, k, lane, scope)
+
+    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        return self._vector_index(space).vectors_of(chunk_ids)
+
+    def reader(self) -> Self:
+        return self
+
+    def prepare(self) -> None:
+        self._embeddings_saved = self.catalog.database.watermark().embeddings
+        for draft in self._folder.glob("*.draft"):  # A run that was killed may have left one.
+            draft.unlink(missing_ok=True)
+
+    def catch_up(self) -> None:
+        self._keywords.catch_up()
+        if self.catalog.database.watermark().embeddings - self._embeddings_saved >= MOST_UNSAVED_VECTORS:
+            self.save()
+
+    def save(self, *, scrub: bool = False) -> None:
+        if scrub:
+            self._keywords.scrub()
+        self._embeddings_saved = self.catalog.database.watermark().embeddings
+        files = {self._file(space): space for space in self.catalog.spaces.all().values()}
+        for dropped in set(self._folder.glob("*.faiss")) - files.keys():
+            dropped.unlink(missing_ok=True)
+        for file, space in files.items():
+            if not self._is_recent(file):
+                self._vector_index(space).save()
+        self._keywords.sweep()
+
+    def close(self, *, drop: bool = False) -> None:
+        self.catalog.database.close()
+
+    def _vector_index(self, space: EmbeddingSpace) -> VectorIndex:
+        with self._opening:
+            if space not in self._vector_indexes:
+                # FAISS is slow to import, and a keyword search does without it.
+                from pincite_indexer.backends.embedded.vector_index import VectorIndex
+
+                self._vector_indexes[space] = VectorIndex(self.catalog, space, self._file(space))
+            return self._vector_indexes[space]
+
+    def _file(self, space: EmbeddingSpace) -> Path:
+        return self._folder / f"{fingerprint(id=space.id)}.faiss"
+
+    def _is_recent(self, file: Path) -> bool:
+        """Whether the file is too little behind to be worth saving again. Only its first line is read to tell."""
+        with suppress(OSError, ValueError, KeyError, TypeError), file.open("rb") as stream:
+            header = orjson.loads(stream.readline(4096))
+            saved, now = Watermark(*header["watermark"]), self.catalog.database.watermark()
+            changes = now.embeddings - saved.embeddings + now.removals - saved.removals
+            return self.catalog.database.has_passed(saved) and changes < header["save_after"]
+        return False

@@ -1,0 +1,150 @@
+"""Reads a store from Milvus. The records are copied into memory, and the chunks and vectors stay on the server."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
+from pincite_indexer import readers
+from pincite_indexer.backends import Level
+from pincite_indexer.backends.milvus import format_1, records
+from pincite_indexer.backends.milvus.records import STORE, Record, State
+from pincite_indexer.backends.milvus.rows import CODE, NAME, WORD, spelled, symbols
+from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, VARCHAR_BYTES, WHOLES, collection_of
+from pincite_indexer.backends.milvus.server import Row, Server
+from pincite_indexer.backends.scoring import exact_scores, query_vector
+from pincite_indexer.backends.summary import ChunkMap, Summary
+from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.terms import identifiers, query_terms, terms
+from pincite_indexer.types import ChunkDetails, Document, File, PageStatus, Passage, Ranking, Scope, Unreadable
+
+
+class MilvusReader:
+    def __init__(self, server: Server, build: str, locations: Locations) -> None:
+        self._server, self._locations = server, locations
+        self.state = State("", build)
+        self.is_behind = False
+        self._store: Record = {"spaces": [], "text_space": None, "probes": {}}
+        self._documents: dict[int, Document] = {}
+        self._pages: dict[int, dict[int, PageStatus]] = {}
+        self._chunks, self._unread_pages = ChunkMap([]), 0
+
+    def follow(self, state: State) -> None:
+        """Fetch the records that have changed. Other threads are searching, so each dict is replaced, not edited."""
+        if state.version > self.state.version:
+            changed = f"version > {self.state.version} and version <= {state.version}"
+            fetched = records.from_rows(self._server.scan(RECORDS, changed, ["document", "version", "data"]))
+            self._store = fetched.pop(STORE, self._store)
+            documents = {key: each for key, each in self._documents.items() if key not in fetched}
+            pages = {key: self._pages[key] for key in documents}
+            for key, record in fetched.items():
+                if fields := record.get("document"):
+                    documents[key] = Document(**fields | {"path": self._locations.actual(fields["path"])})
+                    pages[key] = {int(number): PageStatus(**page) for number, page in record["pages"].items()}
+            self._documents, self._pages = documents, pages
+            self._chunks = ChunkMap(
+                (d.first_chunk, d.texts, d.images, d.id) for d in documents.values() if d.first_chunk
+            )
+            self._unread_pages = sum(page.state == "unread" for each in pages.values() for page in each.values())
+        if state.version >= self.state.version:  # Otherwise a quicker thread has brought a newer state already.
+            self.state = state
+
+    def summary(self) -> Summary:
+        state, store, chunks = self.state, self._store, self._chunks
+        spaces = {fields["id"]: EmbeddingSpace.from_json(fields) for fields in store["spaces"]}
+        vectors = {
+            (space.id, lane): min(state.vectors.get(collection_of(space), {}).get(lane, 0), chunks.counts[lane])
+            for space in spaces.values()
+            for lane in space.lanes
+        }
+        probes = {key: bytes.fromhex(value) for key, value in store["probes"].items()}
+        unread = self._unread_pages
+        return Summary(spaces, store["text_space"], probes, chunks, vectors, unread, state.version, self.is_behind)
+
+    def documents(self, ids: Sequence[int] | None = None) -> list[Document]:
+        known = self._documents
+        if ids is None:
+            return sorted(known.values(), key=attrgetter("path"))
+        return [known[document_id] for document_id in ids if document_id in known]
+
+    def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
+        found = [document for document in self._documents.values() if text.lower() in document.path.lower()]
+        return sorted(found, key=lambda each: (each.error is None, -each.id))[offset : offset + limit], len(found)
+
+    def pages(self, document_id: int) -> dict[int, PageStatus]:
+        return self._pages.get(document_id, {})
+
+    def passages(self, chunk_ids: Sequence[int]) -> list[Passage]:
+        return [
+            replace(passage, path=document.path)  # An upload's path depends on where the store is now.
+            for passage in (Passage(**chunk["passage"]) for chunk in self._chunks_with(chunk_ids))
+            # The chunks of a document's earlier version stay in Milvus for a moment after the new ones have come.
+            if (document := self._documents.get(passage.document_id)) and passage.chunk_id in document.chunk_ids
+        ]
+
+    def details(self, chunk_id: int) -> ChunkDetails:
+        """Milvus holds no pictures, so the thumbnail of an image chunk is drawn from its file."""
+        from pincite_indexer.readers.thumbnail import SHORTER_SIDE, thumbnail
+
+        marks = [mark for chunk in self._chunks_with([chunk_id]) for mark in chunk["marks"]]
+        for passage in self.passages([chunk_id]) if not marks else []:
+            with suppress(OSError, Unreadable):
+                if passage.modality == "image":
+                    image = readers.render(File(Path(passage.path)), passage.page or 0, 2 * SHORTER_SIDE)
+                    return ChunkDetails([], thumbnail(image))
+        return ChunkDetails(marks, None)
+
+    def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
+        words, codes = query_terms(query, self.state.languages)
+        wanted = spelled(WORD, words) + spelled(NAME, words) + spelled(CODE, codes)
+        return self._search_terms(wanted, k, self._within(scope), level)
+
+    def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
+        if not terms(literal):
+            where = f'{self._within(scope)} and symbols like "%{symbols(literal)[:VARCHAR_BYTES]}%"'
+            rows = self._server.query(CHUNKS, where, ["id"], limit=k) if self.state.last_chunk else []
+            return sorted(row["id"] for row in rows)
+        codes = [spelled(CODE, [code]) for code in identifiers(literal)]
+        phrases = {spelled(WORD, terms(literal, language)) for language in self.state.languages}
+        runs = [*codes, *(phrase for phrase in phrases if phrase.count(" ") > bool(codes))]
+        either = " or ".join(f'terms like "%{run[:VARCHAR_BYTES]} %"' for run in runs[:32])
+        return list(self._search_terms("".join(runs), k, f"{self._within(scope)} and ({either})", "chunks"))
+
+    def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
+        """Milvus finds the nearest, and they are scored here, since its versions differ in how they give a distance."""
+        space = self.summary().space(query.space.id)
+        vector, where = query_vector(space, query), f"{self._within(scope)} and picture == {int(lane == 'image')}"
+        hits = self._server.search(collection_of(space), vector[0].tolist(), k, where, ["id", "vector"])
+        scores = exact_scores(space, _matrix(space, [hit["entity"] for hit in hits]), vector)
+        return {hits[at]["id"]: float(scores[at]) for at in np.argsort(-scores, kind="stable")}
+
+    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        rows = self._server.get(collection_of(space), chunk_ids, "vector")
+        return [row["id"] for row in rows], _matrix(space, rows)
+
+    def _chunks_with(self, chunk_ids: Sequence[int]) -> list[dict[str, Any]]:
+        texts = [row["passage"] for row in self._server.get(CHUNKS, chunk_ids, "passage")]
+        return [orjson.loads(text) if text[0] == "{" else format_1.passage(text) for text in texts]
+
+    def _within(self, scope: Scope | None) -> str:
+        """A filter for the scope. It also hides the chunks past the last commit, which are still being sent."""
+        return f"id <= {self.state.last_chunk}" + (f" and document in {scope.documents}" if scope else "")
+
+    def _search_terms(self, wanted: str, k: int, where: str, level: Level) -> Ranking:
+        if not (wanted and self.state.last_chunk):
+            return {}
+        collection, key = (CHUNKS, "id") if level == "chunks" else (WHOLES, "document")
+        best: Ranking = {}
+        for hit in self._server.search(collection, wanted[:VARCHAR_BYTES], k, where, ["id", "document"]):
+            best.setdefault(hit["entity"][key], abs(hit["distance"]))  # Milvus Lite gives BM25 a minus sign.
+        return best
+
+
+def _matrix(space: EmbeddingSpace, rows: list[Row]) -> Matrix:
+    return np.array([row["vector"] for row in rows], np.float32).reshape(-1, space.dimension)

@@ -1,0 +1,44 @@
+"""The record of one search. The stages only write to it, and it never affects a ranking."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from pincite_gateway.types import EmbedResult
+from pincite_indexer.types import Ranking
+from pincite_retriever.types import Standing
+
+
+@dataclass
+class Trace:
+    stages: dict[str, Ranking] = field(default_factory=dict)  # What each stage scored, in the order that they ran.
+    milliseconds: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # These tell the user what made the search less than complete.
+    is_degraded: bool = False  # Whether a stage could not run as it was asked to, so that a measure would be unfair.
+    query_vector: EmbedResult | None = None
+
+    def record(self, stage: str, ranking: Ranking) -> Ranking:
+        """Note a stage's scores, best first, and hand them on."""
+        if ranking:
+            self.stages[stage] = ranking
+        return ranking
+
+    def note(self, text: str, *, degraded: bool = False) -> None:
+        self.notes.append(text)
+        self.is_degraded |= degraded
+
+    @contextmanager
+    def timing(self, step: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.milliseconds[step] = self.milliseconds.get(step, 0) + 1000 * (time.perf_counter() - started)
+
+    def explain(self, chunk_ids: list[int]) -> dict[int, dict[str, Standing]]:
+        """Each chunk's rank and score at every stage that scored it. Chunks with equal scores share a rank."""
+        explanations: dict[int, dict[str, Standing]] = {chunk_id: {} for chunk_id in chunk_ids}
+        for stage, ranking in self.stages.items():
+            rank_of = dict(zip(reversed(ranking.values()), range(len(ranking), 0, -1), strict=True))
+            for chunk_id in explanations.keys() & ranking.keys():
+                explanations[chunk_id][stage] = Standing(rank_of[ranking[chunk_id]], ranking[chunk_id])
+        return explanations
