@@ -16,7 +16,7 @@ Reader = Callable[[File], Iterator[Part]]
 
 MAX_PAGES = 20_000
 
-# Named rather than imported, so that a folder of notes does not pay for loading the PDF library.
+# The readers are imported on first use, so that a folder of notes does not wait for the PDF library to load.
 READERS = {
     "pdf:read": ".pdf",
     "picture:read": ".jpg .jpeg .png .webp .tif .tiff .gif .bmp .heic .heif",
@@ -44,6 +44,11 @@ def may_be_empty(path: Path) -> bool:
 
 
 def read(file: File) -> Iterator[Part]:
+    """Yields the parts of `file`, such as its pages or sheets, using the reader that its extension names.
+
+    Raises `Unreadable` for a file that is locked, too large or damaged (a parser may raise its own error too),
+    `OSError` for one that cannot be opened, and `KeyError` for a name that `can_read` rejects.
+    """
     module, function = _BY_SUFFIX[file.path.suffix.lower()]
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
     return reader(file)
@@ -54,7 +59,7 @@ def can_render(name: str) -> bool:
 
 
 def render(file: File, page: int, longest_side: int) -> Image.Image:
-    """A page as a viewer shows it. A reader of pages that have pixels has a `render` beside its `read`."""
+    """Draws a page of a PDF or a picture file as a viewer shows it, by calling its reader's `render`."""
     module, _ = _BY_SUFFIX[file.path.suffix.lower()]
     image: Image.Image = import_module(f"{__name__}.{module}").render(file, page, longest_side)
     return image

@@ -12,11 +12,11 @@ from itertools import islice
 _SAMPLE_CHARACTERS, _SAMPLE_ROWS = 100_000, 200
 _FEW_LINES = 5
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
-_EXCEL_HINT = re.compile(r"sep=(.)(?:\r\n?|\n)", re.IGNORECASE)  # a first line that Excel reads and does not show
+_EXCEL_HINT = re.compile(r"sep=(.)(?:\r\n?|\n)", re.IGNORECASE)  # Excel takes its delimiter from such a first line.
 
 
 def split_rows(text: str) -> Iterator[list[str]]:
-    """`text` must have the line ends that its file has."""
+    """Yields each row's cells. `text` must keep its file's line endings, which show where Excel ended a row."""
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]
     else:
@@ -25,7 +25,7 @@ def split_rows(text: str) -> Iterator[list[str]]:
 
 
 def _evenness(text: str, delimiter: str) -> tuple[int, int]:
-    """The right delimiter is the one that gives the most rows of the same width."""
+    """Scores a delimiter by how many rows of equal width it gives, as the right one gives the most."""
     widths = Counter(map(len, islice(_Table(text, delimiter).rows(), _SAMPLE_ROWS)))
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
@@ -66,7 +66,7 @@ class _Table:
             start += sum(map(len, lines))
 
     def _record(self, text: str, start: int) -> tuple[list[str], list[str]]:
-        """The cells of the record at `start`, if every pair of quotes is believed, and the lines that it covers."""
+        """Returns the cells and the lines of the record at `start`, taking every pair of quotes as CSV quoting."""
         cells = []
         for cell in self._cell.finditer(text, start):
             cells.append(cell["plain"] if cell["quoted"] is None else cell["quoted"].replace('""', '"'))
@@ -75,14 +75,14 @@ class _Table:
         return cells, _LINE.findall(text, start, cell.end())[:-1]
 
     def _row(self, line: str) -> list[str]:
-        """The cells of one line. Two ditto marks look like quotes around the cells between them."""
+        """Splits one line into cells. Two ditto marks must not be taken for quotes around the cells between them."""
         plain = line.rstrip("\r\n").split(self._delimiter)
         if len(plain) == self._width and all(cell.strip() == '"' for cell in plain if '"' in cell):
             return plain
         return self._record(line, 0)[0]
 
     def _are_rows(self, lines: list[str], width: int) -> bool:
-        """Whether the lines between two quotes are rows of the table, rather than the lines of one cell."""
+        """Tells whether the lines between two quotes are rows of the table, rather than the lines of one cell."""
         if [line.endswith("\r\n") for line in lines] == [False] * (len(lines) - 1) + [True]:
             return False  # Excel ends a row with CR LF, and a line inside a cell with LF alone.
         # A delimiter that is followed by a space is punctuation, unless the header is written in that way too.

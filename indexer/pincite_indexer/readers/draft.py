@@ -14,7 +14,7 @@ class Draft:
         self._length = 0
 
     def add(self, text: str, level: int | None = None) -> None:
-        """A paragraph or, with a level, a heading."""
+        """Adds a paragraph, or a heading if `level` is given."""
         if text := text.strip():
             if level is not None:
                 self._headings.append(Heading(self._length, self._length + len(text), level, " ".join(text.split())))
@@ -29,5 +29,5 @@ class Draft:
 
 
 def row(cells: Iterable[str]) -> str:
-    """A table's row on one line, so that a value stays beside its label."""
+    """Joins a table row's cells into one line, so that a value stays beside its label."""
     return BETWEEN_CELLS.join(" ".join(cell.split()) for cell in cells).rstrip(" |").lstrip()

@@ -1,4 +1,4 @@
-"""PDFs, page by page: the text layer if it is usable, else what OCR reads, else the page as a picture."""
+"""Reads a PDF. A page is read from its text layer if that is usable, else by OCR, else kept as a picture."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from pincite_indexer.types import File, Frame, PageStatus, Part, Unreadable
 if TYPE_CHECKING:
     from PIL import Image
 
-# Running heads and the size of body text show only across pages. A bounded run of them keeps memory flat.
+# Finding running headers and the body's font size takes many pages. Limiting their number keeps memory use flat.
 PAGES_AT_ONCE = 48
 # Leaving out the flag that preserves ligatures turns "ﬁ" into "fi".
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
@@ -34,12 +34,12 @@ def open_pdf(file: File) -> pymupdf.Document:
     try:
         document = pymupdf.open(path, filetype="pdf")
     except pymupdf.FileDataError:
-        raise Unreadable(_defect(path) or "it is damaged beyond repair") from None
+        raise Unreadable(_defect(path) or "it is damaged beyond repair; get another copy") from None
     if document.needs_pass and not any(map(document.authenticate, file.passwords)):
         raise Unreadable(
             "none of the passwords opens it" if file.passwords else "it needs a password; give it with --password"
         )
-    # MuPDF mends half a file without complaint, and the missing pages would then just be blank.
+    # MuPDF repairs a truncated file without complaint, and the missing pages would then just be blank.
     if (document.is_repaired or not document.is_pdf) and (defect := _defect(path)):
         raise Unreadable(defect)
     if not document.page_count:
@@ -72,18 +72,18 @@ def read(file: File) -> Iterator[Part]:
 
 
 def _lines(page: pymupdf.Page, *, tight: bool) -> list[list[Any]]:
-    """Tight boxes are as tall as the type is large, in any font, which is how headings are told from text."""
+    """Returns each line's words. A tight box is as tall as the font size, which tells headings from body text."""
     pymupdf.TOOLS.set_small_glyph_heights(tight)
     return [list(words) for _, words in groupby(page.get_text("words", flags=_FLAGS), itemgetter(5, 6))]
 
 
 def _layout(page: pymupdf.Page, outline: list[str], file: File) -> PageLayout:
     lines = _lines(page, tight=True)
-    # Words come in the frame that the page has before its /Rotate.
+    # PyMuPDF gives the words' coordinates as they are before the page's rotation is applied.
     width, height = (page.rect.height, page.rect.width) if page.rotation % 180 else (page.rect.width, page.rect.height)
     turns = _turns_to_upright(lines)
     if turns == 2:
-        lines = _lines(page, tight=False)  # PyMuPDF misplaces the tight boxes of upside-down text
+        lines = _lines(page, tight=False)  # PyMuPDF misplaces the tight boxes of upside-down text.
     for _ in range(turns):
         lines = [[(height - w[3], w[0], height - w[1], w[2], w[4]) for w in line] for line in lines]
         width, height = height, width
@@ -109,12 +109,12 @@ def render(file: File, number: int, longest_side: int) -> Image.Image:
         page = document[number - 1]
         zoom = longest_side / max(page.rect.width, page.rect.height)
         pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
-        pymupdf.TOOLS.store_shrink(100)  # else MuPDF keeps each decoded scan
+        pymupdf.TOOLS.store_shrink(100)  # Otherwise MuPDF would keep each decoded scan in memory.
         return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
 
 
 def _turns_to_upright(lines: list[list[Any]]) -> int:
-    """The clockwise quarter turns after which most of the words run from left to right."""
+    """Counts the clockwise quarter turns that make most of the words run from left to right."""
     votes: Counter[int] = Counter()
     for line in lines:
         first, last = line[0], line[-1]

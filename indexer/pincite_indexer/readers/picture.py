@@ -1,4 +1,4 @@
-"""Picture files. One picture gives an image chunk and any text in it; a TIFF of many has pages, like a PDF."""
+"""Reads a picture file into an image chunk and any text in it. A multi-page TIFF is read like a scanned PDF."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from pincite_indexer.readers.scanned import scanned_layout
 from pincite_indexer.readers.thumbnail import SHORTER_SIDE, thumbnail
 from pincite_indexer.types import WHOLE_PICTURE, File, Part, Unreadable
 
-KEPT_AS_IT_IS = 64 * 1024  # a file this small is its own small copy
+KEPT_AS_IT_IS = 64 * 1024  # A file of up to this many bytes is stored whole, in place of a thumbnail.
 
 
 def read(file: File) -> Iterator[Part]:

@@ -1,4 +1,4 @@
-"""JSON Lines: each record is a part of its own, written out as "field: value"."""
+"""Reads JSON Lines. Each record becomes one part, written out as "field: value" pairs."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ def read(file: File) -> Iterator[Part]:
         if not (line := line.strip()):
             continue
         try:
-            record = json.loads(line, strict=False)  # unlike orjson, it takes the NaN that Python itself writes
+            record = json.loads(line, strict=False)  # Unlike orjson, json accepts the NaN that Python writes.
         except json.JSONDecodeError as error:
             raise Unreadable(
                 f"line {number} is not JSON ({error.msg.removesuffix(' at')}); each line must be one whole record"
@@ -24,7 +24,7 @@ def read(file: File) -> Iterator[Part]:
             if isinstance(title, str) and title.strip()
             else []
         )
-        # One line of text, so that each of its chunks is placed at the record's line.
+        # The record stays on one line, so that each of its chunks cites the record's line number.
         fields = " ".join(" | ".join(_fields(record, "")).split())
         yield Part(fields, headings=headings, first_line=number, fresh=True, warning=warning)
 
@@ -34,7 +34,8 @@ def _fields(value: object, name: str) -> Iterator[str]:
         for key, inner in value.items():
             yield from _fields(inner, f"{name}.{key}" if name else key)
     elif isinstance(value, list):
-        if not (len(value) > 16 and all(isinstance(each, float) for each in value)):  # a vector says nothing as text
+        # A long list of floats is an embedding, which is useless as text.
+        if not (len(value) > 16 and all(isinstance(each, float) for each in value)):
             for inner in value:
                 yield from _fields(inner, name)
     elif value not in (None, ""):

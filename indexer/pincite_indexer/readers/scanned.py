@@ -1,4 +1,4 @@
-"""A page that has only pixels. A reader never runs OCR: it uses the page's scan, or says that one is owed."""
+"""Lays out a scanned page from its stored OCR result. With none, the page is marked unread, for OCR to do later."""
 
 from pincite_indexer.readers.layout.types import PageLayout, Strip
 from pincite_indexer.types import File, Frame, PageState, PageStatus

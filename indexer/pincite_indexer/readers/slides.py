@@ -1,4 +1,4 @@
-"""PowerPoint decks: a part for each slide, with its tables, charts and speaker's notes."""
+"""Reads a PowerPoint deck into a part for each slide, with its tables, charts and speaker's notes."""
 
 import re
 from collections.abc import Iterator
@@ -28,15 +28,15 @@ def read(file: File) -> Iterator[Part]:
 
 def _texts(shapes: Any) -> Iterator[str]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
-        if hasattr(shape, "shapes"):  # a group
+        if hasattr(shape, "shapes"):  # This shape is a group of shapes.
             yield from _texts(shape.shapes)
         elif shape.has_text_frame:
             yield shape.text
         elif getattr(shape, "has_table", False):
             yield from (row(cell.text for cell in cells.cells) for cells in shape.table.rows)
-        elif getattr(shape, "has_chart", False):  # its title, its labels and its numbers
+        elif getattr(shape, "has_chart", False):  # A chart is indexed by its title, labels and numbers.
             yield row(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
         else:
-            described = shape.element.xpath(".//p:cNvPr/@descr")  # a picture's alternative text
-            # Unless it is a file name.
+            # A picture is indexed by its alternative text, unless that is only a file name.
+            described = shape.element.xpath(".//p:cNvPr/@descr")
             yield from (text for text in described if not re.fullmatch(r".*\.\w{3,4}", text))

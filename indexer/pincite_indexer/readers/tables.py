@@ -1,4 +1,4 @@
-"""Spreadsheets and CSV: a line for each row, so that a hit's place is its sheet and rows."""
+"""Reads spreadsheets and CSV. Each row becomes one line, so that a hit can cite its sheet and rows."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time
@@ -36,16 +36,16 @@ def read_csv(file: File) -> Iterator[Part]:
 
 def _shown(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.15g}"  # 42 and 0.3, as the sheet shows them
+        return f"{value:.15g}"  # A spreadsheet shows 15 digits, so 42.0 becomes 42 and 0.1 + 0.2 becomes 0.3.
     return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
 
 
 def _table(rows: Iterable[Iterable[str]], sheet: str | None, warning: str = "") -> Part:
     lines = list(map(row, rows))
-    while any(lines) and all(line.startswith("|") for line in lines if line):  # an empty first column
+    while any(lines) and all(line.startswith("|") for line in lines if line):  # Empty columns on the left are dropped.
         lines = [line[1:].lstrip() for line in lines]
-    # Every chunk is labelled with the columns' names: the first of the fullest rows near the top.
-    # The first cell does not count, as the corner above the rows' own names is often blank.
+    # The header row labels every chunk. It is taken to be the first row near the top with the most filled cells.
+    # The first cell is not counted, because a table's top left corner is often blank.
     header = max(lines[:20], key=lambda line: (sum(map(bool, cells(line)[1:])), bool(line)), default="")
     titles = [title for title in (sheet, header[:MAX_HEADER_CHARACTERS]) if title]
     headings = [Heading(0, 0, level, title) for level, title in enumerate(titles)]

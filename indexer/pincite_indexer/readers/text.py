@@ -1,4 +1,4 @@
-"""Plain text, source code and Markdown. Their place is a line number."""
+"""Reads plain text, source code and Markdown, whose passages are cited by line number."""
 
 import re
 from collections.abc import Iterator
@@ -8,12 +8,12 @@ from pathlib import Path
 from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Heading, Part
 
-_TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+\n)?[ \t]*\n\s*\S")  # a first line that stands alone
+_TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+\n)?[ \t]*\n\s*\S")  # A first line that stands alone is the title.
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
 
 
 def load_text(path: Path) -> str:
-    """The text alone. A reader that calls `decode` instead can pass the warning on in its `Part`."""
+    """Returns a file's text. Call `decode` instead to get the warning about a doubtful encoding too."""
     return decode(path)[0]
 
 
@@ -41,7 +41,7 @@ def _headings(text: str) -> Iterator[Heading]:
     from markdown_it import MarkdownIt
 
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    # The rule that closes front matter would make a heading of the lines above it.
+    # Front matter is blanked out, because Markdown would read its closing "---" as a heading's underline.
     front = _FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
     tokens = MarkdownIt().disable("inline").parse(body.replace("\xa0", " "))

@@ -1,4 +1,4 @@
-"""Whether a PDF page's text layer can be believed."""
+"""Decides whether a PDF page's embedded text (its text layer) is usable, or the page needs OCR."""
 
 import hashlib
 import re
@@ -8,9 +8,9 @@ import pymupdf
 from pincite_indexer.readers.layout.margins import MARGIN
 from pincite_indexer.readers.layout.types import PageLayout
 
-STAMP_CHARACTERS = 200  # with no more than this outside the margins, the text may be only a stamp on a scan
+STAMP_CHARACTERS = 200  # A page with no more text than this may be a scan with a stamp on it.
 FEW_LETTERS = 20
-_UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")  # what a font with no character map gives
+_UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")  # A font with no Unicode map yields these.
 
 
 def is_usable(page: pymupdf.Page, layout: PageLayout) -> bool:
@@ -25,20 +25,21 @@ def is_usable(page: pymupdf.Page, layout: PageLayout) -> bool:
         return True
     drawn = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog()]
     if not layout.strips:
-        return all("text" in kind for kind, _ in drawn)  # a blank page is as read as it can be
+        return all("text" in kind for kind, _ in drawn)  # A blank page needs no OCR.
     pictured = sum(box.get_area() for kind, box in drawn if "im" in kind) / page.rect.get_area()
-    if letters >= FEW_LETTERS:  # text that is there but not drawn is an earlier OCR's
+    if letters >= FEW_LETTERS:  # Invisible text ("ignore-text") over a scan comes from an earlier OCR, and is usable.
         return pictured < 0.9 or any(kind == "ignore-text" for kind, _ in drawn)
-    return pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100  # they may be text drawn as curves
+    # Many paths may be letters drawn as curves, which only OCR can read.
+    return pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100
 
 
 def has_words(layout: PageLayout) -> bool:
-    """If so, even a doubtful text layer is better than nothing."""
+    """Tells whether the text layer has any real words, which make even a doubtful layer better than nothing."""
     return not _is_rubbish(layout) and sum(letter.isalpha() for strip in layout.strips for letter in strip.text) >= 3
 
 
 def page_hash(page: pymupdf.Page) -> str:
-    """A hash of all that is drawn on the page, made without drawing it."""
+    """Hashes everything that is drawn on the page, without the cost of rendering it."""
     document = page.parent
     images, fonts = page.get_images(), page.get_fonts()
     notes = [(note.type, tuple(note.rect), note.info["content"]) for note in page.annots()]

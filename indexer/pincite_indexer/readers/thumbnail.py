@@ -1,10 +1,10 @@
-"""The copy of a picture that the catalog keeps, so that a new space can be filled without the files."""
+"""Shrinks a picture for the catalog, so that a new space can embed it without the original file."""
 
 import io
 
 from PIL import Image
 
-SHORTER_SIDE = 448  # twice what the models look at, so that JPEG's faults vanish when they scale it down
+SHORTER_SIDE = 448  # This is twice the models' input size, so JPEG artefacts vanish when they scale it down.
 LONGER_SIDE = 4096
 
 

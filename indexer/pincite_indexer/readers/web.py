@@ -1,4 +1,4 @@
-"""HTML without its navigation, and EPUB, which is a book of HTML. Their place is a heading."""
+"""Reads HTML without its navigation, and EPUB, which is a book of HTML. Passages are cited by heading."""
 
 import re
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ def read_epub(file: File) -> Iterator[Part]:
     chapters = [item for item_id, _ in book.spine if isinstance(item := book.get_item_with_id(item_id), epub.EpubHtml)]
     for number, chapter in enumerate(chapters, 1):
         if b"<" not in chapter.content[:100]:
-            raise Unreadable("its chapters are encrypted (DRM)")
+            raise Unreadable("its chapters are encrypted (DRM); use a copy without DRM")
         # XHTML may close an element with "/>", which HTML would take for one left open.
         markup = re.sub(rb"<(title|script|style|textarea)\b[^<>]*/>", b"", chapter.content)
         yield _draft(markup).part(place=f"part {number}")
@@ -62,10 +62,10 @@ def _draft(markup: str | bytes) -> Draft:
         draft.add("\n".join(" ".join(line.split()) for line in "".join(run).split("\n")))
         run.clear()
 
-    pending: list[LexborNode | None] = [root]  # a stack, since pages can nest deeper than Python recurses
+    pending: list[LexborNode | None] = [root]  # A page can nest deeper than Python can recurse, so this is a stack.
     while pending:
         node = pending.pop()
-        if node is None:  # the end of a block
+        if node is None:  # None marks the end of a block.
             end_paragraph()
         elif node.tag == "-text":
             run.append(_SPACES.sub(" ", node.text_content or ""))
@@ -74,7 +74,8 @@ def _draft(markup: str | bytes) -> Draft:
         elif node.tag in _HEADINGS or node.tag == "pre":
             end_paragraph()
             draft.add(node.text() if node.tag == "pre" else " ".join(node.text().split()), _HEADINGS.get(node.tag))
-        elif node.tag == "tr" and not node.css_first("table, h1, h2, h3"):  # data, and not a page laid out in a table
+        # A row that holds a table or a heading is page layout, not data.
+        elif node.tag == "tr" and not node.css_first("table, h1, h2, h3"):
             end_paragraph()
             draft.add(row(cell.text(separator=" " if cell.css_first("p, br, div, li") else "") for cell in node.iter()))
         else:

@@ -1,4 +1,4 @@
-"""Word documents: the body in order, then footnotes, endnotes and comments. Their place is a heading."""
+"""Reads a Word document's body, then its footnotes, endnotes and comments. Passages are cited by heading."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from pincite_indexer.readers.draft import Draft, row
 from pincite_indexer.types import File, Part
 
 _PARAGRAPH, _TABLE = qn("w:p"), qn("w:tbl")
-_WRITTEN = {qn("w:t"), qn("m:t")}  # deleted text and field codes have other tags
+_WRITTEN = {qn("w:t"), qn("m:t")}  # Deleted text and field codes have other tags, and so are left out.
 _SIGNS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:noBreakHyphen"): "-", _PARAGRAPH: "\n"}
 _LEFT_OUT = {"{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", qn("w:moveFrom"), qn("w:pPr")}
 
@@ -49,14 +49,14 @@ def _add(parent: Any, draft: Draft, levels: dict[str, int | None]) -> None:
             draft.add(_text(element), levels.get(element.style))
         elif element.tag == _TABLE:
             for cells in element.iter(qn("w:tr")):
-                if next(cells.iterancestors(_TABLE)) is element:  # a table inside a cell is that cell's text
+                if next(cells.iterancestors(_TABLE)) is element:  # A nested table is read as its cell's text.
                     draft.add(row(_text(cell) for cell in cells if cell.tag != qn("w:trPr")))
         else:
             _add(element, draft, levels)
 
 
 def _text(element: Any) -> str:
-    """All the text under an element: links, insertions, equations and text boxes too."""
+    """Returns all the text under an element, including links, insertions, equations and text boxes."""
     if element.tag in _WRITTEN:
         return element.text or ""
     return _SIGNS.get(element.tag, "") + "".join(_text(child) for child in element if child.tag not in _LEFT_OUT)

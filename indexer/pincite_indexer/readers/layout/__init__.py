@@ -1,1 +1,1 @@
-"""From words scattered on a page to text in reading order."""
+"""Layout analysis: turns the words scattered on a page into text in reading order."""

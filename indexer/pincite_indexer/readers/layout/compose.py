@@ -10,16 +10,16 @@ from pincite_indexer.readers.layout.types import PageLayout, Strip
 from pincite_indexer.sentences import HAN_AND_KANA
 from pincite_indexer.types import Heading, Line, Part
 
-HEADING_SIZE = 1.12  # times the body's
+HEADING_SIZE = 1.12  # A heading's font is at least this many times the size of the body's.
 MAX_HEADING_CHARACTERS = 160
-_LEADER = re.compile(r"(?:[.·…_] ?){5,}")  # the dots between an entry and its page number
+_LEADER = re.compile(r"(?:[.·…_] ?){5,}")  # Leader dots join a contents entry to its page number.
 _HYPHENS = "-\u2010\u00ad"
-_UNSPACED = re.compile(rf"[{HAN_AND_KANA}\u3000-\u303f\uff00-\uffef]{{2}}")  # with their punctuation
+_UNSPACED = re.compile(rf"[{HAN_AND_KANA}\u3000-\u303f\uff00-\uffef]{{2}}")  # The last two ranges are CJK punctuation.
 
 
 def compose(layouts: list[PageLayout]) -> Iterator[Part]:
-    """A part for each of a run of neighbouring pages."""
-    # A scan's sizes are in pixels and a text layer's in points, so each is judged among its own kind.
+    """Yields a part for each page. The pages must be neighbours, so that their running headers can be found."""
+    # Font sizes are in pixels on a scan and in points in a text layer, so the two kinds of page are measured apart.
     kinds = {
         state: [layout for layout in layouts if layout.status.state == state]
         for state in {layout.status.state for layout in layouts}
@@ -76,7 +76,7 @@ def _letters(text: str) -> str:
 
 
 class _Page:
-    """The text of a page as it grows."""
+    """Builds a page's text row by row, and records where each line and heading lies in it."""
 
     def __init__(self, prose: str) -> None:
         self.pieces: list[str] = []
@@ -104,11 +104,11 @@ class _Page:
         if last is None:
             return ""
         if strip.text[0].islower() and last.text[-1] in _HYPHENS:
-            return self._line_break(strip, block)  # a word that runs on into the next column
+            return self._line_break(strip, block)  # A hyphenated word continues in the next column.
         return "\n" if 0 < strip.top - last.top < 1.8 * last.size else "\n\n"
 
     def _line_break(self, strip: Strip, block: Block) -> str:
-        """What stands between two lines: nothing in a broken word, a space in wrapped prose, else a newline."""
+        """Chooses what joins two lines: nothing in a hyphenated word, a space in wrapped prose, else a newline."""
         last = self._last
         assert last is not None
         if len(last.text) > 1 and last.text[-1] in _HYPHENS and last.text[-2].isalnum():

@@ -1,4 +1,4 @@
-"""Running headers and footers: what repeats at the edge of page after page, and says nothing about any."""
+"""Finds running headers and footers, which repeat on page after page and would add noise to the chunks."""
 
 import re
 from collections import defaultdict
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from pincite_indexer.readers.layout.types import PageLayout, Strip
 
-MARGIN = 0.12  # of the page's height
-MAX_OFFSET = 50  # between a printed page number and the page's place in its file
+MARGIN = 0.12  # The top and bottom margins each take this fraction of the page's height.
+MAX_OFFSET = 50  # A printed page number may differ by this much from the page's position in its file.
 _NUMBER = re.compile(r"(?<![\w.,/-])\d{1,5}(?![\w%-]|[.,]\d)")
 
 
 def running_strips(layouts: list[PageLayout], body_size: float) -> set[int]:
-    """The `id` of each strip that is a running header, a footer or a page number."""
+    """Returns the `id()` of each strip that is a running header, a footer or a page number."""
     seen: dict[object, dict[int, list[Strip]]] = defaultdict(dict)
     for layout in layouts:
         for row in _edge_rows(layout, body_size):
@@ -24,7 +24,7 @@ def running_strips(layouts: list[PageLayout], body_size: float) -> set[int]:
 
 
 def _edge_rows(layout: PageLayout, body_size: float) -> Iterator[list[Strip]]:
-    """The first and the last row, if each lies in its margin, apart from the body and in no larger type."""
+    """Yields the top and bottom rows, if they lie in the margin, apart from the body and in no larger a font."""
     if not layout.strips:
         return
     height = layout.frame.height
@@ -41,9 +41,10 @@ def _edge_rows(layout: PageLayout, body_size: float) -> Iterator[list[Strip]]:
 
 
 def _keys(text: str, page: int) -> Iterator[object]:
-    """Two rows match if they are the same but for a number that counts the pages."""
+    """Yields keys that two rows share if their text is the same except for the page number."""
     yield text
     for number in _NUMBER.finditer(text):
         offset = int(number[0]) - page
-        if abs(offset) <= MAX_OFFSET or number[0] == text:  # "Invoice 4417", then "Invoice 4418", is no page number
+        # The limit keeps "Invoice 4417" from passing for a page number.
+        if abs(offset) <= MAX_OFFSET or number[0] == text:
             yield text[: number.start()], offset, text[number.end() :]

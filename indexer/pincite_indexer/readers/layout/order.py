@@ -1,4 +1,4 @@
-"""Reading order. Columns of prose are read one after the other, and anything else row by row."""
+"""Finds the reading order. Columns of prose are read one after the other, and anything else row by row."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,13 +7,13 @@ from typing import Self
 
 from pincite_indexer.readers.layout.types import Strip
 
-PROSE_CHARACTERS = 20  # a line of a column has at least this many; a table's cell seldom does
+PROSE_CHARACTERS = 20  # A line of prose has at least this many characters, and a table's cell seldom does.
 MAX_COLUMN_DEPTH = 8
 
 
 @dataclass(slots=True)
 class Block:
-    """Strips drawn one below the other: a paragraph, or a cell."""
+    """A block is a paragraph or a table's cell: strips that are drawn one below the other."""
 
     strips: list[Strip]
     drawn: int
@@ -34,7 +34,7 @@ Row = list[Block]
 def rows_in_order(strips: list[Strip]) -> list[Row]:
     blocks = _blocks(strips)
     if all(above.bottom <= below.top + 1 for above, below in pairwise(blocks)):
-        return [[block] for block in blocks]  # most pages are drawn from top to bottom, in one column
+        return [[block] for block in blocks]  # Most pages are drawn from top to bottom, in one column.
     # A header or a footer that stands well apart belongs to no column.
     first, *rows = _rows(blocks)
     last = rows.pop() if rows else []
@@ -55,7 +55,7 @@ def _blocks(strips: list[Strip]) -> list[Block]:
     for strip in strips:
         last = runs[-1][-1] if runs else None
         if last and _same_line(runs[-1], strip):
-            runs[-1][-1] = Strip.of(last.words + strip.words)  # one line, drawn in two goes
+            runs[-1][-1] = Strip.of(last.words + strip.words)  # The PDF drew this line in two pieces.
         elif last and _continues(last, strip):
             runs[-1].append(strip)
         else:
@@ -66,7 +66,7 @@ def _blocks(strips: list[Strip]) -> list[Block]:
 
 
 def _same_line(run: list[Strip], strip: Strip) -> bool:
-    """A narrow gap does not part a line, and nor does a wide one under an unbroken line of the paragraph."""
+    """Tells whether `strip` continues the last line: its gap is narrow, or the line above spans the gap."""
     gap = strip.left - run[-1].right
     bridged = len(run) > 1 and strip.left < run[-2].right
     return run[-1].level_with(strip) and gap >= -1 and (gap < 1.2 * strip.size or bridged)
@@ -89,7 +89,7 @@ def _is_stack(run: list[Strip]) -> bool:
 
 
 def _is_prose(strips: list[Strip]) -> bool:
-    # Counted in UTF-8 bytes, since a Chinese character says about as much as three letters.
+    # Length is counted in UTF-8 bytes, since a Chinese character says about as much as three letters.
     return len(strips) >= 2 and median(len(strip.text.encode(errors="replace")) for strip in strips) >= PROSE_CHARACTERS
 
 
@@ -122,7 +122,7 @@ def _bands(blocks: list[Block], gutter: float) -> list[list[Block]]:
 
 
 def _gutter(blocks: list[Block]) -> float | None:
-    """The upright line that has the most prose on both sides of it."""
+    """Finds the gap between two columns: the x position that has the most prose on both sides of it."""
     prose = [block for block in blocks if len(block.strips) > 1 or len(block.strips[0].text) >= PROSE_CHARACTERS]
 
     def support(x: float) -> int:
@@ -141,7 +141,7 @@ def _are_columns(left: list[Block], right: list[Block]) -> bool:
     drawn = sorted([(block.drawn, 0) for block in left] + [(block.drawn, 1) for block in right])
     if sum(a[1] != b[1] for a, b in pairwise(drawn)) <= 3:
         return True
-    # Drawn to and fro across the gap, as a table is. They are columns only if sentences run on downwards.
+    # The PDF drew the two sides in turns, as for a table. They are columns only if sentences continue downwards.
     starts = [block.strips[0].text[0] for block in right]
     return sum(start.isalpha() and not start.isupper() for start in starts) > len(starts) / 2 and len(
         sides[0]

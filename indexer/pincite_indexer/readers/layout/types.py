@@ -1,4 +1,4 @@
-"""A page before it is put in order."""
+"""These types describe a page before its text is put in reading order."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +8,7 @@ from pincite_indexer.types import Frame, PageStatus, Word
 
 @dataclass(slots=True)
 class Strip:
-    """Words that follow each other closely on one baseline: a line of a column, or of a table's cell."""
+    """A strip is a run of words on one baseline, such as one line of a column or of a table's cell."""
 
     words: list[Word]
     text: str
@@ -16,12 +16,12 @@ class Strip:
     top: float
     right: float
     bottom: float
-    size: float  # of its type; a bullet or a formula may make the strip itself taller
+    size: float  # This is the font size. A bullet or a formula may make the strip itself taller.
 
     @classmethod
     def of(cls, words: list[Word]) -> Self:
         first, middle, last = words[0], words[len(words) // 2], words[-1]
-        if first[0] > last[0]:  # written from right to left
+        if first[0] > last[0]:  # The text is written from right to left.
             first, last = last, first
         top, bottom = min(first[1], middle[1], last[1]), max(first[3], middle[3], last[3])
         return cls(words, " ".join([word[4] for word in words]), first[0], top, last[2], bottom, middle[3] - middle[1])
@@ -35,7 +35,7 @@ class Strip:
 class PageLayout:
     page: int
     frame: Frame
-    strips: list[Strip]  # in the order they were drawn
-    outline: list[str]  # the titles that the file's own table of contents puts on this page
+    strips: list[Strip]  # The strips are in the order that the file draws them.
+    outline: list[str]  # The file's own table of contents lists these titles for this page.
     status: PageStatus
     picture: bytes | None = None

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from pincite_indexer.readers.ocr.models import detector
 
-Pixels = NDArray[Any]  # (height, width, 3), blue first, as the models were trained
+Pixels = NDArray[Any]  # The shape is (height, width, 3), in the BGR order that the models were trained on.
 
-AREA = 700_000  # pixels. Finding lines needs far fewer than reading them does.
-THIN = 4.0  # if the cores of the lines are thinner than this, the print is small: look again, closer
+AREA = 700_000  # A page is scaled to this many pixels, as finding lines needs less detail than reading them.
+THIN = 4.0  # Detected lines thinner than this many pixels mean small print, so detection is repeated at a larger scale.
 
 
 class Region(NamedTuple):
-    """A rectangle around one line. Its angle, in degrees, is that of its longer side: from -45 up to 135."""
+    """This rectangle encloses one line. `angle` is that of its longer side, from -45 to 135 degrees."""
 
     x: float
     y: float

@@ -1,4 +1,4 @@
-"""The two OCR models. We run them ourselves, one page a core, and skip the steps that cost most and add least."""
+"""Loads the two OCR models. Running them directly lets us use one core per page and skip RapidOCR's slow steps."""
 
 import importlib.util
 from functools import cache
@@ -15,13 +15,13 @@ def _bundled(name: str) -> Path:
 
 @cache
 def detector() -> Session:
-    """Pixels in; for each pixel, the chance that it is in the core of a line of text."""
+    """Loads the model that gives, for each pixel, the probability that it lies in a line of text."""
     return Session(_bundled("PP-OCRv6_det_small.onnx"), optimize=True)
 
 
 @cache
 def recognizer() -> Session:
-    """A line 48 pixels high in; for each 8 pixels across, the chance of each character."""
+    """Loads the model that gives each character's probability at every 8 pixels along a line 48 pixels high."""
     return Session(_bundled("PP-OCRv6_rec_small.onnx"), optimize=True)
 
 

@@ -29,7 +29,7 @@ def read_page(image: Image.Image) -> tuple[Frame, list[list[Word]]]:
     if samples and median(reading.confidence for reading in readings.values()) < SURE:
         flipped = sum(_weight(read_line(pixels, _flipped(region))) for region in samples)
         turns += 2 * (flipped > sum(map(_weight, readings.values())))
-    if turns:  # the detector is at its best on upright text
+    if turns:  # The detector works best on upright text, so the page is turned and searched again.
         pixels, readings = np.ascontiguousarray(np.rot90(pixels, turns)), {}
         regions = find_lines(pixels)
 
@@ -37,7 +37,7 @@ def read_page(image: Image.Image) -> tuple[Frame, list[list[Word]]]:
     angle = median(level) if level else 0
     found = []
     for region in regions:
-        if region.length < 2 * region.height:  # too square for its own angle to mean anything
+        if region.length < 2 * region.height:  # A nearly square region has no reliable angle, so it takes the page's.
             sides = (region.height, region.length) if region.upright else (region.length, region.height)
             region = Region(region.x, region.y, *sides, angle)
         reading = readings.get(region) or _read_either_way(pixels, region)
@@ -62,7 +62,7 @@ def _read_either_way(pixels: Pixels, region: Region) -> LineText:
 
 
 def _lines(found: list[tuple[Region, LineText]], slope: float) -> list[list[Word]]:
-    # Lines of the same type differ in height with their letters. Layout would take that for headings.
+    # Lines in one font vary in height with their letters. Evening them out keeps them from passing for headings.
     usual = median([region.height for region, reading in found for _ in reading.words] or [0])
     lines = []
     for region, reading in found:
@@ -83,7 +83,7 @@ def _lines(found: list[tuple[Region, LineText]], slope: float) -> list[list[Word
 
 
 def _in_columns(lines: list[list[Word]]) -> list[list[Word]]:
-    """Each line followed by the one just under it, which is how a text layer would have them."""
+    """Orders the lines so that each is followed by the one just under it, as in a PDF's text layer."""
     columns: list[list[list[Word]]] = []
     for line in sorted(lines, key=lambda line: line[0][1]):
         left, top, _, bottom, _ = line[0]

@@ -14,7 +14,7 @@ PADDING = 8
 
 
 class LineText(NamedTuple):
-    words: list[tuple[float, float, str]]  # where each starts and ends, as fractions of the line
+    words: list[tuple[float, float, str]]  # Each word has its start and end, as fractions of the line's length.
     confidence: float
 
 
@@ -23,7 +23,7 @@ def read_line(pixels: Pixels, region: Region) -> LineText:
     along = np.array([np.cos(np.radians(region.angle)), np.sin(np.radians(region.angle))])
     down = np.array([-along[1], along[0]])
     corner = np.array([region.x, region.y]) - (along * region.length + down * region.height) / 2
-    # Cut it out at its own size first: scaling down in the same step would skip pixels.
+    # The line is cut out at its own size first, because scaling down in the same step would skip pixels.
     size = max(round(region.length), 1), max(round(region.height), 1)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     line = cv2.warpAffine(
@@ -34,10 +34,10 @@ def read_line(pixels: Pixels, region: Region) -> LineText:
     )
     [chances] = recognizer().run(x=np.pad(standardized(line), [(0, 0), (0, 0), (0, 0), (0, PADDING + -width % 8)]))
     best = chances.argmax(axis=1)
-    # CTC: a character is wherever the best guess changes to something other than "nothing".
+    # Greedy CTC decoding: a character starts wherever the likeliest class changes to one other than the blank (0).
     steps = np.flatnonzero((best > 0) & (best != np.append(0, best[:-1])))
     letters = [(8 * step / width, alphabet()[best[step]]) for step in steps.tolist()]
-    reach = 0.3 * region.height / region.length  # about half a letter
+    reach = 0.3 * region.height / region.length  # This is about half a letter's width.
     runs = [list(run) for space, run in groupby(letters, lambda letter: letter[1].isspace()) if not space]
     words = [
         (max(run[0][0] - reach / 2, 0), min(run[-1][0] + 1.5 * reach, 1), "".join(text for _, text in run))
