@@ -1,9 +1,9 @@
-"""How a run tells whoever is watching how far it has got."""
+"""A long run reports its progress through these callbacks."""
 
 from collections.abc import Callable
 
 Advance = Callable[[int], object]
-Progress = Callable[[str, int], Advance]  # starts a task with a name and a total
+Progress = Callable[[str, int], Advance]  # It starts a task with a name and a total, and returns its `Advance`.
 
 
 def silent(name: str, total: int) -> Advance:

@@ -4,27 +4,27 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, which have no spaces; for a [class]
-BETWEEN_CELLS = " | "  # in a table's row
+HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese put no spaces between their words.
+BETWEEN_CELLS = " | "
 
 _END = re.compile(
     r"""
-      [.!?]["'”’)\]]*\s+(?![a-z\s])      # a full stop, unless the text goes on in lower case
+      [.!?]["'”’)\]]*\s+(?![a-z\s])      # A full stop ends a sentence, unless lower case follows.
     | [。！？][”」』）]*\s*
-    | \n[ \t]*\n\s*                       # a blank line
-    | \n(?=[ \t]*(?:[-*•]|\d{1,3}[.)])\s) # the next item of a list
+    | \n[ \t]*\n\s*                       # A blank line ends a sentence.
+    | \n(?=[ \t]*(?:[-*•]|\d{1,3}[.)])\s) # The next item of a list starts a new sentence.
     """,
     re.VERBOSE,
 )
 _LINE = re.compile(r"[^\n]+\n*|\n+")
-# A full stop after one of these ends nothing: an initial, an item's number, a common abbreviation.
+# A full stop after an initial, an item's number or a common abbreviation does not end a sentence.
 _NOT_AN_END = re.compile(
     r"(?:\b(?:[A-Z]|e\.g|i\.e|cf|vs|al|Mrs?|Ms|Dr|Prof|St|No|Figs?|Eq|pp?|approx)|(?:^|\n)[ \t#]*\d{1,3})\Z"
 )
 
 
 def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
-    """Spans that cover text[start:end]. Each takes the white space after it."""
+    """Yields the (start, end) offsets of each sentence in text[start:end], including the white space after it."""
     end = len(text) if end is None else end
     for stop in _END.finditer(text, start, end):
         at = stop.start()
@@ -37,12 +37,12 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tup
 
 
 def lines(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The same, for text whose unit is the line."""
+    """Yields the (start, end) offsets of each line in text[start:end], for text that has no sentences."""
     return (line.span() for line in _LINE.finditer(text, start, end))
 
 
 def reflowed(text: str) -> str:
-    """All white space as single spaces, but that a table's rows keep their lines, and so their last cells."""
+    """Collapses white space into single spaces, except that each row of a table stays on its own line."""
     tidy = filter(None, (" ".join(line.split()) for line in text.split("\n")))
     runs = groupby(tidy, lambda line: BETWEEN_CELLS in line)
     return "\n".join(("\n" if are_rows else " ").join(run) for are_rows, run in runs)

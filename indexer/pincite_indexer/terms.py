@@ -4,31 +4,33 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from pincite_indexer.sentences import HAN_AND_KANA
 
-# The languages that have a stemmer and a list of stop words.
+# Tantivy has a stemmer and a list of stop words for each of these languages.
 LANGUAGES = {
     "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
     "nl": "dutch", "sv": "swedish", "da": "danish", "no": "norwegian", "fi": "finnish", "hu": "hungarian",
     "ru": "russian",
 }  # fmt: skip
 UNSPACED, OTHER = "cjk", "other"
-LONGEST_WORD = 80  # bytes
-# What the stemmed terms would break up or blur: INV-0042, 3.11.4, read.csv, don't, C++, NOT.
-# In ASCII only, which makes matching it several times faster.
+LONGEST_WORD = 80  # A word of this many bytes or more is not indexed.
+# An identifier, such as INV-0042, 3.11.4, read.csv, C++ or NOT, is also indexed whole, because tokenising and stemming
+# would break it up. The pattern covers only ASCII, which makes it several times faster.
 IDENTIFIER = r"[A-Za-z0-9_]+(?:(?:[-.:/'@]+[A-Za-z0-9_]+)+|[+#]+)|[A-Z]{2,}"
 
-_UNSPACED_RUN = re.compile(rf"[{HAN_AND_KANA}\u0e00-\u0e7f\uac00-\ud7af]+")  # with Thai and Korean
+_UNSPACED_RUN = re.compile(rf"[{HAN_AND_KANA}\u0e00-\u0e7f\uac00-\ud7af]+")  # It adds Thai and Korean.
 _GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")
-_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")  # in AcmeReport2021
+# This splits a file name such as AcmeReport2021 into its words.
+_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")
 _NOT_LATIN = re.compile(r"[\u0370-\u1dff]")
-# Tantivy's English list is very short, and lacks the words that questions are made of.
-_ASKING = """what which who whom whose when where why how do does did done has have had having been being am were
-    can could should would may might must i me my we our you your he she his her its them those from about any
+# Tantivy's list of English stop words is very short, and lacks the words that questions are made of.
+_QUESTION_WORDS = """what which who whom whose when where why how do does did done has have had having been being am
+    were can could should would may might must i me my we our you your he she his her its them those from about any
     some so than also very many much s t"""
 
 
@@ -37,49 +39,45 @@ def analyzer(language: str, *, without_stop_words: bool = False) -> TextAnalyzer
     name = LANGUAGES.get(language, "english")
     steps = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(LONGEST_WORD)).filter(Filter.lowercase())
     if without_stop_words:
-        steps = steps.filter(Filter.stopword(name)).filter(
-            Filter.custom_stopword(_ASKING.split() if name == "english" else [])
-        )
+        extra = _QUESTION_WORDS.split() if name == "english" else []
+        steps = steps.filter(Filter.stopword(name)).filter(Filter.custom_stopword(extra))
     return steps.filter(Filter.ascii_fold()).filter(Filter.stemmer(name)).build()
 
 
 @cache
 def identifier_analyzer() -> TextAnalyzer:
-    return (
-        TextAnalyzerBuilder(Tokenizer.regex(IDENTIFIER))
-        .filter(Filter.remove_long(120))
-        .filter(Filter.lowercase())
-        .build()
-    )
+    steps = TextAnalyzerBuilder(Tokenizer.regex(IDENTIFIER))
+    return steps.filter(Filter.remove_long(120)).filter(Filter.lowercase()).build()
 
 
 def plain(text: str) -> str:
-    """One spelling for each character."""
+    """Applies Unicode normalisation (NFKC), so that each character has only one spelling."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
 def spaced(text: str) -> str:
-    """Scripts without spaces become their characters and each overlapping pair, so any word in them is found."""
+    """Splits scripts without spaces into characters and bigrams, so that any word in them can be matched."""
 
-    def pieces(run: re.Match[str]) -> str:
-        return (
-            "".join(f" {run[0][at]} {run[0][at : at + 2] if at + 1 < len(run[0]) else ''}" for at in range(len(run[0])))
-            + " "
-        )
+    def bigrams(run: re.Match[str]) -> str:
+        return "".join(f" {first} {first}{second}" for first, second in pairwise(run[0])) + f" {run[0][-1]}  "
 
     if text.isascii():
         return text
-    # Tantivy folds only Latin.
+    # Tantivy strips accents only from Latin letters, so Greek accents are stripped here.
     text = _GREEK.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], plain(text))
-    return _UNSPACED_RUN.sub(pieces, text)
+    return _UNSPACED_RUN.sub(bigrams, text)
 
 
 def terms(text: str, language: str = "en") -> list[str]:
+    """Returns the words of `text` in order, in lower case, without accents, and stemmed for `language`.
+
+    `language` is a key of `LANGUAGES`, such as "de". Any other value is treated as English.
+    """
     return analyzer(language).analyze(spaced(text))
 
 
 def key_terms(text: str, language: str = "en") -> list[str]:
-    """Without the stop words, unless those are all that there is."""
+    """Returns `terms(text, language)` without the stop words, or with them if the text has no other words."""
     return analyzer(language, without_stop_words=True).analyze(spaced(text)) or terms(text, language)
 
 
@@ -88,20 +86,20 @@ def identifiers(text: str) -> list[str]:
 
 
 def query_terms(query: str, languages: list[str]) -> tuple[list[str], list[str]]:
-    """Its words and its identifiers. It is too short to show its language, so it is stemmed as each of these."""
+    """Returns a query's words and identifiers. A query is too short to show its language, so each stemmer is used."""
     words = dict.fromkeys(word for language in languages for word in key_terms(query, language))
     codes = dict.fromkeys(code for code in identifiers(query) if not code.replace("-", "").isalpha())
     return list(words), list(codes)
 
 
 def name_of(path: str, label: str) -> str:
-    """The words that a document goes by: its file's name and folder, and its label."""
+    """Returns the words that name a document: those of its file's name, its folder and its label."""
     file_name = f"{Path(path).parent.name} {Path(path).stem}"
     return " ".join(dict.fromkeys(f"{file_name} {_JOINTS.sub(' ', file_name)} {label}".split()))
 
 
 def language_of(texts: Iterable[str]) -> str:
-    """By its script, or else by whose stop words it is fullest of."""
+    """Guesses a document's language from its script, or else from whose stop words it uses most."""
     texts = list(texts)
     sample = " ".join(text[:600] for text in texts[:: max(len(texts) // 6, 1)])
     if sum(map(len, _UNSPACED_RUN.findall(sample))) > 0.15 * len(sample):

@@ -23,13 +23,13 @@ NO_CREDIT = {"error": {"message": "Your credit has run out."}}
 
 @pytest.mark.parametrize(("asked", "pauses"), [(60, [60] * 3), (25, [25] * 3), (9, [9] * 6), (61, [])])
 def test_a_pause_that_a_provider_asks_for_is_taken_with_the_defaults(asked, pauses, monkeypatch):
-    waiting, taken, ticks = backoff.Patience(Policy().retry_seconds), [], itertools.count()
+    waiting, taken, ticks = backoff.Backoff(Policy().retry_seconds), [], itertools.count()
 
     def refuse():
         raise ProviderDown("Slow down.", status=429, retry_after=asked)
 
     with monkeypatch.context() as patch, pytest.raises(ProviderDown):
-        patch.setattr(waiting._over, "wait", taken.append)  # the clock moves on, and the test does not wait
+        patch.setattr(waiting._cancelled, "wait", taken.append)  # the clock moves on, and the test does not wait
         patch.setattr(backoff.time, "monotonic", lambda: sum(taken) + next(ticks) / 1e6)
         waiting.call(refuse)
     assert taken == pauses

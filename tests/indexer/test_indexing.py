@@ -116,7 +116,7 @@ def test_a_store_of_a_newer_format_is_refused(store):
 
 
 def test_a_crash_or_a_hang_costs_only_its_own_job():
-    results = dict(LocalWorkers(None, patience=2).run(jobs.act, ["a", "crash", "b", "hang", "c"]))
+    results = dict(LocalWorkers(None, timeout=2).run(jobs.act, ["a", "crash", "b", "hang", "c"]))
     failures = {"crash": "its reader crashed", "hang": "its reader made no progress for 2 seconds"}
     assert results == {"a": "a", "b": "b", "c": "c", **failures}
 

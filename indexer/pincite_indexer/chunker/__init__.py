@@ -1,4 +1,4 @@
-"""Cuts parts into chunks: whole sentences, under one heading, that fit the model's window."""
+"""Cuts a document into chunks: runs of whole sentences, under one heading, that fit the model's window."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from pincite_indexer.chunker.boxes import locate
 from pincite_indexer.sentences import lines, sentences
 from pincite_indexer.types import Chunk, Heading, Part
 
-MAX_CHUNK_TOKENS = 254  # a model may take more, but one vector for a longer passage is a blur
+MAX_CHUNK_TOKENS = 254  # A model may take more tokens, but one vector for a longer passage blurs its topics.
 
 
 class Span(NamedTuple):
@@ -19,8 +19,13 @@ class Span(NamedTuple):
 
 
 def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
+    """Yields the chunks of a document's `parts` in order. No chunk crosses a part or a heading.
+
+    `ruler` counts tokens, so that each chunk fits the model's window together with its headings. If it cannot
+    load its tokenizer, this raises `Unavailable`.
+    """
     room = min(ruler.room, MAX_CHUNK_TOKENS)
-    trail: list[Heading] = []  # the headings above this point, which carry over from page to page
+    trail: list[Heading] = []  # These are the headings in force here. They carry over from page to page.
     for part in parts:
         if part.picture:
             yield Chunk(None, part.page or None, part.place, picture=part.picture)
@@ -41,19 +46,20 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
                     counted, line = first, line + part.text.count("\n", counted, first)
                 text = part.text[first:last]
                 boxes, marks = locate(part, [first, *(span.start for span in group if first < span.start < last), last])
-                unsaid = "\n".join(title for title in context.split("\n") if title not in text[: len(context) + 20])
+                # A heading that the chunk's text starts with is not repeated in its context.
+                missing = "\n".join(title for title in context.split("\n") if title not in text[: len(context) + 20])
                 place = _place(part, text, line, titles)
-                yield Chunk(text, part.page or None, place, line, titles, boxes, marks, context=unsaid)
+                yield Chunk(text, part.page or None, place, line, titles, boxes, marks, context=missing)
 
 
 def _context(titles: tuple[str, ...], ruler: Ruler, room: int) -> str:
-    """ "It lasts a week" means more under "Handbook" and "Loans": the outermost heading, and the innermost."""
+    """Returns the outermost and innermost headings, without which a chunk such as "It lasts a week" is unclear."""
     context = "\n".join(dict.fromkeys([*titles[:1], *titles[-1:]]))
     return context[: next(ruler.cut(context, room))[1]] if context else ""
 
 
 def _place(part: Part, text: str, line: int | None, titles: tuple[str, ...]) -> str:
-    """Words that lead a person to the passage: "page 3", "sheet Sales, rows 2-9", or its heading."""
+    """Describes where a passage is, such as "page 3", "sheet Sales, rows 2-9", or under which heading."""
     if line is not None:
         more = text.count("\n")
         within = f"{part.line_name}s {line}-{line + more}" if more else f"{part.line_name} {line}"
@@ -82,7 +88,7 @@ def _measured(part: Part, start: int, end: int, ruler: Ruler, room: int) -> Iter
 
 
 def _pack(text: str, spans: list[Span], room: int) -> Iterator[list[Span]]:
-    """Share the sentences evenly among as few chunks as will hold them, cutting at a paragraph's end if near."""
+    """Shares the sentences evenly among as few chunks as will hold them, preferring to cut at a paragraph's end."""
     remaining = sum(span.tokens for span in spans)
     first = 0
     while remaining > room:

@@ -8,7 +8,7 @@ from pincite_indexer.types import GRID, Box, GridBox, Line, Mark, Part
 
 
 def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
-    """For the text from the first cut to the last: a box for each line, and a mark for each piece of a line."""
+    """Returns a box for each line from the first cut to the last, and a mark for each piece that the cuts make."""
     if part.frame is None:
         return [], []
     start, end = cuts[0], cuts[-1]
@@ -16,7 +16,7 @@ def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
     first_line = bisect_right(part.lines, start, key=attrgetter("end"))
     for line in part.lines[first_line : bisect_left(part.lines, end, key=attrgetter("start"))]:
         after = bisect_right(cuts, line.start)
-        if after and cuts[after] >= line.end:  # no cut falls inside this line
+        if after and cuts[after] >= line.end:  # No cut falls inside this line.
             boxes.append(part.frame.shown(line.box))
             marks.append((line.start - start, line.end - start, boxes[-1]))
             continue
@@ -28,7 +28,7 @@ def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
 
 
 def boxes_between(marks: list[Mark], start: int, end: int) -> list[list[float]]:
-    """Where text[start:end] of a chunk is drawn. Within a sentence, the ends are found by counting letters."""
+    """Returns the boxes around text[start:end] of a chunk. Ends inside a sentence are estimated by counting letters."""
     boxes = []
     for first, last, (x0, y0, x1, y1) in marks:
         if first < end and start < last:

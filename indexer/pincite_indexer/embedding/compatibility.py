@@ -1,7 +1,4 @@
-"""The check that keeps vectors of different models apart.
-
-A vector from the wrong model raises no error of its own. It just finds the wrong passages.
-"""
+"""Keeps different models' vectors apart. A vector from the wrong model would silently find the wrong passages."""
 
 from pincite_gateway.errors import SpaceMismatch
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, Role
@@ -10,7 +7,7 @@ _FACTS = ("id", "version", "dimension", "metric", "normalization")
 
 
 def check(record: EmbeddingSpace, space: EmbeddingSpace, embedder: EmbedderConfig, role: Role) -> None:
-    """Refuse unless what `embedder` makes for `space` belongs in the index that `record` describes."""
+    """Raises `SpaceMismatch` unless the vectors that `embedder` makes for `space` fit the index of `record`."""
     differences = [
         f"{fact} {getattr(record, fact)!r} in the index, but {getattr(space, fact)!r} now"
         for fact in _FACTS
@@ -30,7 +27,7 @@ def check(record: EmbeddingSpace, space: EmbeddingSpace, embedder: EmbedderConfi
 
 
 def _describe(embedder: EmbedderConfig, other: EmbedderConfig) -> str:
-    """Its fingerprint and model and, where the model is the same, the setting that is not."""
+    """Names an embedder. If `other` has the same model, it also names the settings that differ."""
     details = [embedder.model]
     if embedder.model == other.model:
         details += [

@@ -1,4 +1,4 @@
-"""The plan: which spaces a run fills. It is checked whole before any work starts."""
+"""Chooses the spaces that a run fills (its plan), and checks all of them before any work starts."""
 
 import logging
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ log = logging.getLogger("pincite")
 
 
 def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[EmbeddingSpace]:
-    """The named spaces, else those that the store has, else the default. The one that serves text is first."""
+    """Returns the named spaces, else the store's own, else the default. The space that serves text comes first."""
     records, filled = catalog.spaces.all(), catalog.spaces.filled()
     plan = []
     for space_id in dict.fromkeys(named or records or [DEFAULT_SPACE]):
@@ -24,7 +24,8 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
         except Unavailable:
             if space_id not in records:
                 raise
-            plan.append(records[space_id])  # reading need not wait for it, and each write is checked anyway
+            # Reading can go on without the model, and each vector is checked before it is stored.
+            plan.append(records[space_id])
     for space in plan:
         if space.document_lane is None:
             raise InvalidRequest(
@@ -35,13 +36,13 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
         for lane in space.lanes:
             check(filled.get(space.id, space), space, space.embedder("document", lane), "document")
     for space in plan:
-        with suppress(Unavailable):  # a provider that is down is the backlog's to wait for
+        with suppress(Unavailable):  # The backlog will retry a provider that is down.
             catalog.spaces.keep_probes(gateway.probe(space.id, catalog.spaces.probes(space)))
     return sorted(plan, key=lambda space: space.id != catalog.spaces.serving_text())
 
 
 def image_spaces(catalog: Catalog, gateway: Gateway) -> list[EmbeddingSpace]:
-    """The default spaces for pictures. A store gains them when it meets its first, unless it has one already."""
+    """Adds and returns the default image spaces, if the store has pictures but no space that embeds them."""
     if not catalog.chunks.has_images() or any("image" in space.lanes for space in catalog.spaces.all().values()):
         return []
     spaces = []

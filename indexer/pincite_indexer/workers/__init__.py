@@ -1,4 +1,4 @@
-"""Where a run's slow work is done: on this machine (`local`), or on a Ray cluster (`cluster`)."""
+"""Workers do the slow part of indexing, on this machine (`local`) or on a Ray cluster (`cluster`)."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, TypeVar
@@ -14,9 +14,9 @@ class Workers(Protocol):
     def cores(self) -> int: ...
 
     def batches(self) -> int:
-        """How many calls to `embed` keep the cores busy."""
+        """Returns how many calls to `embed` must run at once to keep the cores busy."""
 
     def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result | str]]:
-        """Each job with its result, as they finish. For one that took its worker down, a text says so."""
+        """Yields each job with its result as it finishes, or with the reason why its worker died."""
 
     def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors: ...

@@ -1,15 +1,14 @@
-"""Runs jobs on a Ray cluster. Files and models go with the jobs, so a node needs nothing of this machine's disk."""
+"""Runs jobs on a Ray cluster. Files and models are sent with the jobs, so the nodes need no shared disk."""
 
 import logging
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -26,56 +25,50 @@ from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import DocumentVectors, Modality, Probes, modality_of
 from pincite_indexer.types import Source
 from pincite_indexer.workers import Job, Result, tasks
-from pincite_indexer.workers.concurrency import in_flight
+from pincite_indexer.workers.concurrency import in_threads
 from pincite_indexer.workers.jobs import MAX_FILE_BYTES, reason_for
 
-RETRIES = 3  # of a task whose worker or node has died
-MOST_CORES = 256  # each has two of this machine's threads waiting on it
-BYTES_A_JOB = 8 * 2**20  # a task copies its file, so the pages of a big one go several to a task
+MAX_CORES = 256  # Each remote core takes two threads on this machine, so their number is capped.
+BYTES_PER_JOB = 8 * 2**20  # Each task copies its whole file, so it takes one more job for each 8 MiB of the file.
+WORKER_DIED = WorkerCrashedError, OutOfMemoryError
 
 
 class RayWorkers:
-    """It joins the cluster when there is work, so that a sync which finds none stays quick."""
+    """The cluster is joined only when there is work, so that a sync with nothing to do stays quick."""
 
     def __init__(self, address: str, gateway: Gateway, settings: GatewaySettings) -> None:
         _check_address(address)
         self._address, self._gateway, self._settings = address, gateway, settings
         self._engine = gateway if isinstance(gateway, InProcessGateway) else InProcessGateway(settings)
-        self._release = version("pincite")
         self._lock = threading.RLock()
-        self._ours = self._closed = False
+        self._joined = self._closed = False
         self._sent, self._model = cache(_send), cache(self._local_model)
-        options: dict[str, Any] = {"num_cpus": 1, "max_retries": RETRIES, "enable_task_events": False}
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 3, "enable_task_events": False}
         self._on_node: Any = ray.remote(**options)(tasks.on_node)
 
     def cores(self) -> int:
-        return min(max(self._cpus(), 1), MOST_CORES)
+        return min(max(self._cpus(), 1), MAX_CORES)
 
     def batches(self) -> int:
         return 2 * self.cores()
 
     def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result | str]]:
-        def run(task: tuple[list[Job], Any]) -> Iterable[tuple[Job, Result | str]]:
+        def run_task(task: tuple[list[Job], Any]) -> Iterable[tuple[Job, Result | str]]:
             jobs, copy = task
             if isinstance(copy, str):
                 return [(job, copy) for job in jobs]
             folders = [file.parent] if (file := tasks.tokenizer_of(jobs[0])) else []
             try:
                 results = self._call(folders, tasks.on_file, work, jobs, copy)
-            except (WorkerCrashedError, OutOfMemoryError):
+            except WORKER_DIED:
                 results = ["its reader crashed, hung or ran out of memory"] * len(jobs)
             return zip(jobs, results, strict=True)
 
         if jobs := list(jobs):
-            threads = ThreadPoolExecutor(limit := self.batches())
-            try:
-                for results in in_flight(threads, run, _tasks(jobs), limit):
-                    yield from results
-            finally:
-                threads.shutdown(wait=False, cancel_futures=True)
+            yield from chain.from_iterable(in_threads(run_task, _tasks(jobs), self.batches()))
 
     def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors:
-        """A model on the local engine runs on the nodes. Any other is called from here, so no key leaves."""
+        """A local model runs on the nodes. A hosted one is called from here, so that its API key stays here."""
         with self._lock:
             local = self._model(space_id, modality_of(inputs[0]))
         if local is None:
@@ -84,7 +77,7 @@ class RayWorkers:
         with self._engine.tracer.record(Trace("document", space_id, summary={"count": len(inputs), "on": "ray"})):
             try:
                 result: DocumentVectors | PinciteError = self._call(folders, tasks.embed, model, space_id, inputs)
-            except (WorkerCrashedError, OutOfMemoryError):
+            except WORKER_DIED:
                 raise Unavailable("Ray's workers keep dying as they embed. Check the nodes' memory.") from None
             if isinstance(result, PinciteError):
                 raise result
@@ -92,13 +85,13 @@ class RayWorkers:
 
     def close(self) -> None:
         self._closed = True
-        if self._ours:
+        if self._joined:
             ray.shutdown()
 
     def _local_model(self, space_id: str, modality: Modality) -> tuple[tasks.Model, list[Path]] | None:
         space = self._gateway.space(space_id)
         if space_id not in self._engine.spaces.ids() or self._engine.space(space_id) != space:
-            return None  # only the gateway's own settings know it
+            return None  # Only a remote gateway knows this space, so it must do the embedding.
         _, replica = self._engine.spaces.source(space, space.embedder("document", modality))
         if replica.protocol != "local":
             return None
@@ -107,6 +100,7 @@ class RayWorkers:
         return tasks.Model(self._settings, replica, model.card), folders
 
     def _call(self, folders: list[Path], *task: object) -> Any:
+        """Runs a task on a node. If the node answers None, it lacks these model folders, so they are sent."""
         self._join()
         if (result := self._result({folder.name: None for folder in folders}, *task)) is None:
             with self._lock:
@@ -115,8 +109,8 @@ class RayWorkers:
         return result
 
     def _result(self, *arguments: object) -> Any:
-        """Ray runs a task again if its node dies, and would wait for ever if the last one has."""
-        future, alive = self._on_node.remote(self._release, *arguments).future(), time.monotonic()
+        """Waits for a task's result. Ray would wait for ever if no node were left, so that is checked each second."""
+        future, alive = self._on_node.remote(tasks.RELEASE, *arguments).future(), time.monotonic()
         while not wait([future], 1).done:
             if self._closed:
                 raise Unavailable("The run was stopped.")
@@ -126,13 +120,11 @@ class RayWorkers:
                 raise Unavailable("The Ray cluster has no node with a CPU. Start one, and run again; nothing is lost.")
         try:
             return future.result()
-        except (WorkerCrashedError, OutOfMemoryError):
+        except WORKER_DIED:
             raise
         except RayError as error:
-            raise Unavailable(
-                f"Ray could not run a job: {str(error).strip().splitlines()[-1]}. Check that each node has this "
-                "version of Pincite, and run again; nothing is lost."
-            ) from None
+            cause = str(error).strip().splitlines()[-1]
+            raise Unavailable(f"A Ray job failed: {cause}. Check each node's Pincite version, and run again.") from None
 
     def _cpus(self) -> int:
         self._join()
@@ -140,18 +132,18 @@ class RayWorkers:
 
     def _join(self) -> None:
         with self._lock:
-            if not (self._closed or ray.is_initialized()):  # a program that has joined a cluster itself stays in it
+            if not (self._closed or ray.is_initialized()):  # A program that is already in a cluster stays in it.
                 try:
                     ray.init(self._address, log_to_driver=False, logging_level=logging.ERROR)
                 except (OSError, RuntimeError, ValueError, RayError) as error:
                     raise Unavailable(f"Cannot join the Ray cluster at {self._address}: {error}") from None
-                self._ours = True
+                self._joined = True
 
 
 def _tasks(jobs: list[Job]) -> Iterator[tuple[list[Job], Any]]:
-    for source, on_it in groupby(jobs, attrgetter("source")):
+    for source, file_jobs in groupby(jobs, attrgetter("source")):
         copy = _copy(source)
-        while some := list(islice(on_it, source.size // BYTES_A_JOB + 1)):
+        while some := list(islice(file_jobs, source.size // BYTES_PER_JOB + 1)):
             yield some, copy
 
 
@@ -160,18 +152,17 @@ def _send(folder: Path) -> Any:
 
 
 def _copy(source: Source) -> Any:
-    """A reference to the file's bytes, or why there is none. One that is too large is refused by its size alone."""
+    """Puts the file in Ray's object store and returns a reference to it, or the reason why that failed."""
     file = Path(source.path)
     try:
-        return ray.put(
-            tasks.FileCopy(b"" if source.size > MAX_FILE_BYTES else file.read_bytes(), file.stat().st_mtime_ns)
-        )
+        content = b"" if source.size > MAX_FILE_BYTES else file.read_bytes()  # `read_file` refuses it by its size.
+        return ray.put(tasks.FileCopy(content, file.stat().st_mtime_ns))
     except OSError as error:
         return reason_for(error)
 
 
 def _check_address(address: str) -> None:
-    """Left to itself, Ray tries a wrong address for minutes."""
+    """Checks the address first, because Ray would keep trying a wrong one for minutes."""
     if address == "auto":
         return None
     with suppress(ValueError):
@@ -180,7 +171,5 @@ def _check_address(address: str) -> None:
             try:
                 return socket.create_connection((parts.hostname, parts.port), 5).close()
             except OSError as error:
-                raise Unavailable(
-                    f"No Ray cluster answers at {address} ({error.strerror or error}). Start it, or leave out --ray."
-                ) from None
-    raise InvalidRequest(f"{address!r} is no Ray address. Write HOST:PORT, ray://HOST:PORT or auto.", param="ray")
+                raise Unavailable(f"No Ray cluster answers at {address} ({error}). Start it, or omit --ray.") from None
+    raise InvalidRequest(f"{address!r} is not a Ray address. Write HOST:PORT, ray://HOST:PORT or auto.", param="ray")

@@ -1,8 +1,8 @@
-"""Keeps a few jobs going at once, without taking all of them in first."""
+"""Helps a loop keep several slow jobs going at once."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
@@ -12,18 +12,19 @@ Result = TypeVar("Result")
 INTERVAL_SECONDS = 5
 
 
-def in_flight(executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], limit: int) -> Iterator[Result]:
-    """Results in the order they finish. No more than `limit` jobs are ever running or waiting to be taken."""
-    jobs = iter(jobs)
-    running: set[Future[Result]] = set()
-    while running := running | {executor.submit(work, job) for job in islice(jobs, limit - len(running))}:
-        done, running = wait(running, return_when=FIRST_COMPLETED)
-        for future in done:
-            yield future.result()
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, queued: int = 0) -> Iterator[Result]:
+    """Yields results as they finish. Only `threads + queued` jobs are taken at a time, which bounds memory use."""
+    jobs, pool, running = iter(jobs), ThreadPoolExecutor(threads), set[Future[Result]]()
+    try:
+        while running := running | {pool.submit(work, job) for job in islice(jobs, threads + queued - len(running))}:
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for the jobs that are running.
 
 
 def with_periodic_task(results: Iterable[Result], task: Callable[[], object]) -> Iterator[Result]:
-    """Passes the results on, and does the task after one of them every few seconds."""
+    """Yields the results unchanged, and calls `task` between two of them every few seconds."""
     due = time.monotonic() + INTERVAL_SECONDS
     for result in results:
         yield result

@@ -1,4 +1,4 @@
-"""All the work for one file, and for one scanned page, as pure functions that any process can run."""
+"""Reads one file, or one scanned page. These are pure functions, so that any process can run them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,14 +20,14 @@ from pincite_indexer.types import (
     Unreadable,
     digest_of,
 )
-from pincite_indexer.workers.watchdog import still_alive
+from pincite_indexer.workers.watchdog import heartbeat
 
 MAX_FILE_BYTES = 2 * 2**30
-OCR_SIDE = 2000  # pixels: about 180 to the inch on a letter page
+OCR_SIDE = 2000  # A page's longer side gets this many pixels, which is about 180 dpi on letter paper.
 LABEL_WORDS = 20
 LONGEST_SIDE = 16_000
 PICTURE_SIDE = 1000
-MIN_OCR_LETTERS = 4  # fewer than this is noise from a photograph, or a page number
+MIN_OCR_LETTERS = 4  # A shorter text is only a page number, or noise from a photograph.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def read_file(job: ReadJob) -> Reading:
 
     def parts(file: File) -> Iterator[Part]:
         for part in readers.read(file):
-            still_alive()
+            heartbeat()
             if part.page is not None:
                 pages[part.page] = part.status
             margins.update(dict.fromkeys(part.margins.split()))
@@ -68,41 +68,40 @@ def read_file(job: ReadJob) -> Reading:
         digest = digest_of(path)
         chunks = list(chunk(parts(File(path, job.passwords, job.scans, digest)), job.ruler))
         texts = [each.text for each in chunks if each.text]
-        heads = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]
+        # The label is the words that the document calls itself by: its title, and its running headers without their
+        # page numbers. A title that is the only top heading is left out, as every chunk's context already has it.
+        headers = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]
         titles = [each.headings[0] for each in chunks if each.headings]
-        label = " ".join(titles[: len(set(titles)) > 1] + heads)  # a title over every chunk is in their context already
-        return Reading(
-            source, digest, chunks, pages, language_of(texts), label, warning="; ".join(filter(None, warnings)) or None
-        )
+        label = " ".join(titles[: len(set(titles)) > 1] + headers)
+        warning = "; ".join(filter(None, warnings)) or None
+        return Reading(source, digest, chunks, pages, language_of(texts), label, warning=warning)
     except Exception as error:
         return Reading(source, error=reason_for(error))
 
 
 def scan_page(job: ScanJob) -> Scan | str:
-    """The page's text if OCR can read any, else its picture, and never both; or why there is neither."""
+    """Returns the page's text if OCR finds any, else its picture. After a failure, it returns the reason."""
     from pincite_indexer.readers.thumbnail import thumbnail
 
-    path, frame = Path(job.source.path), Frame(1, 1)
+    file, frame = File(Path(job.source.path), job.passwords), Frame(1, 1)
     if job.page == WHOLE_PICTURE and not job.ocr:
         return Scan(frame, [])
     try:
-        image = readers.render(File(path, job.passwords), job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
+        image = readers.render(file, job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
         if job.ocr and max(image.size) == OCR_SIDE and (aspect := max(image.size) / min(image.size)) > 2:
-            # A long screenshot or a till roll: keep its width, or its print would shrink to nothing.
-            image = readers.render(File(path, job.passwords), job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE))
-        if not job.source.is_current():  # these pixels may not be the ones that the hash stands for
+            # A very long image, such as a receipt, is drawn larger, or its text would be too small to read.
+            image = readers.render(file, job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE))
+        if not job.source.is_current():  # The result is stored by page hash, which may now be wrong.
             return "its file changed while it was being read"
         darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()
         if lightest - darkest < 24:  # type: ignore[operator]
-            return Scan(frame, [])
+            return Scan(frame, [])  # The page is blank.
         if job.ocr:
             from pincite_indexer.readers.ocr.page import read_page
 
             frame, lines = read_page(image)
-            if (
-                sum(letter.isalnum() for line in lines for word in line if len(word[4]) > 1 for letter in word[4])
-                >= MIN_OCR_LETTERS
-            ):
+            text = "".join(word[4] for line in lines for word in line if len(word[4]) > 1)
+            if sum(map(str.isalnum, text)) >= MIN_OCR_LETTERS:
                 return Scan(frame, lines)
         return Scan(frame, [], None if job.page == WHOLE_PICTURE else thumbnail(image))
     except Exception as error:
@@ -110,7 +109,7 @@ def scan_page(job: ScanJob) -> Scan | str:
 
 
 def reason_for(error: Exception) -> str:
-    """A parser can fail in any way on a file that it did not expect."""
+    """Says why a file failed. A parser can raise any kind of error on a file that it did not expect."""
     if isinstance(error, Unreadable):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

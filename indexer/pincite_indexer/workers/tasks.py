@@ -1,36 +1,37 @@
-"""What runs on a Ray node: the local workers' own functions, on copies of the files that they need."""
+"""These functions run on a Ray node. They do the same jobs as local workers, on copies of the files."""
 
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 
-from pincite_gateway.engine import files
+from pincite_gateway.engine import files, runtime
 from pincite_gateway.engine.card import Card
 from pincite_gateway.errors import PinciteError
-from pincite_gateway.gateway import Gateway
+from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import GatewaySettings, Replica
 from pincite_gateway.types import DocumentVectors
 from pincite_indexer.types import FileJob
 from pincite_indexer.workers.jobs import ReadJob
-from pincite_indexer.workers.watchdog import watched
+from pincite_indexer.workers.watchdog import watchdog
+
+RELEASE = version("pincite")
+_gateways: dict[str, InProcessGateway] = {}
 
 
-@dataclass(frozen=True)
-class FileCopy:
+class FileCopy(NamedTuple):
     content: bytes
     modified_ns: int
 
 
-@dataclass(frozen=True)
-class Model:
-    """With its folders of the model cache, all that a node needs to run it: no hub, and no model folder."""
+class Model(NamedTuple):
+    """With this and the model's cached folders, a node can run the model without downloading anything."""
 
     settings: GatewaySettings
     replica: Replica
@@ -38,9 +39,9 @@ class Model:
 
 
 def on_node(release: str, folders: dict[str, Any], task: Callable[..., Any], *arguments: Any) -> Any:
-    """Runs a task once the model cache has these folders. None asks for their files, which are sent only then."""
-    if _release() != release:
-        raise RuntimeError(f"a node has Pincite {_release()}, and this machine has {release}")
+    """Runs a task, or returns None if the node's model cache lacks a folder whose files were not sent."""
+    if release != RELEASE:
+        raise RuntimeError(f"a node has Pincite {RELEASE}, and this machine has {release}")
     for name, contents in folders.items():
         if contents:
             files.cached(name, partial(_write, contents))
@@ -50,7 +51,7 @@ def on_node(release: str, folders: dict[str, Any], task: Callable[..., Any], *ar
 
 
 def on_file(work: Callable[[Any], Any], jobs: list[Any], copy: FileCopy) -> list[Any]:
-    """The jobs are all on one file."""
+    """Writes the copy of a file to this node's disk, and runs each of that file's jobs on it."""
     with tempfile.TemporaryDirectory(prefix="pincite-") as folder:
         file = Path(folder, f"copy{Path(jobs[0].source.path).suffix}")
         file.write_bytes(copy.content)
@@ -61,7 +62,7 @@ def on_file(work: Callable[[Any], Any], jobs: list[Any], copy: FileCopy) -> list
             if there := tokenizer_of(job):
                 here = files.cache_folder() / there.parent.name / there.name
                 job = replace(job, ruler=replace(job.ruler, tokenizer=here))
-            with watched():
+            with watchdog():
                 results.append(work(job))
         return results
 
@@ -77,14 +78,8 @@ def embed(model: Model, space_id: str, inputs: Sequence[Any]) -> DocumentVectors
         return error
 
 
-_gateways: dict[str, Gateway] = {}
-
-
-def _gateway(model: Model) -> Gateway:
-    from pincite_gateway.engine import runtime
-    from pincite_gateway.in_process import InProcessGateway
-
-    runtime.use_one_core()  # which is what Ray has given this task
+def _gateway(model: Model) -> InProcessGateway:
+    runtime.use_one_core()  # Ray has reserved only one core for this task.
     if (key := repr(model)) not in _gateways:
         _gateways[key] = gateway = InProcessGateway(model.settings)
         gateway.aliases.local_model(model.replica).card = model.card
@@ -94,8 +89,3 @@ def _gateway(model: Model) -> Gateway:
 def _write(contents: Any, folder: Path) -> None:
     for name, content in ray.get(contents).items():
         (folder / name).write_bytes(content)
-
-
-@cache
-def _release() -> str:
-    return version("pincite")

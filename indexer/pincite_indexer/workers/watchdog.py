@@ -1,30 +1,29 @@
-"""Ends a worker that has made no progress for too long, even if it is stuck in C."""
+"""Ends a worker process that has made no progress for too long, even if it is stuck in C code."""
 
 import faulthandler
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-PATIENCE_SECONDS = 120.0
-HUNG = 1  # the status that faulthandler exits with
+TIMEOUT_SECONDS = 120.0
+TIMED_OUT = 1  # This is the exit status that faulthandler uses.
 
-_patience: float | None = None  # set in a worker only
+_timeout: float | None = None  # Only a worker sets this, so the watchdog can never end the user's own process.
 
 
 @contextmanager
-def watched(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    """Stands around each job, in a worker."""
-    global _patience
-    _patience = patience
-    gc.set_threshold(200_000)  # a page is thousands of small tuples, and none is in a cycle
-    still_alive()
+def watchdog(timeout: float = TIMEOUT_SECONDS) -> Iterator[None]:
+    """Ends this process if the job inside goes `timeout` seconds without calling `heartbeat`."""
+    global _timeout
+    _timeout = timeout
+    gc.set_threshold(200_000)  # A page makes thousands of tuples and no cycles, so frequent collection wastes time.
+    heartbeat()
     try:
         yield
     finally:
         faulthandler.cancel_dump_traceback_later()
 
 
-def still_alive() -> None:
-    """A job calls this as it goes."""
-    if _patience is not None:
-        faulthandler.dump_traceback_later(_patience, exit=True)
+def heartbeat() -> None:
+    if _timeout is not None:
+        faulthandler.dump_traceback_later(_timeout, exit=True)
