@@ -1,11 +1,10 @@
-"""Reads pincite.toml, and says what is wrong with it in words."""
+"""Reads pincite.toml, and explains any mistake in it."""
 
 import os
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from pincite_gateway.errors import SettingsError
 from pincite_gateway.settings import GatewaySettings, Replica, Section
@@ -16,7 +15,7 @@ from pincite_retriever.types import SearchSettings
 
 @dataclass(frozen=True)
 class RemoteSettings(Section):
-    """A gateway in another process. With several URLs, each is tried in turn."""
+    """With a URL, a gateway in another process is used. Several URLs are tried in turn."""
 
     url: str | tuple[str, ...] = ()
     api_key_env: str = "PINCITE_SERVER_API_KEY"
@@ -27,7 +26,7 @@ class MilvusSettings(Section):
     """With a URL, Milvus takes the place of the embedded indexes."""
 
     url: str = ""
-    prefix: str = "pincite"  # of this store's collections
+    prefix: str = "pincite"  # The names of this store's collections start with this.
     token_env: str = "MILVUS_TOKEN"
 
 
@@ -60,31 +59,24 @@ def pdf_passwords() -> list[str]:
 
 def settings_file(given: AnyPath | None) -> Path:
     file = given or os.environ.get("PINCITE_CONFIG") or "pincite.toml"
-    resolve(
-        file
-    )  # This refuses a path that cannot be used. A link is not followed, as its folder is the base of others.
+    resolve(file)  # This only checks the path. Relative paths in a linked file must start from the link's folder.
     return Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own method refuses "~draft.toml".
 
 
 def load_settings(given: AnyPath | None) -> Settings:
-    """Where the other stages are can also be said in the environment, which is how a container is told."""
-    settings = _from_file(given)
+    """Reads the settings file. Environment variables override the servers' addresses, which suits containers."""
+    file, settings = settings_file(given), Settings()
+    if given or os.environ.get("PINCITE_CONFIG") or file.exists():
+        try:
+            settings = _parse(file.read_bytes(), file.absolute())
+        except OSError as error:
+            raise SettingsError(f"Cannot read the settings file {file}: {error.strerror}.") from None
     gateway = replace(settings.gateway, **_overrides("GATEWAY", "url"))
     return replace(settings, gateway=gateway, milvus=replace(settings.milvus, **_overrides("MILVUS", "url", "prefix")))
 
 
 def _overrides(section: str, *keys: str) -> dict[str, Any]:
     return {key: value for key in keys if (value := os.environ.get(f"PINCITE_{section}_{key.upper()}"))}
-
-
-def _from_file(given: AnyPath | None) -> Settings:
-    file = settings_file(given)
-    if not (given or os.environ.get("PINCITE_CONFIG") or file.exists()):
-        return Settings()
-    try:
-        return _parse(file.read_bytes(), file.absolute())
-    except OSError as error:
-        raise SettingsError(f"Cannot read the settings file {file}: {error.strerror}.") from None
 
 
 @lru_cache(maxsize=8)
@@ -101,18 +93,15 @@ def _parse(content: bytes, file: Path) -> Settings:
     except ValidationError as error:
         raise SettingsError(f"In {file}, {_explain(error.errors())}") from None
     except UnicodeError:
-        raise SettingsError(f"{file} is not TOML, which is UTF-8. Save it in that encoding.") from None
+        raise SettingsError(f"{file} is not in UTF-8, which TOML requires. Save it as UTF-8.") from None
     except ValueError as error:
-        raise SettingsError(
-            f"{file} is not TOML: {error}. A text needs quotes, and a path's \\ must be doubled."
-        ) from None
-    models = {
-        alias: tuple(_placed(each, file.parent) for each in replicas) for alias, replicas in settings.models.items()
-    }
-    return replace(settings, models=models, folder=file.parent)
+        raise SettingsError(f"{file} is not TOML: {error}. Quote each text, and double a path's \\.") from None
+    base = file.parent
+    models = {alias: tuple(_resolved(each, base) for each in replicas) for alias, replicas in settings.models.items()}
+    return replace(settings, models=models, folder=base)
 
 
-def _placed(replica: Replica, base: Path) -> Replica:
+def _resolved(replica: Replica, base: Path) -> Replica:
     """A local model's folder is relative to the settings file, wherever the command is run from."""
     folder = base / Path(replica.model).expanduser()
     if replica.protocol == "local" and (folder.is_dir() or replica.model.startswith((".", "~"))):
@@ -121,10 +110,10 @@ def _placed(replica: Replica, base: Path) -> Replica:
 
 
 def _explain(problems: list[Any]) -> str:
-    """A misspelt key also shows as a missing one, so the misspelling is what to report."""
+    """Describes one problem. An unknown key comes first, because a misspelt key is also reported as missing."""
     from difflib import get_close_matches
 
-    problem: Mapping[str, Any] = min(problems, key=lambda each: each["type"] != "unexpected_keyword_argument")
+    problem = min(problems, key=lambda each: each["type"] != "unexpected_keyword_argument")
     where = ".".join(step for step in problem["loc"] if isinstance(step, str))
     if problem["type"] == "unexpected_keyword_argument":
         *parents, key = problem["loc"]
@@ -140,19 +129,9 @@ def _explain(problems: list[Any]) -> str:
     return f"`{where}`: {problem['msg'].removeprefix('Value error, ')}."
 
 
-def _section_at(path: list[str | int]) -> type:
-    section: type = Settings
-    steps = (step for step in path if isinstance(step, str))
-    for step in steps:
-        annotation = get_type_hints(section)[step]
-        if get_origin(annotation) is dict:
-            next(steps)  # a name of the user's own
-        section = next(_sections_in(annotation))
-    return section
-
-
-def _sections_in(annotation: Any) -> Iterator[type]:
-    if isinstance(annotation, type) and is_dataclass(annotation):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _sections_in(argument)
+def _section_at(path: list[Any]) -> Any:
+    """Finds the dataclass of a table. Each step of `path` is a field, a key of a dict or an index into a tuple."""
+    kind: Any = Settings
+    for step in path:
+        kind = get_type_hints(kind)[step] if is_dataclass(kind) else get_args(kind)[1 if isinstance(step, str) else 0]
+    return kind

@@ -7,6 +7,7 @@ import pytest
 
 import pincite
 from pincite.cli.servers import EXAMPLES
+from pincite.cli.terminal import print_table
 from tests.helpers import NOTES, cli, cli_json, server, write
 
 
@@ -124,3 +125,9 @@ def test_what_people_read(sample_store, notes):
     write(notes, {".hidden": "", **{f"empty{number}.txt": "" for number in range(32)}})
     assert "Skipped: 1 hidden" in cli("index", notes).stdout
     assert "Skipped  1 hidden" in (status := cli("status").stdout) and "and 2 more" in status
+
+
+def test_a_table_shows_every_cell_whole_and_as_text(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    print_table([["[red]a[/] :smile:", None], ["漢字\x1b", "word " * 60]])
+    assert capsys.readouterr().out.splitlines() == ["[red]a[/] :smile:  -", f"漢字\ufffd{' ' * 13}{' word' * 60}"]

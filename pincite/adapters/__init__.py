@@ -1,4 +1,4 @@
-"""Pincite's search as other frameworks' retrievers. Each module needs the extra of its name."""
+"""Offers Pincite's search as a retriever in other frameworks. Each module needs the extra of the same name."""
 
 import logging
 from typing import Any
@@ -10,7 +10,7 @@ log = logging.getLogger("pincite")
 
 
 def text_hits(store: Store, query: str, options: dict[str, Any]) -> list[Hit]:
-    """Both frameworks hand what they retrieve to a prompt, so pictures are left out. Notes go to the log."""
+    """Searches and logs the notes. Pictures are left out, because both frameworks put the hits into a text prompt."""
     result = store.search(query, **options)
     for note in result.notes:
         log.warning("%s", note)

@@ -1,4 +1,4 @@
-"""A LangChain retriever."""
+"""Adapts Pincite to LangChain."""
 
 from typing import Any
 
@@ -12,13 +12,16 @@ from pincite.store import Store
 
 
 class PinciteRetriever(BaseRetriever):
-    """`search_kwargs` are the options of `Store.search`. Those given to `invoke` come on top."""
+    """Returns the best `k` passages of `store` as Documents, with each one's citation in its metadata.
 
-    model_config = {"extra": "forbid"}  # noqa: RUF012 - LangChain would ignore a misspelt option
+    `search_kwargs` and the keywords of `invoke` go to `Store.search`, whose `PinciteError` is passed on.
+    """
+
+    model_config = {"extra": "forbid"}  # noqa: RUF012 - LangChain would ignore a misspelt option.
 
     store: Store
     k: int = 4
-    search_kwargs: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
+    search_kwargs: dict[str, Any] = {}  # noqa: RUF012 - Pydantic copies this default.
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any

@@ -1,4 +1,4 @@
-"""A LlamaIndex retriever."""
+"""Adapts Pincite to LlamaIndex."""
 
 import asyncio
 from typing import Any
@@ -12,7 +12,10 @@ from pincite_retriever.types import Hit
 
 
 class PinciteRetriever(BaseRetriever):
-    """`options` are those of `Store.search`."""
+    """Returns the best `similarity_top_k` passages of `store` as nodes, with each one's citation in its metadata.
+
+    `options` go to `Store.search`, whose `PinciteError` is passed on.
+    """
 
     def __init__(self, store: Store, similarity_top_k: int = 4, **options: Any) -> None:
         super().__init__(callback_manager=options.pop("callback_manager", None))
@@ -26,7 +29,7 @@ class PinciteRetriever(BaseRetriever):
 
 
 def _node(hit: Hit) -> NodeWithScore:
-    """LlamaIndex writes metadata into the prompt, where only the citation belongs."""
+    """LlamaIndex writes a node's metadata into the prompt, so everything but the citation is hidden."""
     metadata = metadata_of(hit)
     hidden = [key for key in metadata if key != "citation"]
     node = TextNode(

@@ -1,4 +1,4 @@
-"""The command line. A command imports what it needs when it runs, so that `--help` stays instant."""
+"""This is the command line. Each command imports what it needs when it runs, so that `--help` stays instant."""
 
 import logging
 import sys
@@ -11,9 +11,9 @@ from pincite.cli.terminal import LogHandler, say
 from pincite_gateway.errors import InvalidRequest, PinciteError
 
 
+@store_options
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="pincite", message="pincite %(version)s")
-@store_options
 def cli() -> None:
     """Search a folder of documents, and see the exact lines that each result came from."""
 
@@ -36,7 +36,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(LogHandler())
     try:
-        cli(prog_name="pincite", windows_expand_args=False)  # else Windows would expand --path's glob
+        cli(prog_name="pincite", windows_expand_args=False)  # On Windows, click would expand the glob of --path.
     except PinciteError as error:
         say(f"Error: {error}", "red", stderr=True)
         sys.exit(2 if isinstance(error, InvalidRequest) else 1)

@@ -1,8 +1,9 @@
-"""The options that many commands share."""
+"""Holds the options that many commands share, and opens the store or gateway that they name."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -13,27 +14,29 @@ if TYPE_CHECKING:
     from pincite.store import Store
     from pincite_gateway.in_process import InProcessGateway
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-json_option = click.option("--json", is_flag=True, help="Print one JSON value.")
 ray_option = click.option(
     "--ray", metavar="ADDRESS", envvar="PINCITE_RAY_ADDRESS", help="Read and embed on this Ray cluster."
 )
 
 
-def store_options(command: Command) -> Command:
-    """--store and --config, which may stand before the command or after it."""
+def store_options(function: Function) -> Function:
+    """Adds --store and --config. They may come before or after the command's name, so `given` looks them up."""
 
     def remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
         if value:
             context.meta[str(option.name)] = value
 
-    for name, metavar, text in [
-        ("--config", "FILE", "The settings.  [default: $PINCITE_CONFIG or ./pincite.toml]"),
-        ("--store", "DIR", "The store's folder.  [default: $PINCITE_STORE or ./.pincite]"),
-    ]:
-        command = click.option(name, metavar=metavar, help=text, callback=remember, expose_value=False)(command)
-    return command
+    option = partial(click.option, callback=remember, expose_value=False)
+    store = option("--store", metavar="DIR", help="The store's folder.  [default: $PINCITE_STORE or ./.pincite]")
+    config = option("--config", metavar="FILE", help="The settings.  [default: $PINCITE_CONFIG or ./pincite.toml]")
+    return config(store(function))
+
+
+def command(function: Callable[..., None]) -> click.Command:
+    """Makes a function into a command that also takes --store, --config and --json."""
+    return click.option("--json", is_flag=True, help="Print one JSON value.")(store_options(click.command(function)))
 
 
 def given(option: str) -> str | None:
@@ -44,7 +47,9 @@ def open_gateway() -> InProcessGateway:
     from pincite.settings import load_settings, store_folder
     from pincite_gateway.in_process import InProcessGateway
 
-    return InProcessGateway(load_settings(given("config")), store_folder(given("store")))
+    gateway = InProcessGateway(load_settings(given("config")), store_folder(given("store")))
+    click.get_current_context().call_on_close(gateway.close)
+    return gateway
 
 
 def open_store(*, create: bool = False) -> Store:
@@ -54,7 +59,5 @@ def open_store(*, create: bool = False) -> Store:
 
     settings, folder = load_settings(given("config")), store_folder(given("store"))
     if not (create or settings.milvus.url or (folder / CATALOG).exists()):
-        raise NotFound(
-            f"There is no store at {folder}. Make one with `pincite index FOLDER`, or name one with --store."
-        )
+        raise NotFound(f"There is no store at {folder}. Make one with `pincite index FOLDER`, or give --store.")
     return Store(folder, settings)

@@ -1,14 +1,14 @@
-"""Commands that change what the store holds, or report on it."""
+"""These commands change what the store holds, or report on it."""
 
 from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pincite.cli.common import given, json_option, open_store, ray_option, store_options
+from pincite.cli.common import command, given, open_store, ray_option
 from pincite.cli.terminal import listed, print_json, progress_bars, say, short
 from pincite_gateway.errors import PinciteError
 from pincite_indexer.progress import counted
@@ -16,8 +16,8 @@ from pincite_indexer.progress import counted
 if TYPE_CHECKING:
     from pincite_indexer.pipeline.indexer import IndexReport
 
-MOST_FILES = 30
-MOST_KEPT_OUT = 5
+MAX_FILES = 30
+MAX_KEPT_OUT = 5
 _PAGE_STATES = {
     "text": "read from text",
     "ocr": "read by OCR",
@@ -28,36 +28,28 @@ _PAGE_STATES = {
 }
 
 
-@click.command()
+@command
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
-@click.option("--watch", is_flag=True, help="Stay, and follow changes.")
-@click.option("--space", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
+@click.option("--watch", is_flag=True, help="Keep running, and index each change.")
+@click.option("--space", "spaces", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
 @click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
-@click.option("--password", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. May be repeated.")
+@click.option(
+    "--password", "passwords", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. Repeatable."
+)
 @ray_option
-@store_options
-@json_option
-def index(
-    paths: tuple[str, ...],
-    watch: bool,
-    space: tuple[str, ...],
-    ocr: bool | None,
-    password: tuple[str, ...],
-    ray: str | None,
-    json: bool,
-) -> None:
-    """Bring the store in line with these files and folders or, with none, with those that it knows."""
+def index(paths: tuple[str, ...], watch: bool, json: bool, **options: Any) -> None:
+    """Index these files and folders. With no PATH, bring those that were indexed before up to date."""
     from pincite.settings import store_folder
     from pincite_indexer.sources.paths import check_exists, resolve
 
     if not store_folder(given("store")).exists():  # No store should be made for a typo.
         for path in paths:
             check_exists(resolve(path))
-    with open_store(create=bool(paths)) as opened:
+    with open_store(create=bool(paths)) as store:
 
         def run(*paths: str) -> IndexReport:
             with progress_bars() as progress:
-                return opened.index(*paths, spaces=space, ocr=ocr, passwords=password, ray=ray, progress=progress)
+                return store.index(*paths, progress=progress, **options)
 
         try:
             report, tell = run(*paths), print_json if json else print_report
@@ -68,30 +60,26 @@ def index(
             from pincite.server.watcher import follow
 
             with suppress(KeyboardInterrupt):
-                follow(opened, run, tell)
+                follow(store, run, tell)
             return
     sys.exit(0 if report.complete else 3)
 
 
-@click.command()
+@command
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@store_options
-@json_option
 def remove(paths: tuple[str, ...], json: bool) -> None:
     """Forget documents, and scrub their text from the store. Your files are not touched."""
-    with open_store() as opened:
-        removed = opened.remove(*paths)
+    with open_store() as store:
+        removed = store.remove(*paths)
     print_json({"removed": removed}) if json else say(f"Forgot {counted(removed, 'document')}.")
 
 
-@click.command()
+@command
 @click.argument("folder", metavar="DIR")
-@store_options
-@json_option
 def backup(folder: str, json: bool) -> None:
     """Copy the store to a new folder, even while it is in use."""
-    with open_store() as opened:
-        opened.backup(folder)
+    with open_store() as store:
+        store.backup(folder)
     print_json({"backup": folder}) if json else say(f"Copied it. Open the copy with --store {folder}.")
 
 
@@ -100,27 +88,24 @@ def print_report(report: IndexReport) -> None:
     say(f"Files: {listed(files | {'could not be read': len(report.failed)}) or 'none that Pincite can read'}.")
     if report.skipped:
         say(f"Skipped: {listed(report.skipped)}.")
-    _print_kept_out(report.kept_out, "Kept out: ", MOST_KEPT_OUT)
+    _print_kept_out(report.kept_out, "Kept out: ", MAX_KEPT_OUT)
     if report.pages:
         say(f"Pages and pictures: {_pages(report.pages)}.")
     if report.without_vector:
         say(f"Still without a vector: {counted(report.without_vector, 'chunk')}.")
-    say(
-        f"The store holds {counted(report.chunks, 'chunk')}. "
-        f"This run embedded {report.embedded:,} and took {report.seconds:.1f} s."
-    )
+    chunks = counted(report.chunks, "chunk")
+    say(f"The store holds {chunks}. This run embedded {report.embedded:,} and took {report.seconds:.1f} s.")
 
 
-@click.command()
+@command
 @click.option("--files", "every_file", is_flag=True, help="List every file, not only those with more than text.")
-@store_options
-@json_option
 def status(every_file: bool, json: bool) -> None:
     """Show the store's documents, coverage, backlog and spaces."""
-    with open_store() as opened:
-        report = opened.status()
+    with open_store() as store:
+        report = store.status()
     if json:
-        return print_json(report)
+        print_json(report)
+        return
     say(f"Store    {report.store}")
     say(f"Holds    {counted(report.documents, 'document')}, {counted(report.chunks, 'chunk')}")
     if report.pages:
@@ -130,24 +115,20 @@ def status(every_file: bool, json: bool) -> None:
         say(f"Space    {space.id}: {counted(space.vectors, 'vector')}, {space.backlog:,} in the backlog{role}")
     if report.skipped:
         say(f"Skipped  {listed(report.skipped)}")
-    _print_kept_out(report.kept_out, "Kept out ", len(report.kept_out) if every_file else MOST_FILES)
+    _print_kept_out(report.kept_out, "Kept out ", len(report.kept_out) if every_file else MAX_FILES)
     if report.pages.keys() - {"text", "blank"}:
         say(f"OCR      reads {report.ocr_languages}")
-    notable = [
-        file
-        for file in report.files
-        if not file.error and (every_file or not file.chunks or file.pages.keys() - {"text", "blank"})
-    ]
-    for file in notable if every_file else notable[:MOST_FILES]:
+    read = [file for file in report.files if not file.error]
+    notable = [file for file in read if every_file or not file.chunks or file.pages.keys() - {"text", "blank"}]
+    for file in notable if every_file else notable[:MAX_FILES]:
         say(f"File     {short(file.path)}: {_pages(file.pages) or ('read' if file.chunks else 'no text found')}")
-    if not every_file and len(notable) > MOST_FILES:
-        say(f"         and {len(notable) - MOST_FILES:,} more; --files lists them all")
+    if not every_file and len(notable) > MAX_FILES:
+        say(f"         and {len(notable) - MAX_FILES:,} more; --files lists them all")
     for file in report.files:
         for reason in filter(None, [file.error, *(f"page {page}: {why}" for page, why in file.failed_pages.items())]):
             say(f"Failed   {short(file.path)}: {reason}", "yellow")
         if file.warning:
             say(f"Check    {short(file.path)}: {file.warning}", "yellow")
-    return None
 
 
 def _print_kept_out(reasons: dict[str, str], label: str, most: int) -> None:

@@ -1,4 +1,4 @@
-"""Commands that look things up."""
+"""These commands search the store and answer questions."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pincite.cli.common import Command, json_option, open_store, store_options
+from pincite.cli.common import Function, command, open_store
 from pincite.cli.terminal import print_json, print_table, say, short, warn
 from pincite_indexer.sentences import reflowed
 
@@ -19,20 +20,18 @@ if TYPE_CHECKING:
     from pincite_retriever.answer.types import Answer
     from pincite_retriever.types import Hit
 
-
-def _together(*options: Any) -> Callable[[Command], Command]:
-    def apply(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return apply
+MODES = ["hybrid", "vector", "keyword"]
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in pair for pair in given):
         raise click.BadParameter("Write it as KEY=VALUE.")
-    return {key: value for key, _, value in (pair.partition("=") for pair in given)}
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def _together(*options: Any) -> Callable[[Function], Function]:
+    """Combines several click options into one decorator."""
+    return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
 
 
 _path = click.option("--path", metavar="GLOB", help="Only files whose name or path matches.")
@@ -41,28 +40,18 @@ _filters = _together(
     click.option("--after", metavar="YYYY-MM-DD", help="Only files modified on or after this day."),
     click.option("--before", metavar="YYYY-MM-DD", help="Only files modified before this day."),
     click.option(
-        "--where",
-        "metadata",
-        metavar="KEY=VALUE",
-        multiple=True,
-        callback=_pairs,
-        help="Only added documents with this metadata.",
+        "--where", "metadata", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="Only hits with this metadata."
     ),
 )
 _ranking = _together(
     click.option("-k", default=10, metavar="N", help="How many passages.  [default: 10]"),
-    click.option(
-        "--mode",
-        type=click.Choice(["hybrid", "vector", "keyword"]),
-        default="hybrid",
-        help="By meaning, by words, or both.",
-    ),
+    click.option("--mode", type=click.Choice(MODES), default="hybrid", help="By meaning, by words, or both."),
     click.option("--space", metavar="ID", help="Search this space's vectors."),
     click.option("--rerank", is_flag=True, help="Have the cross-encoder read the best passages."),
 )
 
 
-@click.command()
+@command
 @click.argument("query", nargs=-1)
 @click.option("--image", metavar="FILE", help="Search by this picture, in place of a query.")
 @_ranking
@@ -70,8 +59,6 @@ _ranking = _together(
 @click.option("--explain", is_flag=True, help="Show each hit's rank and score at each stage.")
 @_path
 @_filters
-@store_options
-@json_option
 def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) -> None:
     """Find the passages that best match a query. Put a phrase in double quotes to have it come first."""
     if bool(query) == bool(options["image"]):
@@ -88,24 +75,19 @@ def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) ->
     elif result.weak:
         warn(["Nothing matches well. These are only the nearest passages, and their scores are relative."])
     for rank, hit in enumerate(result.hits, 1 + options["offset"]):
-        _show(f"{rank}.", hit, hit.text or "[a picture]", f"  ({hit.score:.2f})")
+        _show(f"{rank}.", hit, hit.text, f"  ({hit.score:.2f})")
         if explain:
-            say(
-                "   "
-                + ", ".join(f"{stage} #{each.rank} ({each.score:.2f})" for stage, each in hit.explanation.items()),
-                "cyan",
-            )
+            stages = (f"{stage} #{each.rank} ({each.score:.2f})" for stage, each in hit.explanation.items())
+            say(f"   {', '.join(stages)}", "cyan")
         say("")
     return None
 
 
-@click.command()
+@command
 @click.argument("question", nargs=-1, required=True)
-@click.option("--chat", is_flag=True, help="Stay, and take follow-up questions until an empty line.")
+@click.option("--chat", is_flag=True, help="Take follow-up questions until an empty line.")
 @_path
 @_filters
-@store_options
-@json_option
 def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> None:
     """Answer a question from the documents, with citations."""
     if chat and json:
@@ -117,7 +99,7 @@ def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> No
                 if not isinstance(piece, str):
                     answer = piece
                 elif not json:
-                    say(piece, "bright_black", stderr=True, end="")  # a draft: it has not been checked yet
+                    say(piece, "bright_black", stderr=True, end="")  # This draft has not been checked yet.
             if answer.model and not json:
                 say("\n", stderr=True)
             warn(answer.notes)
@@ -128,15 +110,13 @@ def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> No
             asked = sys.stdin.readline().strip() if chat else ""
 
 
-@click.command()
+@command
 @click.argument("query", nargs=-1, required=True)
 @click.option("--path", "file", metavar="FILE", required=True, help="The file that you expected to find.")
 @click.option("--page", type=int, metavar="N", help="Its page.")
 @_ranking
 @click.option("--filter", "path", metavar="GLOB", help="The --path that the search had.")
 @_filters
-@store_options
-@json_option
 def why(query: tuple[str, ...], json: bool, **options: Any) -> None:
     """Say why a passage ranks where it does, or is missing."""
     with open_store() as store:
@@ -147,26 +127,22 @@ def why(query: tuple[str, ...], json: bool, **options: Any) -> None:
     say(f"{found.verdict.replace('_', ' ').capitalize()}. {found.reason}", bold=True)
     if found.hit:
         say("")
-        _show("Its best passage:", found.hit, found.hit.text or "[a picture]")
+        _show("Its best passage:", found.hit, found.hit.text)
         say("")
-        print_table(
-            [
-                ["stage", "rank", "score"],
-                *([stage, each.rank, f"{each.score:.3f}"] for stage, each in found.hit.explanation.items()),
-            ]
-        )
+        rows = ([stage, each.rank, f"{each.score:.3f}"] for stage, each in found.hit.explanation.items())
+        print_table([["stage", "rank", "score"], *rows])
     return None
 
 
 def _wrapped(text: str, indent: str = "") -> str:
     width = min(shutil.get_terminal_size().columns, 100)
     lines = reflowed(text).split("\n")
-    return "\n".join(textwrap.fill(line, width, initial_indent=indent, subsequent_indent=indent) for line in lines)
+    return textwrap.indent("\n".join(textwrap.fill(line, width - len(indent)) for line in lines), indent)
 
 
-def _show(label: str, hit: Hit, text: str, after: str = "") -> None:
+def _show(label: str, hit: Hit, text: str | None, after: str = "") -> None:
     say(f"{label} {short(hit.path)}, {hit.place}{after}", bold=True)
-    say(_wrapped(text, "   "))
+    say(_wrapped(text or "[a picture]", "   "))
 
 
 def _show_answer(answer: Answer) -> None:

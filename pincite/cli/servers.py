@@ -1,9 +1,8 @@
-"""Commands that start a server."""
+"""These commands start a server."""
 
 import signal
 import sys
 import threading
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -14,7 +13,7 @@ from pincite.cli.terminal import progress_bars, say
 
 LOOPBACK = "127.0.0.1"
 SAMPLE = Path(__file__).parent.parent / "sample"
-DEMO_SPACES = ["minilm", "dinov2-small"]  # CLIP is 605 MB, which is too long a wait for a first look
+DEMO_SPACES = ["minilm", "dinov2-small"]  # The demo leaves out CLIP, as its 605 MB take too long to download.
 EXAMPLES = [
     "how long does a refund take?",
     "my brakes squeal",
@@ -29,13 +28,13 @@ port_option = click.option(
 )
 
 
+@store_options
 @click.command()
 @click.option("--host", default=LOOPBACK, metavar="H", help="Beyond loopback, PINCITE_SERVER_API_KEY must be set.")
 @port_option
 @click.option("--local", is_flag=True, help="Refuse to bind to anything but loopback.")
 @click.option("--only", type=click.Choice(["gateway", "retriever"]), help="One stage alone. The retriever has the UI.")
 @click.option("--watch", is_flag=True, help="Follow changes in the store's folders.")
-@store_options
 def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> None:
     """Serve the gateway, the search API and the web UI."""
     from pincite.server import app as server
@@ -45,8 +44,8 @@ def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> N
         raise click.UsageError("A gateway alone has no documents to --watch.")
     listener = server.listen(host, port)
     if only == "gateway":
-        with closing(open_gateway()) as gateway:
-            server.serve(server.create_app(gateway, None, gateway.policy), listener)
+        gateway = open_gateway()
+        server.serve(server.create_app(gateway, None, gateway.policy), listener)
     else:
         with open_store(create=True) as store:
             watcher = None
@@ -76,7 +75,7 @@ def demo(port: int, browser: bool) -> None:
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    listener = server.listen(LOOPBACK, port)  # first, so that a port in use wastes no indexing
+    listener = server.listen(LOOPBACK, port)  # The port is taken first, so that no indexing is wasted if it is busy.
     with (
         tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder,
         Store(Path(folder).resolve(), Settings()) as store,
@@ -88,17 +87,14 @@ def demo(port: int, browser: bool) -> None:
         server.serve(app, listener, show)
 
 
-@click.command()
 @store_options
+@click.command()
 def mcp() -> None:
     """Serve the store to an AI assistant: MCP, on stdin and stdout."""
     from pincite.server.mcp import create_server
 
     with open_store() as store:
         if sys.stdin.isatty():
-            say(
-                "This speaks MCP on stdin, for an assistant to start: see docs/integrations.md. Ctrl-C stops it.",
-                stderr=True,
-            )
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would wait for the thread that is reading stdin
+            say("An assistant should start this MCP server: see docs/integrations.md. Ctrl-C stops it.", stderr=True)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for the thread that reads stdin.
         create_server(store).run()

@@ -1,18 +1,17 @@
-"""Commands that get a machine ready: settings, models, and a check of both."""
+"""These commands get a machine ready: they write the settings, fetch the models, and check both."""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import click
 
-from pincite.cli.common import given, json_option, open_gateway, store_options
+from pincite.cli.common import command, given, open_gateway, store_options
 from pincite.cli.terminal import print_json, say
 from pincite_gateway.errors import PinciteError
 
 
-@click.command()
 @store_options
+@click.command()
 def init() -> None:
     """Write a settings file with every option explained."""
     from pincite.settings import settings_file
@@ -26,32 +25,27 @@ def init() -> None:
     say(f"Wrote {file}. Edit it, then run `pincite doctor`.")
 
 
-@click.command()
+@command
 @click.argument("aliases", metavar="[MODEL]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every local model, built-in or configured.")
-@store_options
-@json_option
 def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
     """Download models ahead, for a machine with no network.
 
-    With no MODEL: the default one, the reranker, and the local ones in the settings.
+    With no MODEL, fetch the default model, the reranker, and the local models in the settings.
     """
     from pincite.settings import load_settings
     from pincite_gateway.embedding.aliases import RERANKER
     from pincite_gateway.embedding.spaces import DEFAULT_SPACE
     from pincite_gateway.engine.files import cache_folder
 
-    with closing(open_gateway()) as gateway:
-        wanted = (
-            gateway.aliases.all()
-            if everything
-            else aliases or [DEFAULT_SPACE, RERANKER, *load_settings(given("config")).models]
-        )
-        local = {alias: first for alias in wanted if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"}
-        for replica in local.values():
-            model = gateway.aliases.local_model(replica)
-            for modality in model.modalities:
-                model.load(modality)
+    gateway = open_gateway()
+    defaults = [DEFAULT_SPACE, RERANKER, *load_settings(given("config")).models]
+    wanted = gateway.aliases.all() if everything else aliases or defaults
+    local = {alias: first for alias in wanted if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"}
+    for replica in local.values():
+        model = gateway.aliases.local_model(replica)
+        for modality in model.modalities:
+            model.load(modality)
     folder = cache_folder().parent.parent
     if json:
         print_json({"fetched": list(local), "folder": str(folder)})
@@ -60,9 +54,7 @@ def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
         say(f"To use them on another machine, copy {folder} there and point HF_HOME at the copy.")
 
 
-@click.command()
-@store_options
-@json_option
+@command
 def doctor(json: bool) -> None:
     """Check the settings, the store, and each model that they name."""
     from pincite.doctor import examine

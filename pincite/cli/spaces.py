@@ -1,26 +1,20 @@
-"""Commands that change which model a store uses."""
+"""These commands change which model a store uses."""
 
 import sys
+from itertools import zip_longest
 from statistics import mean
 
 import click
 
-from pincite.cli.common import json_option, open_store, ray_option, store_options
+from pincite.cli.common import command, open_store, ray_option
 from pincite.cli.terminal import print_json, print_table, progress_bars, say, warn
 from pincite_indexer.progress import counted
 
 DRAWN = 100
 
 
-@click.group()
-def spaces() -> None:
-    """Add, compare, switch and drop embedding spaces."""
-
-
-@spaces.command("list")
-@store_options
-@json_option
-def list_spaces(json: bool) -> None:
+@command
+def list_command(json: bool) -> None:
     """Show the store's spaces, and the others on offer."""
     with open_store() as store:
         own = store.status().spaces
@@ -35,13 +29,11 @@ def list_spaces(json: bool) -> None:
     return say(f"\nAlso on offer: {', '.join(offered) or 'none'}.")
 
 
-@spaces.command()
+@command
 @click.argument("space", metavar="ID")
 @ray_option
-@store_options
-@json_option
 def add(space: str, ray: str | None, json: bool) -> None:
-    """Fill a space from the catalog, while the old one serves."""
+    """Fill a space from the catalog, while searches go on using the current one."""
     with open_store() as store, progress_bars() as progress:
         report = store.add_space(space, ray=ray, progress=progress)
     if json:
@@ -51,23 +43,18 @@ def add(space: str, ray: str | None, json: bool) -> None:
     sys.exit(3 if report.waiting or report.unsent else 0)
 
 
-@spaces.command()
+@command
 @click.argument("space", metavar="ID")
-@store_options
-@json_option
 def use(space: str, json: bool) -> None:
-    """Have a complete space serve text."""
+    """Switch text searches to a space that is completely filled."""
     with open_store() as store:
         before = store.use_space(space)
-    print_json({"serving": space, "before": before}) if json else say(
-        f"Space {space} now serves. To undo: pincite spaces use {before}"
-    )
+    done = f"Space {space} now serves searches. To undo: pincite spaces use {before}"
+    print_json({"serving": space, "before": before}) if json else say(done)
 
 
-@spaces.command()
+@command
 @click.argument("space", metavar="ID")
-@store_options
-@json_option
 def drop(space: str, json: bool) -> None:
     """Delete a space's vectors."""
     with open_store() as store:
@@ -75,20 +62,18 @@ def drop(space: str, json: bool) -> None:
     print_json({"dropped": space}) if json else say(f"Dropped space {space}.")
 
 
-@spaces.command()
+@command
 @click.argument("names", metavar="[A B]", nargs=-1)
 @click.option("--query", "-q", "queries", multiple=True, help="Show each space's hits for this. May be repeated.")
 @click.option("-k", default=5, metavar="N", help="How many hits.  [default: 5]")
-@store_options
-@json_option
 def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool) -> None:
-    """Set text spaces side by side, by their vectors alone: on your queries, or on some drawn from the documents."""
+    """Compare the vector searches of text spaces, on your queries or on some drawn from the documents."""
     from pincite_retriever.evaluation.generate import draw
 
     with open_store() as store:
         compared = names or [space.id for space in store.status().spaces if "text" in space.descriptor.lanes]
         if len(compared) < 2:
-            raise click.UsageError("It takes two spaces. Fill a second with `pincite spaces add ID`.")
+            raise click.UsageError("A comparison needs two spaces. Fill a second with `pincite spaces add ID`.")
         drawn = [] if queries else draw(store.reader(), DRAWN)
         asked = list(queries) or [str(each["question"]) for each in drawn]
         if not asked:
@@ -106,21 +91,17 @@ def compare(names: tuple[str, ...], queries: tuple[str, ...], k: int, json: bool
     }
     if json:
         shown = [{"query": query, "hits": each} for query, each in zip(queries, found, strict=False)]
-        return print_json(
-            {
-                "spaces": compared,
-                "shared_hits": shared,
-                "generated": bool(drawn),
-                "found_source": recalled,
-                "queries": shown,
-            }
-        )
+        summary = {"spaces": compared, "shared_hits": shared, "generated": bool(drawn), "found_source": recalled}
+        return print_json(summary | {"queries": shown})
     for query, each in zip(queries, found, strict=False):
         say(query, bold=True)
-        columns = ([hit.citation for hit in hits] + [""] * (k - len(hits)) for hits in each.values())
-        print_table([compared, *zip(*columns, strict=True)])
+        columns = ([name, *(hit.citation for hit in hits)] for name, hits in each.items())
+        print_table(zip_longest(*columns, fillvalue=""))
         say("")
     if drawn:
         say(f"On {counted(len(drawn), 'generated question')}, the source is in the top {k} for:")
         print_table([[name, f"{share:.0%}"] for name, share in recalled.items()])
     return say(f"They share {shared:.1f} of their top {k} hits, on average.")
+
+
+spaces = click.Group("spaces", [list_command, add, use, drop, compare], help="Add, compare, switch and drop spaces.")

@@ -1,15 +1,16 @@
-"""All that the command line prints. Results go to stdout, and progress and warnings to stderr."""
+"""Prints for the command line. Results go to stdout, and progress and warnings go to stderr."""
 
 import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
 
-# A document must not be able to move the cursor, retitle the window or reverse the line.
+# Control codes are replaced, so that a document cannot move the cursor, retitle the window or reverse a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -31,11 +32,17 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
-    for row in cells:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, 2))
+    for row in rows:  # `Text` keeps rich from reading a cell as markup.
+        table.add_row(*(Text(_CONTROL.sub("\ufffd", "-" if cell is None else str(cell))) for cell in row))
+    # With no limit on the width, rich never cuts or wraps a cell, so an ID can be copied or piped whole.
+    for line in Console(width=sys.maxsize).render_lines(table, pad=False):
+        say("".join(segment.text for segment in line).rstrip())
 
 
 def listed(counts: dict[str, int]) -> str:
@@ -43,7 +50,7 @@ def listed(counts: dict[str, int]) -> str:
 
 
 def short(path: str) -> str:
-    """Relative to the current folder, if it is inside it."""
+    """Returns the path relative to the current folder, if it is inside that folder."""
     return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
 
 
@@ -59,12 +66,6 @@ def progress_bars() -> Iterator[Callable[[str, int], Callable[[int], None]]]:
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     time_left = TimeRemainingColumn(compact=True, elapsed_when_finished=True)
-    with Progress(
-        *columns, time_left, console=Console(file=sys.stderr), refresh_per_second=4, redirect_stdout=False
-    ) as bars:
-
-        def start(name: str, total: int) -> Callable[[int], None]:
-            task = bars.add_task(name, total=total)
-            return lambda amount: bars.advance(task, amount)
-
-        yield start
+    console = Console(file=sys.stderr)
+    with Progress(*columns, time_left, console=console, refresh_per_second=4, redirect_stdout=False) as bars:
+        yield lambda name, total: partial(bars.advance, bars.add_task(name, total=total))

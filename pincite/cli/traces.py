@@ -1,37 +1,33 @@
-"""Commands that inspect and replay the gateway's calls."""
+"""These commands inspect and replay the gateway's calls."""
 
 import sys
-from contextlib import closing
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 import click
 
-from pincite.cli.common import json_option, open_gateway, store_options
+from pincite.cli.common import command, open_gateway
 from pincite.cli.terminal import print_json, print_table, say
 from pincite_indexer.progress import counted
 
 
-@click.command()
+@command
 @click.argument("trace_id", metavar="[ID]", required=False)
-@click.option(
-    "-n", "--limit", type=click.IntRange(1, 10**6), default=20, metavar="N", help="How many to list.  [default: 20]"
-)
+@click.option("-n", "--limit", type=click.IntRange(1, 10**6), default=20, metavar="N", help="How many.  [default: 20]")
 @click.option("--clear", is_flag=True, help="Delete them all.")
-@store_options
-@json_option
 def traces(trace_id: str | None, limit: int, clear: bool, json: bool) -> None:
     """List the gateway's latest calls, or show one."""
     if clear and trace_id:
         raise click.UsageError("--clear deletes every trace, so it takes no ID.")
-    with closing(open_gateway()) as gateway:
-        if clear:
-            cleared = gateway.traces.clear()
-            return print_json({"cleared": cleared}) if json else say(f"Deleted {counted(cleared, 'trace')}.")
-        if trace_id:
-            trace = gateway.traces.get(trace_id)
-            return print_json(trace) if json else _show(trace)
-        recent = [_summary(trace) for trace in gateway.traces.recent(limit)]
+    gateway = open_gateway()
+    if clear:
+        cleared = gateway.traces.clear()
+        return print_json({"cleared": cleared}) if json else say(f"Deleted {counted(cleared, 'trace')}.")
+    if trace_id:
+        trace = gateway.traces.get(trace_id)
+        return print_json(trace) if json else _show(trace)
+    recent = [_summary(trace) for trace in gateway.traces.recent(limit)]
     if json:
         return print_json({"traces": recent})
     if not recent:
@@ -40,28 +36,21 @@ def traces(trace_id: str | None, limit: int, clear: bool, json: bool) -> None:
     return print_table([columns, *([_facts(trace)[name] for name in columns] for trace in recent)])
 
 
-@click.command()
+@command
 @click.argument("trace_id", metavar="ID")
 @click.option("--model", metavar="A", help="Send it to this alias instead.")
 @click.option("--compare", metavar="A,B", help="Send it to each of these aliases, and show them side by side.")
-@store_options
-@json_option
 def replay(trace_id: str, model: str | None, compare: str | None, json: bool) -> None:
     """Send a traced call again, and show a summary."""
-    from dataclasses import asdict
-
     if model and compare:
         raise click.UsageError("Give --model or --compare, not both.")
-    with closing(open_gateway()) as gateway:
-        old, relay = gateway.traces.get(trace_id), gateway.relay()
-        aliases = [alias.strip() for alias in compare.split(",")] if compare else [model]
-        for alias in filter(None, aliases):
-            gateway.aliases.replicas(alias)  # so that a misspelt one costs no call
-        replays = [_summary(asdict(relay.loop.run(relay.replay(old, alias)))) for alias in aliases]
-    if json:
-        print_json({"replays": replays} if compare else replays[0])
-    else:
-        _side_by_side(replays)
+    gateway = open_gateway()
+    old, relay = gateway.traces.get(trace_id), gateway.relay()
+    aliases = [alias.strip() for alias in compare.split(",")] if compare else [model]
+    for alias in filter(None, aliases):
+        gateway.aliases.replicas(alias)  # This raises for a misspelt alias before any call is paid for.
+    replays = [_summary(asdict(relay.loop.run(relay.replay(old, alias)))) for alias in aliases]
+    print_json({"replays": replays} if compare else replays[0]) if json else _side_by_side(replays)
     sys.exit(any(each["outcome"] != "ok" for each in replays))
 
 
@@ -86,8 +75,7 @@ def _show(trace: dict[str, Any]) -> None:
     _side_by_side([trace])
     if trace["steps"]:
         columns = ["replica", "protocol", "outcome", "latency_ms"]
+        rows = ([number, *map(step.get, columns)] for number, step in enumerate(trace["steps"], 1))
         say("")
-        print_table(
-            [["attempt", *columns], *([n, *map(step.get, columns)] for n, step in enumerate(trace["steps"], 1))]
-        )
+        print_table([["attempt", *columns], *rows])
     say("\nThe request is kept: --json shows it." if trace["request"] else "\nOnly this summary is kept.")
