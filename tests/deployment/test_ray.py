@@ -21,11 +21,12 @@ SPACE = "[spaces.mine]\ndimension = 8\n[[spaces.mine.embedders]]\nid = 'e'\nalia
 
 @pytest.fixture(scope="module")
 def cluster():
-    pytest.importorskip("ray")  # It has no wheel for Intel Macs.
-    with pytest.MonkeyPatch.context() as patch, RayCluster() as running:
-        for name, value in RAY_ENVIRONMENT.items():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in RAY_ENVIRONMENT.items():  # Ray reads these when it is first imported.
             patch.setenv(name, value)
-        yield running
+        pytest.importorskip("ray")  # It has no wheel for Intel Macs.
+        with RayCluster() as running:
+            yield running
 
 
 def test_a_node_needs_nothing_of_the_drivers_disk(cluster, tmp_path):
