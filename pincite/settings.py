@@ -59,7 +59,7 @@ def pdf_passwords() -> list[str]:
 
 def settings_file(given: AnyPath | None) -> Path:
     file = given or os.environ.get("PINCITE_CONFIG") or "pincite.toml"
-    resolve(file)  # This only checks the path. Relative paths in a linked file must start from the link's folder.
+    resolve(file)  # This refuses a bad path. The result is unused, so that a link is not followed.
     return Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own method refuses "~draft.toml".
 
 

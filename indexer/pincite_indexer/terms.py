@@ -18,12 +18,12 @@ LANGUAGES = {
     "ru": "russian",
 }  # fmt: skip
 UNSPACED, OTHER = "cjk", "other"
-LONGEST_WORD = 80  # A word of this many bytes or more is not indexed.
+LONGEST_WORD = 80  # Tantivy drops a word of this many bytes or more.
 # An identifier, such as INV-0042, 3.11.4, read.csv, C++ or NOT, is also indexed whole, because tokenising and stemming
 # would break it up. The pattern covers only ASCII, which makes it several times faster.
 IDENTIFIER = r"[A-Za-z0-9_]+(?:(?:[-.:/'@]+[A-Za-z0-9_]+)+|[+#]+)|[A-Z]{2,}"
 
-_UNSPACED_RUN = re.compile(rf"[{HAN_AND_KANA}\u0e00-\u0e7f\uac00-\ud7af]+")  # It adds Thai and Korean.
+_UNSPACED_RUN = re.compile(rf"[{HAN_AND_KANA}\u0e00-\u0e7f\uac00-\ud7af]+")
 _GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")
 # This splits a file name such as AcmeReport2021 into its words.
 _JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")

@@ -42,7 +42,7 @@ def index(paths: tuple[str, ...], watch: bool, json: bool, **options: Any) -> No
     from pincite.settings import store_folder
     from pincite_indexer.sources.paths import check_exists, resolve
 
-    if not store_folder(given("store")).exists():  # No store should be made for a typo.
+    if not store_folder(given("store")).exists():  # A mistyped path must not create a store.
         for path in paths:
             check_exists(resolve(path))
     with open_store(create=bool(paths)) as store:

@@ -30,7 +30,6 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
 
 
 def _together(*options: Any) -> Callable[[Function], Function]:
-    """Combines several click options into one decorator."""
     return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
 
 
@@ -99,7 +98,7 @@ def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> No
                 if not isinstance(piece, str):
                     answer = piece
                 elif not json:
-                    say(piece, "bright_black", stderr=True, end="")  # This draft has not been checked yet.
+                    say(piece, "bright_black", stderr=True, end="")  # Its citations are not checked yet.
             if answer.model and not json:
                 say("\n", stderr=True)
             warn(answer.notes)

@@ -50,7 +50,6 @@ def listed(counts: dict[str, int]) -> str:
 
 
 def short(path: str) -> str:
-    """Returns the path relative to the current folder, if it is inside that folder."""
     return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
 
 

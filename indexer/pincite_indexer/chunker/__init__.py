@@ -25,7 +25,7 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
     load its tokenizer, this raises `Unavailable`.
     """
     room = min(ruler.room, MAX_CHUNK_TOKENS)
-    trail: list[Heading] = []  # These are the headings in force here. They carry over from page to page.
+    trail: list[Heading] = []  # The headings above a passage carry over from page to page.
     for part in parts:
         if part.picture:
             yield Chunk(None, part.page or None, part.place, picture=part.picture)

@@ -22,7 +22,7 @@ from pincite_indexer.workers.concurrency import in_threads, with_periodic_task
 log = logging.getLogger("pincite")
 
 BATCH_SIZE = 32
-MAX_REFUSALS = 20  # If a model refuses this many inputs, the fault is not in the inputs, so we stop sending them.
+MAX_REFUSALS = 20  # After this many refused inputs, the model is taken to be at fault.
 
 
 @dataclass

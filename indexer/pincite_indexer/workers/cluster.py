@@ -29,7 +29,7 @@ from pincite_indexer.workers.concurrency import in_threads
 from pincite_indexer.workers.jobs import MAX_FILE_BYTES, reason_for
 
 MAX_CORES = 256  # Each remote core takes two threads on this machine, so their number is capped.
-BYTES_PER_JOB = 8 * 2**20  # Each task copies its whole file, so it takes one more job for each 8 MiB of the file.
+BYTES_PER_JOB = 8 * 2**20  # Each task copies its whole file, so a big file's pages share tasks.
 WORKER_DIED = WorkerCrashedError, OutOfMemoryError
 
 
@@ -100,7 +100,7 @@ class RayWorkers:
         return tasks.Model(self._settings, replica, model.card), folders
 
     def _call(self, folders: list[Path], *task: object) -> Any:
-        """Runs a task on a node. If the node answers None, it lacks these model folders, so they are sent."""
+        """Runs a task on a node. A node that lacks the model's `folders` answers None, and is then sent them."""
         self._join()
         if (result := self._result({folder.name: None for folder in folders}, *task)) is None:
             with self._lock:
@@ -155,7 +155,7 @@ def _copy(source: Source) -> Any:
     """Puts the file in Ray's object store and returns a reference to it, or the reason why that failed."""
     file = Path(source.path)
     try:
-        content = b"" if source.size > MAX_FILE_BYTES else file.read_bytes()  # `read_file` refuses it by its size.
+        content = b"" if source.size > MAX_FILE_BYTES else file.read_bytes()  # `read_file` checks the size.
         return ray.put(tasks.FileCopy(content, file.stat().st_mtime_ns))
     except OSError as error:
         return reason_for(error)

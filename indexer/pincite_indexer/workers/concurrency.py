@@ -1,4 +1,4 @@
-"""Helps a loop keep several slow jobs going at once."""
+"""Keeps several slow jobs going at once."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator

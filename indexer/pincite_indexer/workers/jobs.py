@@ -27,7 +27,7 @@ OCR_SIDE = 2000  # A page's longer side gets this many pixels, which is about 18
 LABEL_WORDS = 20
 LONGEST_SIDE = 16_000
 PICTURE_SIDE = 1000
-MIN_OCR_LETTERS = 4  # A shorter text is only a page number, or noise from a photograph.
+MIN_OCR_LETTERS = 4  # Less text than this is only a page number, or noise.
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def scan_page(job: ScanJob) -> Scan | str:
         if job.ocr and max(image.size) == OCR_SIDE and (aspect := max(image.size) / min(image.size)) > 2:
             # A very long image, such as a receipt, is drawn larger, or its text would be too small to read.
             image = readers.render(file, job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE))
-        if not job.source.is_current():  # The result is stored by page hash, which may now be wrong.
+        if not job.source.is_current():  # These pixels may no longer match the job's page hash.
             return "its file changed while it was being read"
         darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()
         if lightest - darkest < 24:  # type: ignore[operator]
