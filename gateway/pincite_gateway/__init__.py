@@ -2,6 +2,6 @@
 
 import os
 
-# Left alone, ONNX Runtime and the hub's client report to their makers. Both read these as they load.
+# ONNX Runtime and the Hugging Face client send telemetry unless these variables are set before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

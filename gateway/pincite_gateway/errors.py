@@ -2,8 +2,6 @@
 
 
 class PinciteError(Exception):
-    """Anything that Pincite refuses or cannot do."""
-
     status = 500
     code = "internal_error"
 
@@ -30,7 +28,7 @@ class InvalidRequest(PinciteError):
 
 
 class InputRefused(InvalidRequest):
-    """A provider would not take the input that it was sent."""
+    """A provider refused the input that it was sent."""
 
     code = "provider_rejected"
 
@@ -51,7 +49,7 @@ class NotFound(PinciteError):
 
 
 class SpaceMismatch(PinciteError):
-    """Vectors from one embedding space met the index of another."""
+    """The vectors come from another model or space than those in the index."""
 
     status = 409
     code = "space_mismatch"
@@ -71,7 +69,7 @@ class StoreError(PinciteError):
 
 
 class IndexDown(StoreError):
-    """The server that holds the indexes cannot be used. The catalog is whole, and they catch up when it is back."""
+    """The index server cannot be used. Nothing is lost: the indexes catch up from the catalog when it is back."""
 
     status = 503
     code = "index_unavailable"
@@ -85,14 +83,14 @@ class Unavailable(PinciteError):
 
 
 class ProviderDown(Unavailable):
-    """A transport error, a 429 or a 5xx: another replica, or a later try, may well succeed."""
+    """A provider cannot be reached, or answered 429 or 5xx. Another replica or a later try may succeed."""
 
     status = 502
     code = "provider_unavailable"
 
 
 class ProviderFault(Unavailable):
-    """A provider refused our key, or its reply was wrong. Trying again would only repeat it."""
+    """A provider refused our key, or its reply was wrong. Trying again would not help."""
 
     status = 502
     code = "invalid_provider_response"

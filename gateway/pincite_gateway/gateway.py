@@ -8,26 +8,37 @@ from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest,
 
 
 class Gateway(Protocol):
-    def capabilities(self) -> list[EmbeddingSpace]:
-        """The spaces on offer. One whose model cannot be had is not."""
+    """A method raises `InvalidRequest` for an unknown space or alias, or for an input that the model refuses.
 
-    def space(self, space_id: str) -> EmbeddingSpace: ...
+    It raises `Unavailable` if the model cannot be fetched or reached, `SettingsError` if its settings are wrong, and
+    `SpaceMismatch` if a remote model no longer matches `probes`, which are the probe vectors that a store saved.
+    """
+
+    def capabilities(self) -> list[EmbeddingSpace]:
+        """Return every space on offer. A space that cannot be described is logged and left out."""
+
+    def space(self, space_id: str) -> EmbeddingSpace:
+        """Return the descriptor of the space `space_id`."""
 
     def ruler(self, space_id: str) -> Ruler:
-        """Measures text as the space's document embedder will."""
+        """Return a ruler that counts tokens as the space's document embedder does."""
 
     def probe(self, space_id: str, known: Probes) -> Probes:
-        """The probes of the space's remote embedders. Those that are `known` are checked."""
+        """Return the probe vectors of the space's remote embedders, after checking those that are already `known`."""
 
-    def embed(self, request: EmbedRequest, probes: Probes | None = None) -> EmbedResult: ...
+    def embed(self, request: EmbedRequest, probes: Probes | None = None) -> EmbedResult:
+        """Return the vector of the query in `request`, with the space and the embedder that made it."""
 
     def embed_documents(
         self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes | None = None
-    ) -> DocumentVectors: ...
+    ) -> DocumentVectors:
+        """Return one vector for each of `inputs`, which are all texts or all image files, and at least one."""
 
-    def rerank(self, query: str, passages: Sequence[str]) -> Relevance: ...
+    def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
+        """Return the cross-encoder's score for how well each of `passages` answers `query`."""
 
     def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
-        """The pieces of a chat model's reply, as they come. Closing it cancels the call."""
+        """Yield the reply of the chat model `alias` to `messages`, piece by piece. Closing it cancels the call."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connections, stop the plugins and save the traces."""

@@ -1,11 +1,10 @@
-"""The gateway itself. Its heavier parts load when they are first needed."""
+"""The `Gateway` in this process. NumPy and the relay are slow to import, so they load on first use."""
 
 from __future__ import annotations
 
 import logging
 import threading
 from collections.abc import Generator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,8 @@ from pincite_gateway.embedding.aliases import RERANKER, Aliases
 from pincite_gateway.embedding.query import QueryEmbedder
 from pincite_gateway.embedding.rerank import rerank
 from pincite_gateway.embedding.spaces import Spaces
-from pincite_gateway.errors import PinciteError
+from pincite_gateway.errors import PinciteError, SettingsError
+from pincite_gateway.providers import PROVIDERS
 from pincite_gateway.providers.chat import answer_request, text_of
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import GatewaySettings
@@ -21,6 +21,7 @@ from pincite_gateway.tracing.log import TraceLog
 from pincite_gateway.tracing.traces import Trace, Tracer
 from pincite_gateway.types import (
     DocumentVectors,
+    EmbedderConfig,
     EmbeddingSpace,
     EmbedRequest,
     EmbedResult,
@@ -38,7 +39,11 @@ log = logging.getLogger("pincite")
 
 class InProcessGateway:
     def __init__(self, settings: GatewaySettings, store: Path | None = None) -> None:
-        """With no `store`, it keeps no traces."""
+        """Traces are kept in the folder `store`, or not at all if it is None."""
+        for protocol in {each.protocol for replicas in settings.models.values() for each in replicas} - set(PROVIDERS):
+            raise SettingsError(
+                f"There is no protocol {protocol!r}. In the settings, use one of {', '.join(PROVIDERS)}."
+            )
         self.policy = settings.policy
         self.aliases = Aliases(settings)
         self.spaces = Spaces(settings.spaces, self.aliases)
@@ -75,10 +80,9 @@ class InProcessGateway:
 
     def probe(self, space_id: str, known: Probes) -> Probes:
         space = self.spaces[space_id]
-        remote = {
-            each.fingerprint: each for each in space.embedders if self.spaces.source(space, each)[1].protocol != "local"
-        }
-        return {key: self._encoder.probe(space, embedder, known.get(key)) for key, embedder in remote.items()}
+        remote = [each for each in space.embedders if self.spaces.source(space, each)[1].protocol != "local"]
+        encoders = {each.fingerprint: self._encoder(space, each) for each in remote}
+        return {key: encoder.probe(known.get(key)) for key, encoder in encoders.items()}
 
     def embed(self, request: EmbedRequest, probes: Probes | None = None) -> EmbedResult:
         return QueryEmbedder(self.spaces, self._encoder).embed(request, probes or {})
@@ -88,7 +92,7 @@ class InProcessGateway:
     ) -> DocumentVectors:
         space = self.spaces[space_id]
         embedder = space.embedder("document", modality_of(inputs[0]))
-        return DocumentVectors(space, embedder, self._encoder.encode(space, embedder, "document", inputs, probes or {}))
+        return DocumentVectors(space, embedder, self._encoder(space, embedder).encode("document", inputs, probes or {}))
 
     def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
         with self.tracer.record(Trace("rerank", RERANKER, summary={"count": len(passages)})):
@@ -96,7 +100,7 @@ class InProcessGateway:
 
     def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
         relay = self.relay()
-        for event in relay.loop.each(relay.chat_stream(answer_request(alias, messages), Trace("answer"))):
+        for event in relay.loop.iterate(relay.chat_stream(answer_request(alias, messages), Trace("answer"))):
             yield from text_of(event)
 
     def close(self) -> None:
@@ -104,8 +108,7 @@ class InProcessGateway:
             self._relay.loop.close()
         self.traces.close()
 
-    @cached_property
-    def _encoder(self) -> Encoder:
+    def _encoder(self, space: EmbeddingSpace, embedder: EmbedderConfig) -> Encoder:
         from pincite_gateway.embedding.encoder import Encoder
 
-        return Encoder(self.spaces, self.tracer, self.relay)
+        return Encoder(self.spaces, space, embedder, self.tracer, lambda *call: self.relay().vectors(*call))

@@ -1,11 +1,8 @@
-"""A gateway in another process, reached through the routes in http/space_routes.py."""
+"""The `Gateway` in another process, reached through the routes in http/space_routes.py."""
 
 import base64
-import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -22,11 +19,10 @@ from pincite_gateway.errors import (
     SpaceMismatch,
     Unavailable,
 )
-from pincite_gateway.providers.chat import SUMMARY_HEADER, answer_request, text_of
-from pincite_gateway.providers.events import DONE, Events
-from pincite_gateway.providers.retry_after import retry_after
+from pincite_gateway.providers.chat import DONE, SUMMARY_HEADER, answer_request, read_events, text_of
+from pincite_gateway.providers.refusals import retry_after
 from pincite_gateway.ruler import Ruler
-from pincite_gateway.system.network import proxy_for, tls_context
+from pincite_gateway.system.proxies import proxy_for, tls_context
 from pincite_gateway.types import (
     DocumentVectors,
     EmbedderConfig,
@@ -39,13 +35,16 @@ from pincite_gateway.types import (
     fingerprint,
 )
 
+_TIMEOUT = httpx.Timeout(600, connect=5)
+_ERRORS = {409: SpaceMismatch, 500: PinciteError, 503: Unavailable} | dict.fromkeys((400, 413, 422), InvalidRequest)
+
 
 class RemoteGateway:
     def __init__(self, urls: Sequence[str], key: str | None) -> None:
         self._urls = [url.rstrip("/").removesuffix("/v1") for url in urls]
         self._headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
+        self._headers[SUMMARY_HEADER.encode()] = b"1"
         self._clients: dict[str, httpx.Client] = {}
-        self._lock = threading.Lock()
 
     def capabilities(self) -> list[EmbeddingSpace]:
         return list(map(EmbeddingSpace.from_json, self._call("/v1/capabilities")["spaces"]))
@@ -54,15 +53,10 @@ class RemoteGateway:
         return EmbeddingSpace.from_json(self._call("/v1/spaces/describe", space_id=space_id))
 
     def ruler(self, space_id: str) -> Ruler:
-        """The tokenizer comes from the gateway, so that chunks are cut the same on either side."""
+        """The tokenizer comes from the gateway, so that this process needs no model files."""
         reply = self._call("/v1/spaces/ruler", space_id=space_id)
-        file = None
-        if text := reply["tokenizer"]:
-
-            def save(draft: Path) -> None:
-                (draft / "tokenizer.json").write_text(text, "utf-8")
-
-            file = files.cached(f"tokenizer-{fingerprint(text=text)}", save) / "tokenizer.json"
+        text = reply["tokenizer"]
+        file = text and files.cached_file(f"tokenizer-{fingerprint(text=text)}", "tokenizer.json", text.encode)
         return Ruler(reply["window"], file, reply["prefix"])
 
     def probe(self, space_id: str, known: Probes) -> Probes:
@@ -81,9 +75,8 @@ class RemoteGateway:
     ) -> DocumentVectors:
         import numpy as np
 
-        reply = self._call(
-            "/v1/spaces/documents", space_id=space_id, inputs=list(map(_item, inputs)), probes=_encoded(probes)
-        )
+        items = list(map(_item, inputs))
+        reply = self._call("/v1/spaces/documents", space_id=space_id, inputs=items, probes=_encoded(probes))
         matrix = np.frombuffer(base64.b64decode(reply["vectors"]), "<f4").reshape(len(inputs), -1)
         return DocumentVectors(*_descriptors(reply), matrix)
 
@@ -92,36 +85,30 @@ class RemoteGateway:
         return Relevance(reply["scores"], tuple(reply["languages"]))
 
     def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
-        with closing(self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)) as response:
-            with suppress(httpx.HTTPError):
-                for data in chain.from_iterable(map(Events().feed, response.iter_bytes())):
-                    if data == DONE:
-                        return
-                    if "error" in (event := orjson.loads(data)):
-                        raise ProviderDown(event["error"]["message"])
-                    yield from text_of(event)
-            raise ProviderDown("The gateway's stream ended before its answer did.")
+        response = self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)
+        with closing(response), suppress(httpx.HTTPError), read_events(response.iter_bytes()) as events:
+            for data in filter(None, (event.data for event in events)):
+                if data == DONE:
+                    return
+                if "error" in (chunk := orjson.loads(data)):
+                    raise ProviderDown(chunk["error"]["message"])
+                yield from text_of(chunk)
+        raise ProviderDown("The gateway's stream ended before its answer did. Try again.")
 
     def close(self) -> None:
         for client in list(self._clients.values()):
             client.close()
 
     def _client(self, url: str) -> httpx.Client:
-        """Each URL has its own, because one may need a proxy that another must not go through."""
-        with self._lock:
-            if url not in self._clients:
-                proxy = proxy_for(parsed := httpx.URL(url))
-                context = tls_context(parsed, proxy)
-                if proxy and proxy.url.scheme == "https":
-                    proxy.ssl_context = context
-                self._clients[url] = httpx.Client(
-                    headers=self._headers,
-                    timeout=httpx.Timeout(600, connect=5),
-                    proxy=proxy,
-                    verify=context,
-                    trust_env=False,
-                )
-            return self._clients[url]
+        """Each URL has its own client, because one URL may need a proxy that another must not use."""
+        if url not in self._clients:
+            proxy = proxy_for(parsed := httpx.URL(url))
+            context = tls_context(parsed, proxy)
+            if proxy and proxy.url.scheme == "https":
+                proxy.ssl_context = context
+            client = httpx.Client(headers=self._headers, timeout=_TIMEOUT, proxy=proxy, verify=context, trust_env=False)
+            self._clients.setdefault(url, client)
+        return self._clients[url]
 
     def _call(self, route: str, **body: object) -> Any:
         try:
@@ -130,16 +117,14 @@ class RemoteGateway:
             raise ProviderFault("The gateway does not answer as Pincite does. Check gateway.url.") from None
 
     def _send(self, route: str, body: dict[str, Any], *, stream: bool = False) -> httpx.Response:
-        failure: PinciteError = ProviderDown("No gateway URL is set.")
+        failure: PinciteError = ProviderDown("No gateway URL is set. Set gateway.url.")
         for url in self._urls:
             try:
                 client = self._client(url)
-                request = client.build_request(
-                    "POST" if body else "GET", url + route, json=body or None, headers={SUMMARY_HEADER: "1"}
-                )
+                request = client.build_request("POST" if body else "GET", url + route, json=body or None)
                 response = client.send(request, stream=stream)
                 if response.status_code == 200:
-                    self._urls = [url, *(other for other in self._urls if other != url)]  # stay with one that works
+                    self._urls = list(dict.fromkeys([url, *self._urls]))  # The next call tries this URL first.
                     return response
                 response.read()
                 failure = _error(response)
@@ -155,7 +140,7 @@ class RemoteGateway:
 
 
 def _error(response: httpx.Response) -> PinciteError:
-    """The error that the gateway raised, raised again on this side."""
+    """Rebuild the error that the remote gateway raised, so that callers can handle it as a local one."""
     status = response.status_code
     try:
         error = orjson.loads(response.content)["error"]
@@ -168,15 +153,7 @@ def _error(response: httpx.Response) -> PinciteError:
         return ProviderDown(message, status=status, retry_after=retry_after(response.headers), **details)
     if status < 500 and details.get("code") == InputRefused.code:
         return InputRefused(message, status=status, **details)
-    kinds = {
-        400: InvalidRequest,
-        409: SpaceMismatch,
-        413: InvalidRequest,
-        422: InvalidRequest,
-        500: PinciteError,
-        503: Unavailable,
-    }
-    return kinds.get(status, ProviderFault)(message, **details)
+    return _ERRORS.get(status, ProviderFault)(message, **details)
 
 
 def _item(content: str | bytes) -> dict[str, str]:

@@ -11,9 +11,9 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 from pincite_gateway.errors import Unavailable
 
-# With no tokenizer at hand, guess high: a token for each four ASCII letters, and for each other character.
+# Without a tokenizer we overestimate: each run of four ASCII letters, and each other character, counts as a token.
 _GUESSED_TOKEN = re.compile(r"[A-Za-z]{1,4}|\S")
-# WordPiece reads any word of over 100 letters as one unknown token, so size is bounded by characters too.
+# WordPiece reads any word of over 100 letters as one unknown token, so the count also depends on characters.
 MAX_CHARACTERS_PER_TOKEN = 16
 
 
@@ -21,7 +21,7 @@ MAX_CHARACTERS_PER_TOKEN = 16
 def load_tokenizer(file: Path) -> CompiledTokenizer:
     try:
         tokenizer = Tokenizer.from_file(file)
-    except Exception as error:  # the library raises nothing narrower
+    except Exception as error:  # The tokenizers library raises plain Exception.
         raise Unavailable(f"Cannot load the model's tokenizer: {error}. Fetch or save the model again.") from error
     # A tokenizer.json often asks to be cut at 128 tokens, whatever the model's real window is.
     tokenizer.truncation = None
@@ -31,13 +31,17 @@ def load_tokenizer(file: Path) -> CompiledTokenizer:
 
 @dataclass(frozen=True)
 class Ruler:
-    """A tokenizer and a window. It is small, so it can be sent to another process."""
+    """A ruler counts tokens for a model that reads `window` tokens at once, and wants `prefix` before each text.
+
+    With no `tokenizer` file it estimates the counts. If the file cannot be loaded, counting raises `Unavailable`.
+    """
 
     window: int
     tokenizer: Path | None = None
     prefix: str = ""
 
     def count(self, text: str) -> int:
+        """Return the number of tokens in `text`, without the prefix and the special tokens."""
         if self.tokenizer is None:
             return len(_GUESSED_TOKEN.findall(text))
         tokens = len(load_tokenizer(self.tokenizer).encode(text, add_special_tokens=False))
@@ -45,16 +49,16 @@ class Ruler:
 
     @property
     def room(self) -> int:
-        """The tokens left for text, after the prefix and the model's start and end marks."""
+        """Return the token budget for a text: the window, less the prefix and the start and end tokens."""
         return self.window - (self.count(self.prefix) if self.prefix else 0) - 2
 
     def cut(self, text: str, room: int, start: int = 0) -> Iterator[tuple[int, int, int]]:
-        """Cover `text` with pieces of about equal size that fit `room`: (start, end, tokens) for each."""
+        """Split `text` into even pieces of up to `room` tokens. Yield each (start, end, tokens), offset by `start`."""
         tokens = self.count(text)
         if tokens <= room or len(text) == 1:
             yield start, start + len(text), tokens
             return
-        pieces = math.ceil(1.1 * tokens / room)  # a little slack, so that few pieces need a second cut
+        pieces = math.ceil(1.1 * tokens / room)  # With 10% of slack, few pieces need a second cut.
         step = max(len(text) // pieces, 1)
         left = 0
         for number in range(1, pieces + 1):
@@ -65,7 +69,7 @@ class Ruler:
 
 
 def _break_before(text: str, position: int, reach: int) -> int:
-    """The best place to cut, up to `reach` before `position`: a line's end, else a space, else right there."""
+    """Return where to cut: after a line break or a space within `reach` before `position`, or else at `position`."""
     for separator in "\n ":
         found = text.rfind(separator, position - reach, position)
         if found > 0:

@@ -1,18 +1,17 @@
-"""The gateway's part of the settings file. Plain dataclasses: only a user who has a file pays to check it."""
+"""The gateway's part of the settings file. It uses plain dataclasses, so pydantic loads only if there is a file."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pincite_gateway.providers import PROVIDERS
 from pincite_gateway.types import Metric, Modality, Normalization, Role
 
 Precision = Literal["int8", "float32"]
 
 
 def checked(default: Any, **limits: float) -> Any:
-    """A field with limits, named as pydantic names them: gt, ge, le, min_length."""
+    """Declare a field with limits, which have pydantic's names: gt, ge, le and min_length."""
     return field(default=default, metadata=limits)
 
 
@@ -32,8 +31,9 @@ class Policy(Section):
     trace_retention_days: float = checked(30, ge=0)
 
 
-# The built-in protocols each refuse the others' keys. Any other may use whichever it likes.
+_BASE_URL = r"https?://(\[[\w:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?(\?\S*)?"
 _REQUIRED = {"openai": "base_url", "plugin": "command"}
+# A built-in protocol refuses the keys of the other two. A protocol that you add may use any key.
 _OWN_KEYS = {
     "openai": ("base_url", "api_key_env"),
     "plugin": ("command", "env"),
@@ -43,7 +43,7 @@ _OWN_KEYS = {
 
 @dataclass(frozen=True)
 class Replica(Section):
-    """One place where an alias's model runs."""
+    """A replica is one place where an alias's model runs. Its prices are for a million tokens."""
 
     protocol: str
     model: str
@@ -51,7 +51,7 @@ class Replica(Section):
     embedding_response_models: tuple[str, ...] = ()
     max_batch: int | None = checked(None, gt=0)
     timeout_seconds: float = checked(120, gt=0)
-    input_price: float | None = checked(None, ge=0)  # for a million tokens
+    input_price: float | None = checked(None, ge=0)
     output_price: float | None = checked(None, ge=0)
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     base_url: str = ""
@@ -63,17 +63,13 @@ class Replica(Section):
     matryoshka: bool = False
 
     def __post_init__(self) -> None:
-        if self.protocol not in PROVIDERS:
-            raise ValueError(f"there is no protocol {self.protocol!r}; use one of {', '.join(PROVIDERS)}")
         if not getattr(self, required := _REQUIRED.get(self.protocol, "model")):
             raise ValueError(f"protocol {self.protocol!r} needs `{required}`")
         for protocol in _OWN_KEYS.keys() - {self.protocol} if self.protocol in _OWN_KEYS else ():
             for key in _OWN_KEYS[protocol]:
                 if getattr(self, key) != getattr(Replica, key):
                     raise ValueError(f"`{key}` is for protocol {protocol!r} only")
-        if self.base_url and not re.fullmatch(
-            r"https?://(\[[\w:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?(\?\S*)?", self.base_url
-        ):
+        if self.base_url and not re.fullmatch(_BASE_URL, self.base_url):
             raise ValueError("`base_url` must look like http://127.0.0.1:11434/v1, with no password in it")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` is the name of an environment variable, never the key itself")
@@ -111,4 +107,4 @@ class GatewaySettings(Section):
     policy: Policy = field(default_factory=Policy)
     models: dict[str, tuple[Replica, ...]] = field(default_factory=dict)
     spaces: dict[str, SpaceSettings] = field(default_factory=dict)
-    folder: Path = Path()  # the settings file's own, which its relative paths start from
+    folder: Path = Path()  # Relative paths start from this folder, which holds the settings file.

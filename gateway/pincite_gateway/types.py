@@ -1,4 +1,4 @@
-"""The contract's types. Their one rule: no vector travels without the space that it belongs to."""
+"""The gateway's types. Vectors always come with their space, so that an index can refuse those of another."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ import orjson
 
 from pincite_gateway.errors import InvalidRequest
 
-if TYPE_CHECKING:  # reading files and keyword search do without NumPy, and start sooner for it
+if TYPE_CHECKING:  # Reading files and keyword search do not need NumPy, so they start sooner without it.
     import numpy as np
     from numpy.typing import NDArray
 
-Matrix: TypeAlias = "NDArray[np.float32]"  # one row for each input
-Probes = Mapping[str, bytes]  # for each remote embedder's fingerprint, its float32 vectors for the probes
+Matrix: TypeAlias = "NDArray[np.float32]"  # The shape is (inputs, dimension).
+Probes = Mapping[str, bytes]  # This maps a remote embedder's fingerprint to its float32 probe vectors.
 Modality = Literal["text", "image"]
 Role = Literal["query", "document"]
 Metric = Literal["cosine", "dot", "l2"]
@@ -27,7 +27,7 @@ DOCUMENT_EMBEDDING_MODALITIES: tuple[Modality, ...] = ("text", "image")
 
 @dataclass(frozen=True)
 class EmbedderConfig:
-    """One way into a space: a model, and all that is done around it."""
+    """An embedder is a model with its preprocessing. The fingerprint is a hash of all that affects its vectors."""
 
     id: str
     roles: tuple[Role, ...]
@@ -36,7 +36,7 @@ class EmbedderConfig:
     revision: str | None
     preprocessing: dict[str, Any] = field(hash=False)
     fingerprint: str
-    languages: tuple[str, ...] = ()  # that its model knows; none means any
+    languages: tuple[str, ...] = ()  # This is empty for a multilingual model.
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> EmbedderConfig:
@@ -46,7 +46,7 @@ class EmbedderConfig:
 
 @dataclass(frozen=True)
 class EmbeddingSpace:
-    """A set of vectors that can be compared with each other."""
+    """A space is a set of vectors that can be compared with each other."""
 
     id: str
     version: int
@@ -61,18 +61,18 @@ class EmbeddingSpace:
 
     @property
     def lanes(self) -> list[Modality]:
-        """The modalities in which this space embeds documents."""
+        """A lane is a modality in which this space embeds documents."""
         return [lane for lane in DOCUMENT_EMBEDDING_MODALITIES if self.embedders_for("document", lane)]
 
     def embedders_for(self, role: Role, modality: Modality) -> list[EmbedderConfig]:
         return [each for each in self.embedders if role in each.roles and modality in each.modalities]
 
     def embedder(self, role: Role, modality: Modality) -> EmbedderConfig:
-        """The one embedder for this job. With two, nobody could say which had made a vector."""
+        """Return the embedder for this role and modality. Raise `InvalidRequest` unless there is exactly one."""
         found = self.embedders_for(role, modality)
         if not found:
             raise InvalidRequest(
-                f"Space {self.id!r} has no {role} embedder for {modality} input. Choose a space that has.",
+                f"Space {self.id!r} has no {role} embedder for {modality} input. Choose another space.",
                 code="no_embedder",
             )
         if len(found) > 1:
@@ -91,7 +91,7 @@ class EmbeddingSpace:
 
 @dataclass(frozen=True)
 class EmbedRequest:
-    """A query to embed: a text, or the bytes of an image file."""
+    """The `input` is the query to embed: a text, or the bytes of an image file."""
 
     request_id: str
     space_id: str
@@ -114,8 +114,6 @@ class EmbedResult:
 
 @dataclass(frozen=True)
 class DocumentVectors:
-    """What `EmbedResult` is for a query, for a batch of chunks."""
-
     space: EmbeddingSpace
     embedder: EmbedderConfig
     matrix: Matrix
@@ -126,13 +124,13 @@ def modality_of(content: str | bytes) -> Modality:
 
 
 def fingerprint(**facts: object) -> str:
-    """A short name for a set of facts that is the same on every machine."""
+    """Return a short hash of the facts, which is the same on every machine."""
     return hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
 class Relevance:
-    """A reranker's logit for each passage: above 0, it more likely answers the query than not."""
+    """Each score is a reranker's logit: a passage above 0 more likely answers the query than not."""
 
     scores: list[float]
-    languages: tuple[str, ...]  # that the reranker knows; none means any
+    languages: tuple[str, ...]  # This is empty for a multilingual reranker.

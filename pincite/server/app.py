@@ -20,10 +20,9 @@ from pincite.settings import pdf_passwords
 from pincite.store import Store
 from pincite_gateway.errors import InvalidRequest, PinciteError, StoreError
 from pincite_gateway.gateway import Gateway
-from pincite_gateway.http import openai_routes, schemas, space_routes
-from pincite_gateway.http.access import SIGN_IN, is_loopback
-from pincite_gateway.http.guard import Guard
-from pincite_gateway.http.metrics import Metrics
+from pincite_gateway.http import metrics, openai_routes, schemas, space_routes
+from pincite_gateway.http.access import is_loopback
+from pincite_gateway.http.guard import Guard, RouteRule
 from pincite_gateway.http.replies import error_reply, handle_errors
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Policy
@@ -35,6 +34,17 @@ from pincite_web.site import Site
 log = logging.getLogger("pincite")
 
 DRAIN_SECONDS = 30
+HEALTH_PATHS = ("/healthz", "/readyz")
+# A route with no rule here needs the key, and takes a body of up to policy.max_body_bytes.
+RULES = {
+    **openai_routes.RULES,
+    **space_routes.RULES,
+    **pincite_retriever.routes.RULES,
+    "PUT /v1/documents/*": RouteRule("max_image_body_bytes"),
+    "POST /picture": RouteRule("max_image_body_bytes"),
+    "POST /library": RouteRule("max_upload_bytes"),
+    **{f"{method} {path}": RouteRule(guarded=False) for method in ("GET", "HEAD") for path in HEALTH_PATHS},
+}
 
 
 def create_app(
@@ -47,7 +57,7 @@ def create_app(
     spaces: Sequence[str] = (),
     watcher: threading.Thread | None = None,
 ) -> Guard:
-    """With no `store` it is a gateway alone, and with no `gateway_routes` a retriever alone."""
+    """With no `store` the server is only a gateway, and with no `gateway_routes` it is only a retriever."""
     own = gateway if isinstance(gateway, InProcessGateway) else None
     background = Background(store, spaces) if store else None
     threads = [thread for thread in (watcher, background and background.thread) if thread]
@@ -74,16 +84,15 @@ def create_app(
         lifespan=lifespan,
         responses=schemas.ERRORS,
     )
-    guard = Guard(openai_routes.with_shortcut(app, own) if own and gateway_routes else app, policy, _key(), _refuse)
+    inner = openai_routes.with_shortcut(app, own) if own and gateway_routes else app
+    guard = Guard(inner, policy, _key(), RULES, signin_page.admits_browser, _refuse)
     handle_errors(app, _refuse)
     routers: list[APIRouter] = []
     if gateway_routes:
         routers += [openai_routes.routes(own)] if own else []
         routers += [space_routes.routes(gateway)]
     if own:
-        metrics = Metrics(own, lambda: guard.in_flight)
-        guard.on_refusal = lambda code: metrics.refusals.labels(code).inc()
-        routers += [metrics.routes()]
+        routers += [metrics.routes(own, guard)]
     if store and background:
         routers += [
             pincite_retriever.routes.routes(store.retriever, store.asker),
@@ -103,7 +112,7 @@ def create_app(
 
     @app.get("/readyz", tags=["operations"])
     def readyz() -> dict[str, str]:
-        """It can take requests, its store can be read, and its background threads are running."""
+        """The server can take requests, its store can be read, and its background threads are running."""
         for thread in threads:
             if not thread.is_alive():
                 message = f"The server's {thread.name} thread has died. Its log says why; restart it."
@@ -112,10 +121,10 @@ def create_app(
             if store:
                 store.reader().summary()
         except StoreError:
-            raise PinciteError("The store cannot be read. A search says why.", status=503, code="not_ready") from None
+            raise PinciteError("The store cannot be read. Search to see why.", status=503, code="not_ready") from None
         return {"status": "ok"}
 
-    reference.declare_key(app)
+    reference.declare_key(app, HEALTH_PATHS)
     return guard
 
 
@@ -146,7 +155,7 @@ def serve(app: Guard, listener: socket.socket, on_ready: Callable[[str], object]
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn drains first, then passes the signal on
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn finishes open calls, then raises the signal again.
     host, port, *_ = listener.getsockname()
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("Serving on %s (Ctrl-C stops it)", address)
@@ -160,7 +169,8 @@ def _refuse(request: Request, error: PinciteError) -> Response:
     if path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
         return error_reply(error)
     if error.status == 401:
-        return RedirectResponse(url(SIGN_IN, next=request.method == "GET" and f"{path}?{query}".rstrip("?")), 303)
+        back = request.method == "GET" and f"{path}?{query}".rstrip("?")
+        return RedirectResponse(url(signin_page.PATH, next=back), 303)
     return pages.error_page(error)
 
 

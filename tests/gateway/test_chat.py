@@ -48,6 +48,19 @@ def test_a_stream_that_breaks_later_ends_in_an_error_and_does_not_fall_back(gate
     assert first == chunk("Hel") and "ended before" in last["error"]["message"] and not provider.calls["b"]
 
 
+def test_an_event_of_over_a_mebibyte_is_refused(gateway, provider):
+    provider.scripts["a"] = lambda body: iter([chunk("Hel"), chunk("o" * 2**20, "stop"), "[DONE]"])
+    assert events(gateway.chat(stream=True))[-1]["error"]["code"] == "chat_response_too_large"
+
+
+@pytest.mark.parametrize("content_type", ["text/event-stream", "text/plain; charset=latin-1"])
+def test_a_stream_may_hold_comments_and_pings_and_have_any_content_type(gateway, provider, content_type):
+    last = chunk("Grüße\u2028", "stop")
+    stream = f": waiting\n\nevent: ping\n\ndata:{json.dumps(last, ensure_ascii=False)}\n\ndata: [DONE]\n\n"
+    provider.scripts["a"] = lambda body: f"HTTP/1.0 200 OK\r\nContent-Type: {content_type}\r\n\r\n{stream}".encode()
+    assert events(gateway.chat(stream=True)) == [last, "[DONE]"]
+
+
 def test_chat_may_fall_back_to_another_model(gateway, provider):
     provider.scripts["a"] = lambda body: (500, {})
     assert gateway.chat("other-model").json()["model"] == "another"

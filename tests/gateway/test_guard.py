@@ -1,5 +1,8 @@
 """Who may reach the server, and with how much."""
 
+from contextlib import closing
+from http.client import HTTPConnection
+
 import pytest
 
 from tests.helpers import cli, server
@@ -33,6 +36,23 @@ def test_a_big_body_is_refused_by_name(sample_server):
     reply = sample_server.post("/v1/search", json={"query": "x" * 300_000})
     assert reply.status_code == 413
     assert "262144" in reply.text and "policy.max_body_bytes" in reply.text
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "setting"),
+    [
+        *[("POST", path, "max_body_bytes") for path in ("/v1/embeddings", "/v1/ask", "/v1/spaces/ruler", "/signin")],
+        *[("POST", f"/v1/{path}", "max_image_body_bytes") for path in ("search", "embed", "rerank", "spaces/probe")],
+        *[("POST", path, "max_image_body_bytes") for path in ("/v1/spaces/documents", "/picture")],
+        ("PUT", "/v1/documents/a/b.md", "max_image_body_bytes"),
+        ("POST", "/library", "max_upload_bytes"),
+    ],
+)
+def test_each_route_has_its_own_body_limit(sample_server, method, path, setting):
+    with closing(HTTPConnection("127.0.0.1", sample_server.base_url.port, timeout=10)) as connection:
+        connection.request(method, path, headers={"Content-Length": str(2**40)})
+        reply = connection.getresponse()
+        assert reply.status == 413 and f"policy.{setting}." in reply.read().decode()
 
 
 def test_a_port_in_use_is_explained(sample_server):

@@ -63,7 +63,7 @@ def test_text_for_this_machine_never_goes_through_a_proxy(proxy, greet, bound, h
 
 
 def test_which_hosts_are_sent_to_the_proxy(proxy, monkeypatch):
-    from pincite_gateway.system.network import proxy_for
+    from pincite_gateway.system.proxies import proxy_for
 
     monkeypatch.setenv("no_proxy", ".corp.invalid,ports.invalid:81")
     direct = ["127.1", "[::1]", "[::]", "[::ffff:127.0.0.1]", "localhost.", "ollama.localhost"]

@@ -36,8 +36,8 @@ def tiny_clip(tmp_path_factory):
 def test_clips_tokenizer_preprocessing_and_towers_match_the_reference(tiny_clip, layout):
     reference, model = (np.load(tiny_clip / "reference.npz"), LocalModel(str(tiny_clip / layout), None, "float32"))
     assert list(map(model.tokenize, TEXTS)) == json.loads((tiny_clip / "ids.json").read_text())
-    assert model.card.picture == BUILT_IN["clip-vit-b32"].picture
-    prepared = np.array([pixels(data, model.card.picture).transpose(2, 0, 1) for data in PHOTOS])
+    assert model.card.image == BUILT_IN["clip-vit-b32"].image
+    prepared = np.array([pixels(data, model.card.image).transpose(2, 0, 1) for data in PHOTOS])
     assert np.abs(prepared - reference["pixels"]).max() < 0.04  # two steps of 255
     for precision, least in [("float32", 0.99999), ("int8", 0.99)]:
         gateway = local_gateway(tiny_clip / layout, precision=precision)

@@ -1,10 +1,10 @@
 """The API's reference page, drawn from its OpenAPI document. FastAPI's own would load scripts from another host."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Response
 
-from pincite_gateway.http.guard import OPEN_PATHS
 from pincite_web.rendering import render
 
 
@@ -18,15 +18,15 @@ def routes(app: FastAPI) -> APIRouter:
     return router
 
 
-def declare_key(app: FastAPI) -> None:
-    """The guard stands outside FastAPI, which therefore cannot know of the key."""
+def declare_key(app: FastAPI, open_paths: Sequence[str]) -> None:
+    """Add the bearer key to the OpenAPI document. FastAPI cannot, because the guard checks the key outside it."""
     generate = app.openapi
 
     def with_key() -> dict[str, Any]:
         document = generate()
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        document["security"] = [{"key": []}, {}]  # it is needed only where one is set
-        for path in OPEN_PATHS:
+        document["security"] = [{"key": []}, {}]  # The empty choice is for a server that has no key.
+        for path in open_paths:
             document["paths"][path]["get"]["security"] = []
         return document
 

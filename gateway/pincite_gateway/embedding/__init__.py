@@ -1,1 +1,1 @@
-"""Embedding: from a space's ID and an input to a vector, with that space's own model and preprocessing."""
+"""Embedding turns a space's ID and an input into a vector, with that space's own model and preprocessing."""

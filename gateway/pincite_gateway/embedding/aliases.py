@@ -1,25 +1,21 @@
-"""Aliases: the names that callers use for models, each with its replicas in order of preference."""
+"""An alias is the name that callers use for a model. It lists the model's replicas in order of preference."""
 
-from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, Card
+from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER
 from pincite_gateway.engine.model import LocalModel
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.settings import GatewaySettings, Precision, Replica
+from pincite_gateway.settings import GatewaySettings, Replica
 
 RERANKER = "reranker"
-
-
-def _precision(card: Card) -> Precision:
-    """What int8 does to CLIP's real weights has not been measured."""
-    return "float32" if card.family == "clip" else "int8"
 
 
 class Aliases:
     def __init__(self, settings: GatewaySettings) -> None:
         self.folder = settings.folder
+        # CLIP runs in float32, because the effect of int8 on its real weights has not been measured.
         built_in = {
-            alias: (Replica("local", card.model, precision=_precision(card)),) for alias, card in BUILT_IN.items()
+            alias: (Replica("local", card.model, precision="float32" if card.family == "clip" else "int8"),)
+            for alias, card in (BUILT_IN | {RERANKER: CROSS_ENCODER}).items()
         }
-        built_in[RERANKER] = (Replica("local", CROSS_ENCODER.model),)
         self._replicas = built_in | {alias: replicas for alias, replicas in settings.models.items() if replicas}
         self._local = {
             replica: LocalModel(replica.model, replica.revision, replica.precision)
@@ -42,7 +38,7 @@ class Aliases:
         return self._replicas[alias]
 
     def embedding_replicas(self, alias: str) -> tuple[Replica, ...]:
-        """Falling back to another chat model gives another answer. To another embedding model, a wrong one."""
+        """Return the alias's replicas, which must all run one model: vectors of two models cannot be compared."""
         replicas = self.replicas(alias)
         kinds = {
             (r.protocol, r.model, frozenset(r.embedding_response_models), r.revision, r.precision) for r in replicas

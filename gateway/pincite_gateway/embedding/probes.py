@@ -1,8 +1,6 @@
-"""Probes: fixed inputs whose vectors a store remembers.
+"""Probes are fixed inputs whose vectors a store saves, to detect a remote model that was swapped behind its name.
 
-A remote model's name proves nothing, since the weights behind it can be swapped. So one probe rides
-along in every request, and the reply is believed only if the probe's vector is still the same. Hosted
-models give an odd vector now and then, so a reply that fails is thrown away and asked for again.
+One probe is added to every request, and the reply is used only if the probe's vector is unchanged.
 """
 
 import base64
@@ -12,15 +10,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 
+from pincite_gateway.embedding.spaces import NEW_SPACE_ADVICE
 from pincite_gateway.errors import SpaceMismatch
 from pincite_gateway.types import EmbedderConfig, Matrix, Modality
 
-# The distance allowed, for vectors of length 1. It is a cosine of 0.99; other hardware moves them far less.
+# Unit vectors this far apart have a cosine of 0.99. The same model on other hardware differs far less.
 TOLERANCE = 0.14
-TRIES = 3  # a probe that has moved this many times in a row is no accident
+TRIES = 3
 _TEXTS = ["The river froze early that winter.", "Invoice 4417 is due in 30 days.", "Où est la gare? 車站在哪裡?"]
 
 
@@ -34,8 +34,15 @@ class Probe:
     input: str
     expected: Matrix
 
+    @classmethod
+    def at_random(cls, embedder: EmbedderConfig, modality: Modality, known: bytes, dimension: int) -> Self:
+        inputs = probe_inputs(embedder)
+        if len(known) != 4 * dimension * len(inputs):
+            raise SpaceMismatch(f"The probes that were given are not those of the embedder {embedder.id!r}.")
+        number = random.choice([number for number, (kind, _) in enumerate(inputs) if kind == modality])
+        return cls(embedder, inputs[number][1], np.frombuffer(known, "<f4").reshape(len(inputs), -1)[number])
+
     def check(self, vector: Matrix) -> None:
-        name = f"The model behind {self.embedder.id!r} ({self.embedder.model})"
         if vector.shape != self.expected.shape:
             problem = f"now makes vectors of {len(vector)} dimensions, and the index holds {len(self.expected)}"
         elif (moved := distance(vector, self.expected)) > TOLERANCE:
@@ -43,41 +50,31 @@ class Probe:
         else:
             return
         raise ProbeMoved(
-            f"{name} {problem}. Nothing from it was used. Restore the old model, or give the new one "
-            "a space ID of its own and fill it with `pincite index PATH --space ID`."
+            f"The model behind {self.embedder.id!r} ({self.embedder.model}) {problem}. Its reply was not used. "
+            f"Restore the old model, or give the new one {NEW_SPACE_ADVICE}."
         )
 
 
 def distance(vectors: Matrix, expected: Matrix) -> float:
-    """How far a vector has moved, as a share of its length. Of several vectors, the one that has moved most counts."""
+    """Return the largest Euclidean distance of a vector from its expected value, relative to that value's length."""
     return float(np.max(np.linalg.norm(vectors - expected, axis=-1) / np.linalg.norm(expected, axis=-1)))
 
 
-def despite_noise(attempt: Callable[[], Matrix]) -> Matrix:
-    """Only an attempt in which every probe passed gives a result, so trying again lets no swapped model in."""
+def with_retries(attempt: Callable[[], Matrix]) -> Matrix:
+    """Hosted models sometimes return an outlier, so a probe must fail `TRIES` times in a row to be reported."""
     for _ in range(TRIES - 1):
         with suppress(ProbeMoved):
             return attempt()
     return attempt()
 
 
-def any_probe(embedder: EmbedderConfig, modality: Modality, known: bytes, dimension: int) -> Probe:
-    inputs = probe_inputs(embedder)
-    if len(known) != 4 * dimension * len(inputs):
-        raise SpaceMismatch(f"The probes that were given are not those of the embedder {embedder.id!r}.")
-    number = random.choice([number for number, (kind, _) in enumerate(inputs) if kind == modality])
-    return Probe(embedder, inputs[number][1], np.frombuffer(known, "<f4").reshape(len(inputs), -1)[number])
-
-
 def probe_inputs(embedder: EmbedderConfig) -> list[tuple[Modality, str]]:
-    """Stores keep vectors for exactly these, in this order. They can never change."""
-    return [
-        (kind, each) for kind in sorted(embedder.modalities) for each in (_TEXTS if kind == "text" else [_picture()])
-    ]
+    """Stores save the vectors of exactly these inputs in this order, so the inputs must never change."""
+    return [(kind, each) for kind in sorted(embedder.modalities) for each in (_TEXTS if kind == "text" else [_image()])]
 
 
 def data_url(image: bytes) -> str:
-    """Upright and in a format that any server reads, so that it sees what the local engine would."""
+    """Encode an image as an upright JPEG, so that a remote model sees what the local engine would see."""
     from pincite_gateway.engine.images import as_seen, open_image
 
     seen, file = as_seen(open_image(image), at_least=1024), io.BytesIO()
@@ -87,7 +84,7 @@ def data_url(image: bytes) -> str:
 
 
 @cache
-def _picture() -> str:
+def _image() -> str:
     from PIL import Image
 
     rows, columns = np.indices((64, 64), np.uint8) * 4

@@ -1,4 +1,4 @@
-"""The spaces on offer: those in the settings, and one of the same name for each local alias."""
+"""Describes the spaces on offer: those in the settings, and one for each local alias, under the alias's name."""
 
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, Role, fingerpr
 
 DEFAULT_SPACE = "minilm"
 DEFAULT_IMAGE_SPACES = ("clip-vit-b32", "dinov2-small")
-REMOTE_WINDOW = 512  # cautious, since some servers cut longer input without a word
+REMOTE_WINDOW = 512  # The default is low, because some servers silently truncate longer input.
+NEW_SPACE_ADVICE = "a space ID of its own and fill it with `pincite index PATH --space ID`"
 
 
 class Spaces:
@@ -37,7 +38,7 @@ class Spaces:
         return self._described[space_id]
 
     def source(self, space: EmbeddingSpace, embedder: EmbedderConfig) -> tuple[EmbedderSettings, Replica]:
-        """Where an embedder runs. This is no part of its descriptor, which anyone may see."""
+        """Return where an embedder runs. Its descriptor is public, so it must not hold the replica's address."""
         return self._sources[space.id, embedder.id]
 
     def ruler(self, space: EmbeddingSpace, embedder: EmbedderConfig, role: Role) -> Ruler:
@@ -51,38 +52,34 @@ class Spaces:
         return ruler
 
     def _describe(self, space_id: str) -> EmbeddingSpace:
-        declared = self._declared.get(space_id) or self._natural_space(space_id)
+        declared = self._declared.get(space_id) or self._space_of_alias(space_id)
         embedders = tuple(self._embedder(space_id, declared, each) for each in declared.embedders)
         return EmbeddingSpace(
             space_id, declared.version, declared.dimension, declared.metric, declared.normalization, embedders
         )
 
-    def _natural_space(self, alias: str) -> SpaceSettings:
+    def _space_of_alias(self, alias: str) -> SpaceSettings:
         model = self.aliases.local_model(self.aliases.replicas(alias)[0])
         card = model.card
-        # A model that takes pictures too is poor at passages, so its text side is for queries only.
+        # A model that also takes images embeds passages poorly, so its text side is used for queries only.
         embedders = tuple(
             EmbedderSettings(
                 f"{alias}-{modality}",
                 alias,
-                ("query",) if card.picture and modality == "text" else ("query", "document"),
+                ("query",) if card.image and modality == "text" else ("query", "document"),
                 (modality,),
             )
             for modality in model.modalities
         )
+        normalized = card.normalized or card.metric == "cosine"
         return SpaceSettings(
-            dimension=card.dimension,
-            metric=card.metric,
-            normalization="l2" if card.normalized or card.metric == "cosine" else "none",
-            embedders=embedders,
+            card.dimension, embedders, metric=card.metric, normalization="l2" if normalized else "none"
         )
 
     def _embedder(self, space_id: str, space: SpaceSettings, declared: EmbedderSettings) -> EmbedderConfig:
-        if declared.alias not in self.aliases.all():
-            raise SettingsError(
-                f"Space {space_id!r} uses the alias {declared.alias!r}. Add a [[models.{declared.alias}]] table."
-            )
-        replica = self.aliases.embedding_replicas(declared.alias)[0]
+        if (alias := declared.alias) not in self.aliases.all():
+            raise SettingsError(f"Space {space_id!r} uses the alias {alias!r}. Add a [[models.{alias}]] table.")
+        replica = self.aliases.embedding_replicas(alias)[0]
         self._sources[space_id, declared.id] = declared, replica
         name, revision = replica.model, declared.revision or replica.revision
         if replica.protocol == "local":
@@ -94,21 +91,16 @@ class Spaces:
                     f"{card.dimension}. Correct `dimension`, or give the model a space ID of its own."
                 )
             if declared.revision and declared.revision not in (replica.revision, card.revision):
-                raise SettingsError(f"A local model's `revision` is set in its [[models.{declared.alias}]] table.")
+                raise SettingsError(f"A local model's `revision` is set in its [[models.{alias}]] table.")
             name, revision = Path(name).name if Path(name).is_absolute() else name, card.revision
-            window, prefixes = (
-                min(declared.max_tokens or card.window, card.window),
-                (card.query_prefix, card.document_prefix),
-            )
-            if missing := set(declared.modalities) - set(model.modalities):
-                raise SettingsError(
-                    f"{name} takes no {missing.pop()} input. Correct the modalities of {declared.id!r}."
-                )
+            window = min(declared.max_tokens or card.window, card.window)
+            prefixes = card.query_prefix, card.document_prefix
+            for modality in set(declared.modalities) - set(model.modalities):
+                raise SettingsError(f"{name} takes no {modality} input. Correct the modalities of {declared.id!r}.")
             languages = card.languages
             identity = {key: value for each in declared.modalities for key, value in model.identity(each).items()}
         else:
-            window, prefixes = declared.max_tokens or REMOTE_WINDOW, ("", "")
-            languages = ()
+            window, prefixes, languages = declared.max_tokens or REMOTE_WINDOW, ("", ""), ()
             identity = {"model": name, "revision": revision, "send_dimensions": declared.send_dimensions}
         preprocessing = {
             "max_tokens": window,
@@ -117,7 +109,7 @@ class Spaces:
             **identity,
         }
         languages = languages if declared.languages is None else declared.languages
-        whole = fingerprint(dimension=space.dimension, normalization=space.normalization, **preprocessing)
+        digest = fingerprint(dimension=space.dimension, normalization=space.normalization, **preprocessing)
         return EmbedderConfig(
-            declared.id, declared.roles, declared.modalities, name, revision, preprocessing, whole, languages
+            declared.id, declared.roles, declared.modalities, name, revision, preprocessing, digest, languages
         )

@@ -1,1 +1,1 @@
-"""The local engine: models run in this process, on ONNX Runtime."""
+"""The local engine runs models in this process, on ONNX Runtime."""

@@ -1,4 +1,4 @@
-"""A model's card: the facts about it that decide its vectors, read from its sentence-transformers files."""
+"""A model's card holds the facts that decide its vectors. They are read from its sentence-transformers files."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,35 +7,33 @@ from typing import Any, Literal
 import orjson
 
 from pincite_gateway.engine import files
-from pincite_gateway.engine.known import built_in_alias
+from pincite_gateway.engine.recognize import built_in_alias
 from pincite_gateway.errors import Unavailable
 from pincite_gateway.types import Metric, fingerprint
 
-# RoBERTa and its relatives number positions from 2, and so have two fewer than their table has rows.
+# RoBERTa and its relatives number positions from 2, so the first two rows of their position table are unused.
 FIRST_POSITION = {"bert": 0, "xlm-roberta": 2, "roberta": 2, "camembert": 2}
 _ARCHITECTURE_KEYS = ("model_type", "num_hidden_layers", "num_attention_heads", "hidden_act", "layer_norm_eps")
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_max_tokens": "max", "pooling_mode_mean_tokens": "mean"}
-_ENGLISH_VOCABULARIES = {30_522, 28_996, 50_265}  # the sizes of BERT's two, and of RoBERTa's
+_ENGLISH_VOCABULARY_SIZES = {30_522, 28_996, 50_265}  # These belong to uncased BERT, cased BERT and RoBERTa.
 _METRICS: dict[str, Metric] = {"dot": "dot", "euclidean": "l2"}
 
 
 @dataclass(frozen=True)
-class Picture:
-    """How a picture is prepared for a model."""
-
-    size: int  # of its shorter side
+class Preprocessing:
+    size: int  # An image's shorter side is scaled to this many pixels.
     crop: int
     mean: tuple[float, ...]
     std: tuple[float, ...]
-    resample: int = 3  # Pillow's number for bicubic
+    resample: int = 3  # This is Pillow's number for bicubic resampling.
 
 
 @dataclass(frozen=True)
 class Card:
     model: str
     revision: str | None
-    weights: str  # a fingerprint of the weights and of the architecture that runs them
-    tokenizer: str  # a fingerprint of its files; empty if the model takes no text
+    weights: str  # This is a fingerprint of the weights and the architecture.
+    tokenizer: str  # This is a fingerprint of the tokenizer's files, or empty if the model takes no text.
     dimension: int
     window: int
     pooling: str = "mean"
@@ -45,8 +43,8 @@ class Card:
     query_prefix: str = ""
     document_prefix: str = ""
     family: Literal["bert", "dinov2", "clip"] = "bert"
-    picture: Picture | None = None
-    languages: tuple[str, ...] = ("en",)  # none means many
+    image: Preprocessing | None = None
+    languages: tuple[str, ...] = ("en",)  # This is empty for a multilingual model.
 
 
 # The built-in models' cards are written out, so that their spaces can be described with nothing downloaded.
@@ -66,7 +64,7 @@ BUILT_IN = {
         tokenizer="ecb8cab439960cd8fc6f45ce",
         dimension=384,
         window=512,
-        query_prefix="query: ",  # its README asks for these; its files do not
+        query_prefix="query: ",  # Only the model's README mentions these prefixes.
         document_prefix="passage: ",
     ),
     "multilingual": Card(
@@ -87,7 +85,7 @@ BUILT_IN = {
         dimension=512,
         window=77,
         family="clip",
-        picture=Picture(224, 224, (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),
+        image=Preprocessing(224, 224, (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),
     ),
     "dinov2-small": Card(
         "facebook/dinov2-small",
@@ -97,7 +95,7 @@ BUILT_IN = {
         dimension=384,
         window=0,
         family="dinov2",
-        picture=Picture(256, 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+        image=Preprocessing(256, 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
     ),
 }
 
@@ -148,8 +146,7 @@ def read_json(file: Path) -> Any:
     return orjson.loads(file.read_bytes()) if file.exists() else {}
 
 
-def modules(folder: Path, kind: str) -> list[Path]:
-    """The folders of the model's steps of one kind, such as "Pooling" or "Dense", in order."""
+def module_folders(folder: Path, kind: str) -> list[Path]:
     steps = read_json(folder / "modules.json")
     return [folder / step["path"] for step in steps if step["type"].endswith(f".{kind}")]
 
@@ -157,10 +154,8 @@ def modules(folder: Path, kind: str) -> list[Path]:
 def _check_architecture(folder: Path) -> None:
     config = read_json(folder / "config.json")
     if config["model_type"] not in FIRST_POSITION:
-        raise ValueError(
-            f"its architecture is {config['model_type']!r}, and the local engine runs "
-            f"{', '.join(FIRST_POSITION)}, dinov2 and clip"
-        )
+        supported = ", ".join(FIRST_POSITION)
+        raise ValueError(f"its architecture is {config['model_type']!r}; the engine runs {supported}, dinov2 and clip")
     if config.get("position_embedding_type", "absolute") != "absolute" or "auto_map" in config:
         raise ValueError("it needs code of its own, or positions that are not absolute")
     for step in read_json(folder / "modules.json"):
@@ -181,11 +176,11 @@ def _read(model: str, folder: Path) -> Card:
     extras = read_json(folder / "config_sentence_transformers.json")
     prompts = extras.get("prompts") or {}
     default_prompt = prompts.get(extras.get("default_prompt_name"), "")
-    pooling: dict[str, Any] = next((read_json(path / "config.json") for path in modules(folder, "Pooling")), {})
+    pooling: dict[str, Any] = next((read_json(path / "config.json") for path in module_folders(folder, "Pooling")), {})
     if any(prompts.values()) and not pooling.get("include_prompt", True):
         raise ValueError("it leaves its prompt out of the pooling, which the local engine cannot do")
-    dense = [read_json(path / "config.json") for path in modules(folder, "Dense")]
-    weights = [_require(path / "model.safetensors") for path in (folder, *modules(folder, "Dense"))]
+    dense = [read_json(path / "config.json") for path in module_folders(folder, "Dense")]
+    weights = [_require(path / "model.safetensors") for path in (folder, *module_folders(folder, "Dense"))]
     scores_pairs = "SequenceClassification" in str(config.get("architectures")) and len(config.get("id2label", ())) == 1
     positions = config["max_position_embeddings"] - FIRST_POSITION[config["model_type"]]
     window = encoder.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get("model_max_length")
@@ -199,10 +194,10 @@ def _read(model: str, folder: Path) -> Card:
         ),
         tokenizer=fingerprint(file=files.digest(folder / "tokenizer.json")),
         dimension=1 if scores_pairs else dense[-1]["out_features"] if dense else config["hidden_size"],
-        languages=("en",) if config["vocab_size"] in _ENGLISH_VOCABULARIES else (),
+        languages=("en",) if config["vocab_size"] in _ENGLISH_VOCABULARY_SIZES else (),
         window=int(min(window or positions, positions)),
         pooling="score" if scores_pairs else _pooling_mode(pooling),
-        normalized=bool(modules(folder, "Normalize")),
+        normalized=bool(module_folders(folder, "Normalize")),
         lowercase=encoder.get("do_lower_case", False),
         metric=_METRICS.get(extras.get("similarity_fn_name", ""), "cosine"),
         query_prefix=prompts.get("query", default_prompt),
@@ -212,9 +207,8 @@ def _read(model: str, folder: Path) -> Card:
 
 def _read_vision(model: str, folder: Path) -> Card:
     config = read_json(folder / "config.json")
-    steps = read_json(folder / "processor_config.json").get("image_processor") or read_json(
-        _require(folder / "preprocessor_config.json")
-    )
+    steps = read_json(folder / "processor_config.json").get("image_processor")
+    steps = steps or read_json(_require(folder / "preprocessor_config.json"))
     size, crop = (each if isinstance(each, int) else min(each.values()) for each in (steps["size"], steps["crop_size"]))
     clip = config["model_type"] == "clip"
     words = ["tokenizer.json"] if (folder / "tokenizer.json").exists() else ["vocab.json", "merges.txt"]
@@ -226,17 +220,16 @@ def _read_vision(model: str, folder: Path) -> Card:
         dimension=config.get("projection_dim", 512) if clip else config["hidden_size"],
         window=config["text_config"].get("max_position_embeddings", 77) if clip else 0,
         family=config["model_type"],
-        picture=Picture(size, crop, tuple(steps["image_mean"]), tuple(steps["image_std"]), steps.get("resample", 3)),
+        image=Preprocessing(
+            size, crop, tuple(steps["image_mean"]), tuple(steps["image_std"]), steps.get("resample", 3)
+        ),
     )
 
 
 def _commit(model: str, folder: Path) -> str | None:
     """The hub's cache names each snapshot's folder by its commit."""
-    return (
-        None
-        if Path(model).is_absolute()
-        else next(each.name for each in (folder, folder.parent) if each.parent.name == "snapshots")
-    )
+    snapshots = (each.name for each in (folder, folder.parent) if each.parent.name == "snapshots")
+    return None if Path(model).is_absolute() else next(snapshots)
 
 
 def _pooling_mode(config: dict[str, Any]) -> str:

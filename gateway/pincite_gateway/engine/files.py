@@ -1,4 +1,4 @@
-"""Finds a model's files, in a folder or on the Hugging Face hub. What is on disk is never asked for again."""
+"""Finds a model's files, in a folder or on the Hugging Face hub. A downloaded model needs no network."""
 
 import hashlib
 import logging
@@ -15,13 +15,12 @@ from pincite_gateway.types import fingerprint
 
 log = logging.getLogger("pincite")
 
-# Only these are fetched. Most repositories also hold the same weights in five other formats.
+# Only these files are fetched, because most repositories hold the same weights in five other formats.
 SMALL_FILES = ["*.json", "*merges.txt"]
 WEIGHTS = ["model.safetensors", "*_Dense/model.safetensors", "0_CLIPModel/model.safetensors"]
 
 
 def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
-    """The folder that holds the model's settings and tokenizer and, if asked for, its weights."""
     if Path(model).is_absolute():
         if not Path(model).is_dir():
             raise Unavailable(f"The model folder {model} does not exist. Check `model` in the settings.")
@@ -29,7 +28,7 @@ def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
     patterns = SMALL_FILES + WEIGHTS * weights
     # The hub's cache cannot tell a finished download from half of one, so we keep a note of where each went.
     note = cache_folder() / f"fetched-{fingerprint(model=model, revision=revision, patterns=patterns)}"
-    downloads = Path(constants.HF_HUB_CACHE).resolve()  # the hub's client answers with resolved paths
+    downloads = Path(constants.HF_HUB_CACHE).resolve()  # The hub's client returns resolved paths.
     if note.exists():
         folder = _inner(downloads / note.read_text("utf-8"))
         if (folder / ("model.safetensors" if weights else "config.json")).exists():
@@ -40,7 +39,7 @@ def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
 
 
 def _inner(folder: Path) -> Path:
-    """sentence-transformers keeps a CLIP one level down."""
+    """sentence-transformers keeps a CLIP model's files in a subfolder."""
     return folder / "0_CLIPModel" if (folder / "0_CLIPModel").is_dir() else folder
 
 
@@ -65,14 +64,14 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
         reason = f"the hub has no revision {revision!r} of it"
     except errors.RepositoryNotFoundError:
         reason = "the hub has no such model, or it is private and HF_TOKEN is not set"
-    except Exception as error:  # the hub's client lets its transport's errors through
+    except Exception as error:  # The hub's client does not wrap the errors of its HTTP library.
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".").removesuffix(": None")
         reason = f"{cause}. Check the name and the network, or point `model` at a folder that holds it"
     raise Unavailable(f"Cannot fetch the model {model}: {reason}.")
 
 
 def cache_folder() -> Path:
-    """Where compiled models go: beside the hub's own cache, so that copying HF_HOME carries both."""
+    """Compiled models are kept next to the hub's own cache, so that a copy of HF_HOME holds both."""
     folder = Path(constants.HF_ASSETS_CACHE, "pincite").absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -84,7 +83,7 @@ def cache_folder() -> Path:
 
 
 def cached(name: str, build: Callable[[Path], object]) -> Path:
-    """A folder in the cache, which `build` fills the first time. It appears whole or not at all."""
+    """Return a folder in the cache, which `build` fills the first time. The folder appears atomically."""
     folder = cache_folder() / name
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix="draft-"))
@@ -93,20 +92,24 @@ def cached(name: str, build: Callable[[Path], object]) -> Path:
             draft.chmod(0o755)
             draft.rename(folder)
         except OSError:
-            if not folder.exists():  # else another process was quicker
+            if not folder.exists():  # If the folder exists, another process built it first.
                 raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 
+def cached_file(folder: str, name: str, content: Callable[[], bytes]) -> Path:
+    return cached(folder, lambda draft: (draft / name).write_bytes(content())) / name
+
+
 def digest(file: Path) -> str:
-    """The file's SHA-256, remembered for as long as its size and times stay the same."""
+    """Return the file's SHA-256, which is cached for as long as the file's size and times stay the same."""
     stat = file.stat()
     key = fingerprint(path=str(file), size=stat.st_size, times=(stat.st_mtime_ns, stat.st_ctime_ns))
 
-    def compute(draft: Path) -> None:
+    def compute() -> bytes:
         with file.open("rb") as stream:
-            (draft / "sha256").write_text(hashlib.file_digest(stream, "sha256").hexdigest())
+            return hashlib.file_digest(stream, "sha256").hexdigest().encode()
 
-    return (cached(f"digest-{key}", compute) / "sha256").read_text()
+    return cached_file(f"digest-{key}", "sha256", compute).read_text()

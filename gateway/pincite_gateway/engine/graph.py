@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper, save_model
 from pincite_gateway.settings import Precision
 
 Array = NDArray[Any]
-Layer = tuple[Array, Array]  # a weight and a bias, laid out as PyTorch does
+Layer = tuple[Array, Array]  # A layer is a weight and a bias, in PyTorch's layout.
 
 BLOCK = 128
 _CONTRIB = "com.microsoft"
@@ -25,15 +25,15 @@ _ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "relu": "Relu", "tanh": 
 class Graph:
     """Each method adds a step to the graph and returns the name of that step's output."""
 
-    def __init__(self, folder: Path, precision: Precision, *, careful: bool = False) -> None:
-        """A `careful` graph scales its int8 inputs 128 channels at a time: a tenth of the error, at half the speed."""
-        self._careful = careful
+    def __init__(self, folder: Path, precision: Precision, *, blockwise: bool = False) -> None:
+        """Blockwise quantization gives each 128 channels a scale. It has a tenth of the error, at half the speed."""
+        self._blockwise = blockwise
         self._folder = folder
         self._precision = precision
         self._inputs: list[Any] = []
         self._nodes: list[Any] = []
         self._constants: list[TensorProto] = []
-        self._spreads: dict[str, Array] = {}  # for a LayerNorm's output, the usual size of each channel
+        self._magnitudes: dict[str, Array] = {}  # This holds each channel's typical size in a LayerNorm's output.
 
     def input(self, name: str, dtype: type, shape: list[int | str]) -> str:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -43,28 +43,27 @@ class Graph:
     def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         return self._node(kind, inputs, 1, attributes)[0]
 
-    def tokens(self, words: Array, positions: Array) -> tuple[str, str]:
-        """For each of the input's token IDs: the vector of its word, and the vector of its place."""
+    def embeddings(self, words: Array, positions: Array) -> tuple[str, str]:
         ids = self.input("ids", np.int64, [1, "tokens"])
         return self.op("Gather", words, ids), self.op("Slice", positions, [0], self.op("Shape", ids, start=1))
 
     def linear(self, x: str, layer: Layer, *, exact: bool = False) -> str:
-        """x @ weight.T + bias. In int8, which is where nearly all of the speed comes from, unless `exact`."""
+        """Compute x @ weight.T + bias. Unless `exact`, this is quantized to int8, which gives most of the speed."""
         weight, bias = layer
         if exact or self._precision == "float32":
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
-        if self._careful and weight.shape[1] % BLOCK == 0:
+        if self._blockwise and weight.shape[1] % BLOCK == 0:
             blocks = weight.reshape(len(weight), -1, BLOCK)
             scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True) / 127, np.float32(1e-12))
             packed = (np.round(blocks / scales) + 128).astype(np.uint8)
             sizes = {"N": len(weight), "K": weight.shape[1], "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
             return self.op("MatMulNBits", x, packed, scales.ravel(), "", "", bias, domain=_CONTRIB, **sizes)
-        if x in self._spreads:
-            # A LayerNorm makes a few channels far louder than the rest, and they would take all of int8's range.
+        if x in self._magnitudes:
+            # A LayerNorm makes a few channels far larger than the rest, and they would take all of int8's range.
             # Move half of that difference into the weights, as SmoothQuant does.
-            balance = np.sqrt((self._spreads[x] + 1e-4) / (np.sqrt(np.mean(weight**2, axis=0)) + 1e-6))
+            balance = np.sqrt((self._magnitudes[x] + 1e-4) / (np.sqrt(np.mean(weight**2, axis=0)) + 1e-6))
             x, weight = self.op("Mul", x, 1 / balance), weight * balance
-        # A scale for each output. Seven bits, since with eight the 16-bit sums of AVX2 overflow.
+        # Each output channel has its own scale. Weights use seven bits, since eight overflow AVX2's 16-bit sums.
         scale = np.maximum(np.abs(weight).max(axis=1) / 63, np.float32(1e-12))
         quantized = np.round(weight.T / scale).astype(np.int8)
         return self.op("DynamicQuantizeMatMul", x, quantized, scale, "", bias, domain=_CONTRIB)
@@ -72,13 +71,12 @@ class Graph:
     def attention(self, x: str, qkv: list[Layer], output: Layer, heads: int, *, causal: bool = False) -> str:
         fused = np.concatenate([weight for weight, _ in qkv]), np.concatenate([bias for _, bias in qkv])
         q, k, v = self._node("Split", (self.linear(x, fused),), 3, {"axis": 2, "num_outputs": 3})
-        return self.linear(
-            self.op("Attention", q, k, v, q_num_heads=heads, kv_num_heads=heads, is_causal=int(causal)), output
-        )
+        attended = self.op("Attention", q, k, v, q_num_heads=heads, kv_num_heads=heads, is_causal=int(causal))
+        return self.linear(attended, output)
 
     def feed_forward(self, x: str, up: Layer, activation: str, down: Layer) -> str:
         wide = self.activate(self.linear(x, up), activation)
-        if self._precision == "float32" or self._careful:
+        if self._precision == "float32" or self._blockwise:
             return self.linear(wide, down)
         # A few tokens have huge values here, and one int8 scale for all tokens would flatten the others.
         # Scaling each token by its own peak halves the whole model's error, for 4% more time.
@@ -96,7 +94,7 @@ class Graph:
 
     def layer_norm(self, x: str, layer: Layer, epsilon: float) -> str:
         normed = self.op("LayerNormalization", x, *layer, epsilon=epsilon)
-        self._spreads[normed] = np.abs(layer[0]) + np.abs(layer[1])
+        self._magnitudes[normed] = np.abs(layer[0]) + np.abs(layer[1])
         return normed
 
     def save(self, output: str) -> None:
@@ -116,7 +114,7 @@ class Graph:
         if array.size < 4096:
             self._constants.append(numpy_helper.from_array(array, name))
             return name
-        # Big tensors go in a file of their own, which the runtime maps: an unused word costs no memory.
+        # Big tensors go in a file that the runtime memory-maps, so the embedding of an unused word takes no memory.
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)
         tensor = TensorProto(name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
         with (self._folder / "weights").open("ab") as file:

@@ -1,4 +1,4 @@
-"""Opens any picture as the plain RGB image that a person would see. Documents and queries both come through here."""
+"""Opens any image file as the plain RGB image that a person would see. Documents and queries both come through here."""
 
 import io
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from pincite_gateway.errors import InvalidRequest
 
-MAX_PIXELS = 250_000_000  # a phone's largest photo has 200 million
+MAX_PIXELS = 250_000_000  # A phone's largest photo has 200 million pixels.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "HEIF")
 
 pillow_heif.register_heif_opener()
@@ -26,20 +26,20 @@ class BadImage(InvalidRequest):
 
 
 def open_image(source: Path | bytes) -> Image.Image:
-    """Reads the header only."""
-    with _explained():
+    """This reads only the header, and decodes no pixels."""
+    with _as_bad_image():
         return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS)
 
 
 def as_seen(image: Image.Image, at_least: int | None = None) -> Image.Image:
-    """Upright, on white, in 8-bit RGB. A JPEG may be decoded smaller, but with no side under `at_least`."""
+    """Return the image upright, on white, in 8-bit RGB. A JPEG may shrink, but with no side under `at_least`."""
     if image.width * image.height > MAX_PIXELS:
         raise BadImage(_TOO_LARGE)
-    with _explained():
+    with _as_bad_image():
         if at_least:
             image.draft(None, (at_least, at_least))
         image = ImageOps.exif_transpose(image)
-        if image.mode.startswith(("I", "F")):  # converting these would clip them to white
+        if image.mode.startswith(("I", "F")):  # Pillow would clip 16-bit and float pixels to white.
             wide = image.convert("F")
             peak = max(wide.getextrema()[1], 1.0)
             scale = 255 / next((full for full in (1, 255, 65_535) if peak <= full), peak)  # type: ignore[operator]
@@ -50,14 +50,14 @@ def as_seen(image: Image.Image, at_least: int | None = None) -> Image.Image:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_bad_image() -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
         raise BadImage(_TOO_LARGE) from None
     except UnidentifiedImageError:
         raise BadImage("it is not a JPEG, PNG, WebP, TIFF, GIF, BMP or HEIC picture") from None
-    except Exception as error:  # on a damaged file, Pillow's decoders raise errors of almost any class
+    except Exception as error:  # On a damaged file, Pillow's decoders raise errors of almost any class.
         if isinstance(error, MemoryError) or getattr(error, "filename", None):
-            raise  # the machine or the file system failed, and the picture may be whole
+            raise  # The machine or the file system failed, so the image itself may be fine.
         raise BadImage(f"it is damaged or cut short ({str(error).strip()})") from None

@@ -1,4 +1,4 @@
-"""What CLIP and DINOv2 expect to be given."""
+"""Prepares the inputs of CLIP and DINOv2: an image's pixels, and CLIP's tokenizer."""
 
 from pathlib import Path
 
@@ -6,34 +6,30 @@ import numpy as np
 import orjson
 from PIL import Image
 
-from pincite_gateway.engine.card import Picture, read_json
+from pincite_gateway.engine.card import Preprocessing, read_json
 from pincite_gateway.engine.images import as_seen, open_image
 from pincite_gateway.types import Matrix
 
 _START, _END = "<|startoftext|>", "<|endoftext|>"
 
 
-def pixels(data: bytes, picture: Picture) -> Matrix:
+def pixels(data: bytes, steps: Preprocessing) -> Matrix:
     """Scale the shorter side to `size`, take the middle square, and standardize each colour."""
-    image = as_seen(open_image(data), at_least=4 * picture.size)
+    image = as_seen(open_image(data), at_least=4 * steps.size)
     shorter = min(image.size)
-    width, height = (side * picture.size // shorter for side in image.size)
-    left, top = (width - picture.crop) // 2, (height - picture.crop) // 2
+    width, height = (side * steps.size // shorter for side in image.size)
+    left, top = (width - steps.crop) // 2, (height - steps.crop) // 2
     across, down = image.width / width, image.height / height
-    # Only the middle is scaled, so that a long thin picture costs no more than any other.
-    middle = (
-        left * across,
-        top * down,
-        min((left + picture.crop) * across, image.width),
-        min((top + picture.crop) * down, image.height),
-    )
-    square = image.resize((picture.crop, picture.crop), Image.Resampling(picture.resample), middle)
-    standard: Matrix = ((np.asarray(square) / 255 - picture.mean) / picture.std).astype(np.float32)
+    # Only the middle is scaled, so that a long thin image costs no more than any other.
+    right, bottom = min((left + steps.crop) * across, image.width), min((top + steps.crop) * down, image.height)
+    middle = left * across, top * down, right, bottom
+    square = image.resize((steps.crop, steps.crop), Image.Resampling(steps.resample), middle)
+    standard: Matrix = ((np.asarray(square) / 255 - steps.mean) / steps.std).astype(np.float32)
     return standard
 
 
 def clip_tokenizer(folder: Path) -> bytes:
-    """A tokenizer.json for CLIP, whose first repositories have only a vocabulary and a list of merges."""
+    """Build a tokenizer.json for CLIP, whose first repositories have only a vocabulary and a list of merges."""
     vocabulary = read_json(folder / "vocab.json")
     lines = (folder / "merges.txt").read_text("utf-8").splitlines()
     merges = [line.split() for line in lines if line and not line.startswith("#version")]

@@ -1,4 +1,4 @@
-"""A model on the local engine. Nothing is fetched, compiled or loaded until it is needed."""
+"""A model on the local engine is fetched, compiled and loaded only when it is first needed."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from pincite_gateway.types import Matrix, Modality, fingerprint
 if TYPE_CHECKING:
     from pincite_gateway.engine.runtime import Session
 
-# Part of every int8 fingerprint. Change it with any change to graph.py that moves a vector.
+# These names are part of every int8 fingerprint. Change them with any change to graph.py that moves a vector.
 QUANTIZERS = {"bert": "w7-column/a8-balanced/ffn-a8-token", "dinov2": "w8-a8-block", "clip": "w8-a8-block"}
 
 
@@ -39,19 +39,19 @@ class LocalModel:
 
     @property
     def modalities(self) -> list[Modality]:
-        takes: dict[Modality, object] = {"text": self.card.tokenizer, "image": self.card.picture}
-        return [modality for modality, means in takes.items() if means]
+        preprocessors: dict[Modality, object] = {"text": self.card.tokenizer, "image": self.card.image}
+        return [modality for modality in preprocessors if preprocessors[modality]]
 
     def identity(self, modality: Modality) -> dict[str, object]:
-        """All that decides the model's output. Its name and its commit do not."""
+        """Return all that decides the model's output, for its fingerprint. Its name and commit are left out."""
         card = self.card
         common = {
             "weights": card.weights,
             "precision": self._precision,
             "quantizer": QUANTIZERS[card.family] if self._precision == "int8" else None,
         }
-        if modality == "image" and card.picture:
-            return common | {"picture": orjson.loads(orjson.dumps(card.picture))}
+        if modality == "image" and card.image:
+            return common | {"picture": orjson.loads(orjson.dumps(card.image))}
         return common | {
             "tokenizer": card.tokenizer,
             "lowercase": card.lowercase,
@@ -79,7 +79,7 @@ class LocalModel:
         return load_tokenizer(self.tokenizer_file).encode(text.lower() if self.card.lowercase else text).ids
 
     def accept_ids(self, ids: list[int]) -> list[int]:
-        """Token IDs from a caller, with the model's start and end marks if they lack them."""
+        """Check a caller's token IDs, and add the model's start and end tokens if they are missing."""
         size = load_tokenizer(self.tokenizer_file).get_vocab_size()
         if max(ids) >= size:
             raise InvalidRequest(f"Token ID {max(ids)} is not in the model's vocabulary of {size}.", param="input")
@@ -97,40 +97,26 @@ class LocalModel:
                 )
 
     def embed(self, inputs: Sequence[list[int]]) -> Matrix:
-        import numpy as np
-
-        from pincite_gateway.engine.runtime import run_each
-
         if self.card.pooling == "score":
-            raise InvalidRequest(
-                f"{self.card.model} is a reranker, and makes no vectors. Choose another model.", param="model"
-            )
+            raise InvalidRequest(f"{self.card.model} is a reranker. Choose a model that makes vectors.", param="model")
         self.check_lengths(inputs)
-        session = self.load("text")
-        return self._finished(run_each(lambda ids: session.run(ids=np.array([ids], np.int64)), inputs))
+        return self._normalized(self.load("text").run_each(inputs, lambda ids: {"ids": [ids]}))
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Matrix:
-        """For a cross-encoder: how well each (query, passage) go together, as a logit."""
-        import numpy as np
-
-        from pincite_gateway.engine.runtime import run_each
-
+        """Return a cross-encoder's logit for each (query, passage) pair."""
         session, encoded = self.load("text"), load_tokenizer(self.tokenizer_file).encode_batch(pairs)
-        return run_each(
-            lambda pair: session.run(ids=np.array([pair.ids]), segments=np.array([pair.type_ids])), encoded
-        )[:, 0]
+        return session.run_each(encoded, lambda pair: {"ids": [pair.ids], "segments": [pair.type_ids]})[:, 0]
 
     def embed_images(self, images: Sequence[bytes]) -> Matrix:
         from pincite_gateway.engine.inputs import pixels
-        from pincite_gateway.engine.runtime import run_each
 
-        session, picture = self.load("image"), self.card.picture
-        assert picture
-        return self._finished(run_each(lambda image: session.run(pixels=pixels(image, picture)), images))
+        session, steps = self.load("image"), self.card.image
+        assert steps
+        return self._normalized(session.run_each(images, lambda image: {"pixels": pixels(image, steps)}))
 
     def compiled(self, modality: Modality) -> Path:
-        """The folder in the cache that holds its graph."""
-        with self._explained():
+        """Return the folder in the cache that holds the model's ONNX graph."""
+        with self._as_unavailable():
             name = f"model-{fingerprint(**self.identity(modality))}"
             return files.cached(name, lambda draft: self._compile(draft, modality))
 
@@ -141,21 +127,21 @@ class LocalModel:
 
                 folder = self.compiled(modality)
                 if modality == "text":
-                    self.tokenize("")  # so that loading fetches all that embedding needs
-                with self._explained():
+                    self.tokenize("")  # This fetches the tokenizer, so that a loaded model needs no network.
+                with self._as_unavailable():
                     self._sessions[modality] = Session(folder / "model.onnx")
             return self._sessions[modality]
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_unavailable(self) -> Iterator[None]:
         try:
             yield
         except PinciteError:
             raise
-        except Exception as error:  # safetensors and ONNX Runtime raise nothing narrower
+        except Exception as error:  # The errors of safetensors and ONNX Runtime share no narrower class.
             raise Unavailable(f"Cannot run the model {self.card.model}: {error}") from error
 
-    def _finished(self, vectors: Matrix) -> Matrix:
+    def _normalized(self, vectors: Matrix) -> Matrix:
         if self.card.normalized:
             vectors /= (vectors * vectors).sum(axis=1, keepdims=True) ** 0.5
         return vectors
@@ -171,13 +157,11 @@ class LocalModel:
         from pincite_gateway.engine import bert, vit
         from pincite_gateway.engine.graph import Graph
 
-        graph, folder = (
-            Graph(draft, self._precision, careful=card.family != "bert"),
-            files.fetch(card.model, card.revision, weights=True),
-        )
+        graph = Graph(draft, self._precision, blockwise=card.family != "bert")
+        folder = files.fetch(card.model, card.revision, weights=True)
         if card.family == "clip":
-            vit.write_clip(graph, folder, card.picture if modality == "image" else None)
-        elif card.picture:
-            vit.write_dinov2(graph, folder, card.picture)
+            vit.write_clip(graph, folder, card.image if modality == "image" else None)
+        elif card.image:
+            vit.write_dinov2(graph, folder, card.image)
         else:
             bert.write_embedder(graph, folder, card.pooling)

@@ -1,6 +1,6 @@
-"""Runs a graph on every core: one input a call, and one single-threaded call a core.
+"""Runs a graph on every core, with one input for each call and one single-threaded call on each core.
 
-That beats spreading each call over the cores, which makes them wait for each other at every step.
+That is faster than spreading each call over the cores, which makes them wait for each other at every step.
 """
 
 import os
@@ -17,13 +17,13 @@ from pincite_gateway.system.cores import CORES
 from pincite_gateway.types import Matrix
 
 
-def _give_way() -> None:
-    """Batches yield the core to searches. Where threads have no priority of their own, the two just share it."""
+def _lower_priority() -> None:
+    """Batches run at a low priority, so that searches stay fast. Only Linux gives each thread its own priority."""
     if sys.platform == "linux":
         os.nice(10)
 
 
-_pool = ThreadPoolExecutor(CORES, "pincite-engine", _give_way)
+_pool = ThreadPoolExecutor(CORES, "pincite-engine", _lower_priority)
 _map: Callable[[Callable[[Any], Matrix], Sequence[Any]], Iterable[Matrix]] = _pool.map
 
 
@@ -34,13 +34,13 @@ def use_one_core() -> None:
 
 class Session:
     def __init__(self, file: Path, *, optimize: bool = False) -> None:
-        onnxruntime.disable_telemetry_events()  # for Windows, and for a process that imported it before us
+        onnxruntime.disable_telemetry_events()  # This covers Windows, and a process that imported it before Pincite.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        if not optimize:  # our own graphs are as we want them, and one of the runtime's fusions slows them by a third
+        if not optimize:  # One of the runtime's operator fusions makes our own graphs a third slower.
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_mem_pattern = False  # it would keep a plan for every length of input
+        options.enable_mem_pattern = False  # The runtime would keep a memory plan for every input length.
         self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
@@ -48,7 +48,10 @@ class Session:
         output: Matrix = self._session.run(None, inputs)[0]
         return output
 
+    def run_each(self, items: Sequence[Any], feed: Callable[[Any], dict[str, Any]]) -> Matrix:
+        """A single item, such as a query, runs on the caller's thread, so it never queues behind a batch."""
 
-def run_each(run: Callable[[Any], Matrix], inputs: Sequence[Any]) -> Matrix:
-    """A lone input, such as a query, runs on the caller's thread, and so never queues behind a batch."""
-    return run(inputs[0]) if len(inputs) == 1 else np.concatenate(list(_map(run, inputs)))
+        def run(item: Any) -> Matrix:
+            return self.run(**{name: np.asarray(value) for name, value in feed(item).items()})
+
+        return run(items[0]) if len(items) == 1 else np.concatenate(list(_map(run, items)))

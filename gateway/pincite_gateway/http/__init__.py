@@ -1,1 +1,1 @@
-"""The gateway's HTTP side: its routes, and the guard in front of every route."""
+"""The gateway's HTTP routes, and the guard that stands in front of every route."""

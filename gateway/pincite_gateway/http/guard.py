@@ -1,58 +1,65 @@
-"""What every request passes before it reaches a route: the key, the body limit and the concurrency pool."""
+"""The guard checks each request against the key, the body limit and the concurrency pool before a route sees it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pincite_gateway.errors import PinciteError
-from pincite_gateway.http.access import admit
+from pincite_gateway.http.access import AdmitsBrowser, admit
 from pincite_gateway.http.body import check_size, read_body
 from pincite_gateway.http.replies import Refuse
 from pincite_gateway.settings import Policy
 
-OPEN_PATHS = {"/healthz", "/readyz"}
-_SPACE_PATHS = {"/v1/embed", "/v1/spaces/documents", "/v1/spaces/probe", "/v1/rerank"}
-IMAGE_PATHS = {"/picture", "/v1/search", *_SPACE_PATHS}
-POOLED_PATHS = {"/v1/embeddings", "/v1/chat/completions", *_SPACE_PATHS}
+
+@dataclass(frozen=True)
+class RouteRule:
+    """A route's rule names its limits, which are fields of `Policy`. Whoever adds the route declares its rule."""
+
+    body_limit: str = "max_body_bytes"
+    text_body_limit: str | None = None  # This lower limit applies if the JSON body holds no image.
+    pooled: bool = False  # A pooled request takes one of the policy.max_concurrency slots.
+    guarded: bool = True
 
 
+@dataclass
 class Guard:
-    def __init__(self, app: ASGIApp, policy: Policy, key: str | None, refuse: Refuse) -> None:
-        self._refuse = refuse
-        self._app, self._policy, self._key = app, policy, key
-        self.in_flight = 0
-        self.on_refusal: Callable[[str], object] = str
+    app: ASGIApp
+    policy: Policy
+    key: str | None = field(repr=False)
+    rules: Mapping[str, RouteRule]  # Each key is a method and a path, as in "POST /v1/embed". A path may end in *.
+    admits_browser: AdmitsBrowser
+    refuse: Refuse
+    on_refusal: Callable[[str], object] = str
+    in_flight: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
-            return await self._app(scope, receive, send)
-        request, pooled = Request(scope, receive), scope["path"] in POOLED_PATHS
-        setting = self._limit_for(request)
+        if scope["type"] != "http" or not (rule := self._rule_for(f"{scope['method']} {scope['path']}")).guarded:
+            return await self.app(scope, receive, send)
+        request = Request(scope, receive)
         try:
-            admit(request, self._key)
-            body = await read_body(request, getattr(self._policy, setting), setting)
-            if scope["path"] in ("/v1/search", "/v1/embed") and b'"image"' not in body:
-                check_size(len(body), self._policy.max_body_bytes, "max_body_bytes")
-            if pooled and self.in_flight >= self._policy.max_concurrency:
-                raise PinciteError(
-                    f"The server is busy with {self.in_flight} calls. Try again, or raise policy.max_concurrency.",
-                    status=429,
-                    code="server_busy",
-                )
+            admit(request, self.key, self.admits_browser)
+            body = await read_body(request, self.policy, rule.body_limit)
+            if rule.text_body_limit and b'"image"' not in body:
+                check_size(len(body), self.policy, rule.text_body_limit)
+            if rule.pooled and self.in_flight >= self.policy.max_concurrency:
+                message = f"The server is busy with {self.in_flight} calls. Try again, or raise policy.max_concurrency."
+                raise PinciteError(message, status=429, code="server_busy")
         except PinciteError as error:
             self.on_refusal(error.code)
-            return await self._refuse(request, error)(scope, receive, send)
+            return await self.refuse(request, error)(scope, receive, send)
         except ClientDisconnect:
             return None
-        self.in_flight += pooled
+        self.in_flight += rule.pooled
         try:
-            await self._run_while_wanted(scope, body, receive, send)
+            await self._run_until_disconnect(scope, body, receive, send)
         finally:
-            self.in_flight -= pooled
+            self.in_flight -= rule.pooled
 
-    async def _run_while_wanted(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+    async def _run_until_disconnect(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """Run the route, and cancel it if the client leaves before it has its whole reply."""
         unread, replied = [body], False
 
@@ -65,7 +72,7 @@ class Guard:
             await send(message)
 
         async def watch() -> None:
-            await receive()  # the body has been read, so the next message is the client's leaving
+            await receive()  # The body has been read, so the next message can only be a disconnect.
             if not replied:
                 deadline.reschedule(0)
 
@@ -73,18 +80,13 @@ class Guard:
             async with asyncio.timeout(None) as deadline:
                 watcher = asyncio.create_task(watch())
                 try:
-                    await self._app(scope, receive_body, send_and_note)
+                    await self.app(scope, receive_body, send_and_note)
                 finally:
                     watcher.cancel()
         except TimeoutError:
             if not deadline.expired():
                 raise
 
-    def _limit_for(self, request: Request) -> str:
-        if (request.method, request.scope["path"]) == ("POST", "/library"):
-            return "max_upload_bytes"
-        return (
-            "max_image_body_bytes"
-            if request.scope["path"] in IMAGE_PATHS or request.method == "PUT"
-            else "max_body_bytes"
-        )
+    def _rule_for(self, route: str) -> RouteRule:
+        matches = (rule for pattern, rule in self.rules.items() if fnmatchcase(route, pattern))
+        return self.rules.get(route) or next(matches, RouteRule())

@@ -1,4 +1,4 @@
-"""OpenAI's routes. They parse their own bodies, so that what is forwarded is just what was sent."""
+"""OpenAI's routes. They parse their own bodies, so that a provider gets exactly what the caller sent."""
 
 from typing import Any
 
@@ -8,8 +8,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pincite_gateway.embedding.aliases import RERANKER
 from pincite_gateway.errors import InvalidRequest, PinciteError
-from pincite_gateway.http import schemas
+from pincite_gateway.http.guard import RouteRule
 from pincite_gateway.http.replies import TRACE_HEADER, EventStream, error_reply, json_reply
+from pincite_gateway.http.schemas import Completion, Embeddings, Model, Models, request_body
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.providers import Json
 from pincite_gateway.providers.chat import SUMMARY_HEADER
@@ -17,6 +18,7 @@ from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody
 from pincite_gateway.relay.relay import Relay
 from pincite_gateway.tracing.traces import Trace
 
+RULES = dict.fromkeys(["POST /v1/embeddings", "POST /v1/chat/completions"], RouteRule(pooled=True))
 MAX_NESTING = 100
 
 
@@ -24,42 +26,37 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     router = APIRouter(tags=["openai"])
     relay = gateway.relay()
 
-    @router.post("/v1/embeddings", response_model=schemas.Embeddings, openapi_extra=schemas.takes(EmbeddingsBody))
+    @router.post("/v1/embeddings", response_model=Embeddings, openapi_extra=request_body(EmbeddingsBody))
     async def create_embeddings(request: Request) -> Response:
-        """Vectors for the inputs, in their order."""
+        """Embeds the inputs. The vectors are in the inputs' order."""
         return await _embeddings(relay, request)
 
     @router.post(
         "/v1/chat/completions",
-        response_model=schemas.Completion,
+        response_model=Completion,
         responses={200: {"content": {"text/event-stream": {}}}},
-        openapi_extra=schemas.takes(ChatBody),
+        openapi_extra=request_body(ChatBody),
     )
     async def create_chat_completion(request: Request) -> Response:
-        """A chat reply; with `stream`, as server-sent events."""
+        """Asks a chat model. With `stream`, the reply comes as server-sent events."""
         body = await _json(request)
         trace = Trace("answer") if SUMMARY_HEADER in request.headers else Trace("chat", request=body)
         if body.get("stream") is not True:
             return json_reply(await relay.chat(body, trace), headers={TRACE_HEADER: trace.id})
         events = relay.chat_stream(body, trace)
-        # The status is chosen only now, so a failure before the first event is an ordinary HTTP error.
         return EventStream(await anext(events), events, {TRACE_HEADER: trace.id})
 
-    @router.get("/v1/models", response_model=schemas.Models)
+    @router.get("/v1/models", response_model=Models)
     async def list_models() -> Response:
-        """The aliases that `model` may name."""
-        data = [
-            {"id": alias, "object": "model", "created": 0, "owned_by": "pincite"}
-            for alias in gateway.aliases.all()
-            if alias != RERANKER
-        ]
-        return json_reply({"object": "list", "data": data})
+        """Lists the aliases that `model` may name."""
+        data = [Model(alias, "model", 0, "pincite") for alias in gateway.aliases.all() if alias != RERANKER]
+        return json_reply(Models("list", data))
 
     return router
 
 
 def with_shortcut(app: ASGIApp, gateway: InProcessGateway) -> ASGIApp:
-    """Takes POST /v1/embeddings straight to its handler. FastAPI's layers would add a fifth to each call."""
+    """Send POST /v1/embeddings straight to its handler, because FastAPI's routing makes each call 20% slower."""
     relay = gateway.relay()
 
     async def shortcut(scope: Scope, receive: Receive, send: Send) -> None:
@@ -88,11 +85,11 @@ async def _json(request: Request) -> Json:
         raise InvalidRequest(f"The body is not valid JSON: {error}.", code="invalid_json") from None
     if not isinstance(body, dict):
         raise InvalidRequest("The body must be a JSON object.")
-    if content.count(b"[") + content.count(b"{") < MAX_NESTING:
+    if content.count(b"[") + content.count(b"{") < MAX_NESTING:  # Most bodies can skip the walk below.
         return body
     level: list[Any] = [body]
     for _ in range(MAX_NESTING):
         values = (value for each in level for value in (each.values() if isinstance(each, dict) else each))
         if not (level := [value for value in values if isinstance(value, dict | list)]):
             return body
-    raise InvalidRequest(f"The body is nested more than {MAX_NESTING} deep.")
+    raise InvalidRequest(f"The body is nested more than {MAX_NESTING} deep. Flatten it.")

@@ -7,11 +7,12 @@ from contextlib import aclosing
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, ProviderDown
+from pincite_gateway.providers.chat import DONE
 from pincite_gateway.tracing.traces import new_trace_id
 
 Refuse = Callable[[Request, PinciteError], Response]
@@ -38,53 +39,51 @@ def error_reply(error: PinciteError) -> Response:
     elif error.status == 429 or error.retry_after:
         reply.headers["Retry-After"] = str(math.ceil(min(error.retry_after or 1, 86_400)))
     elif (error.status >= 500 or error.status == 409) and not isinstance(error, ProviderDown | IndexDown):
-        reply.headers["x-should-retry"] = "false"  # OpenAI's clients would otherwise try twice more
+        reply.headers["x-should-retry"] = "false"  # OpenAI's clients would otherwise try twice more.
     return reply
 
 
 def handle_errors(app: FastAPI, refuse: Refuse) -> None:
-    @app.exception_handler(PinciteError)
-    async def refused(request: Request, error: PinciteError) -> Response:
-        return refuse(request, error)
-
-    @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> Response:
-        return refuse(request, PinciteError("Pincite itself failed. The server's log has the details."))
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        problem = error.errors()[0]
-        if problem["type"] == "json_invalid" or problem["loc"] == ("body",):
-            return refuse(request, InvalidRequest("The body must be a JSON object, sent as application/json."))
-        param = ".".join(map(str, problem["loc"][1:]))
-        reason = "there is no such field" if problem["type"] == "unexpected_keyword_argument" else problem["msg"]
-        return refuse(request, InvalidRequest(f"`{param}`: {reason}.", param=param))
-
-    @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> Response:
-        refusal = InvalidRequest(f"{error.detail}: {request.method} {request.url.path}", status=error.status_code)
-        reply = refuse(request, refusal)
-        reply.headers.update(error.headers or {})
+    async def handle(request: Request, error: Exception) -> Response:
+        reply = refuse(request, _translated(request, error))
+        if isinstance(error, HTTPException):
+            reply.headers.update(error.headers or {})
         return reply
 
+    for kind in (PinciteError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, handle)
 
-class EventStream(StreamingResponse):
-    """Server-sent events. However the response ends, its source is closed, and the provider's call with it."""
+
+def _translated(request: Request, error: Exception) -> PinciteError:
+    if isinstance(error, HTTPException):
+        return InvalidRequest(f"{error.detail}: {request.method} {request.url.path}", status=error.status_code)
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        if problem["type"] == "json_invalid" or problem["loc"] == ("body",):
+            return InvalidRequest("The body must be a JSON object, sent as application/json.")
+        param = ".".join(map(str, problem["loc"][1:]))
+        reason = "there is no such field" if problem["type"] == "unexpected_keyword_argument" else problem["msg"]
+        return InvalidRequest(f"`{param}`: {reason}.", param=param)
+    return error if isinstance(error, PinciteError) else PinciteError("Pincite failed. The server's log says why.")
+
+
+class EventStream(EventSourceResponse):
+    """The caller awaits the `first` server-sent event, so that a failure before it still gets an HTTP error status."""
 
     def __init__(self, first: object, rest: AsyncGenerator[object], headers: dict[str, str]) -> None:
         self._rest = rest
-        super().__init__(self._lines(first), 200, headers | {"Cache-Control": "no-cache"}, "text/event-stream")
+        events = (format_sse_event(data_str=data) async for data in self._data(first))
+        super().__init__(events, headers=headers | {"Cache-Control": "no-cache"})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with aclosing(self._rest):
+        async with aclosing(self._rest):  # Closing the generator cancels the provider's call if the client has left.
             await self.stream_response(send)
 
-    async def _lines(self, first: object) -> AsyncGenerator[bytes]:
-        yield b"data: %b\n\n" % orjson.dumps(first)
+    async def _data(self, first: object) -> AsyncGenerator[str]:
+        yield orjson.dumps(first).decode()
         try:
             async for event in self._rest:
-                yield b"data: %b\n\n" % orjson.dumps(event)
+                yield orjson.dumps(event).decode()
+            yield DONE
         except PinciteError as error:
-            yield b"data: %b\n\n" % orjson.dumps(error_body(error))
-        else:
-            yield b"data: [DONE]\n\n"
+            yield orjson.dumps(error_body(error)).decode()

@@ -1,4 +1,4 @@
-"""The shapes of replies that are relayed rather than built, for the OpenAPI document only."""
+"""These classes describe the OpenAI-shaped replies in the OpenAPI document."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -56,9 +56,9 @@ class Error:
 
 ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "The request was refused: 400, 401, 403, 404, 409, 413, 415, 422 or 429."},
-    "5XX": {"model": Error, "description": "A provider failed (502), or a model cannot be had (503)."},
+    "5XX": {"model": Error, "description": "A provider failed (502), or a model is unavailable (503)."},
 }
 
 
-def takes(body: type[BaseModel]) -> dict[str, Any]:
+def request_body(body: type[BaseModel]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": body.model_json_schema()}}}}

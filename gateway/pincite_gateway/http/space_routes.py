@@ -1,18 +1,24 @@
 """The routes for embedding spaces. All but the first two are for an indexer or a retriever in another process."""
 
-import base64
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
+from pybase64 import b64encode_as_string
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from pincite_gateway.embedding.query import MAX_QUERY_CHARACTERS
 from pincite_gateway.gateway import Gateway
+from pincite_gateway.http.guard import RouteRule
 from pincite_gateway.http.replies import json_reply
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult, Relevance
 
 MAX_DOCUMENTS = 256
+_BATCH = RouteRule("max_image_body_bytes", pooled=True)
+RULES = {
+    "POST /v1/embed": RouteRule("max_image_body_bytes", text_body_limit="max_body_bytes", pooled=True),
+    **dict.fromkeys(["POST /v1/spaces/documents", "POST /v1/spaces/probe", "POST /v1/rerank"], _BATCH),
+}
 
 
 class Body(BaseModel):
@@ -51,26 +57,26 @@ class RerankBody(Body):
     passages: list[Annotated[str, Field(max_length=10_000)]] = Field(max_length=MAX_DOCUMENTS)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Capabilities:
     spaces: list[EmbeddingSpace]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Documents:
     space: EmbeddingSpace
     embedder: EmbedderConfig
-    vectors: str  # base64 of little-endian float32, row by row
+    vectors: str  # The matrix is sent row by row, as base64 of little-endian float32.
 
 
-@dataclass(frozen=True)
+@dataclass
 class RulerReply:
     window: int
     prefix: str
     tokenizer: str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class ProbesReply:
     probes: dict[str, str]
 
@@ -80,50 +86,45 @@ def routes(gateway: Gateway) -> APIRouter:
 
     @router.post("/v1/embed", response_model=EmbedResult)
     def embed(body: EmbedBody) -> Response:
-        """A query's vector, with the space it belongs to and the embedder that made it."""
+        """Embeds a query. The reply names the vector's space and embedder."""
         content = body.input.text if isinstance(body.input, TextInput) else body.input.data
         return json_reply(gateway.embed(EmbedRequest(body.request_id, body.space_id, content), body.probes))
 
     @router.get("/v1/capabilities", response_model=Capabilities)
     def capabilities() -> Response:
-        """The embedding spaces on offer."""
+        """Lists the embedding spaces on offer."""
         return json_reply(Capabilities(gateway.capabilities()))
 
     @router.post("/v1/spaces/describe", response_model=EmbeddingSpace)
     def describe_space(body: SpaceBody) -> Response:
-        """One space's descriptor, or why it is not on offer."""
+        """Describes one space, or says why it is not on offer."""
         return json_reply(gateway.space(body.space_id))
 
     @router.post("/v1/spaces/documents", response_model=Documents)
     def embed_documents(body: DocumentsBody) -> Response:
-        """Vectors for a batch of chunks: all texts, or all images."""
+        """Embeds a batch of chunks, which are all texts or all images."""
         texts = [each.text for each in body.inputs if isinstance(each, TextInput)]
         images = [each.data for each in body.inputs if isinstance(each, ImageInput)]
         result = gateway.embed_documents(body.space_id, texts or images, body.probes)
-        return json_reply(Documents(result.space, result.embedder, _base64(result.matrix.astype("<f4").tobytes())))
+        vectors = b64encode_as_string(result.matrix.astype("<f4").tobytes())
+        return json_reply(Documents(result.space, result.embedder, vectors))
 
     @router.post("/v1/spaces/ruler", response_model=RulerReply)
     def ruler(body: SpaceBody) -> Response:
-        """What a chunker needs to count tokens as the space's document embedder does."""
+        """Gives a chunker what it needs to count tokens as the space's document embedder does."""
         ruler = gateway.ruler(body.space_id)
-        return json_reply(
-            RulerReply(ruler.window, ruler.prefix, ruler.tokenizer.read_text("utf-8") if ruler.tokenizer else None)
-        )
+        tokenizer = ruler.tokenizer.read_text("utf-8") if ruler.tokenizer else None
+        return json_reply(RulerReply(ruler.window, ruler.prefix, tokenizer))
 
     @router.post("/v1/spaces/probe", response_model=ProbesReply)
     def probe(body: ProbedBody) -> Response:
-        """The probe vectors of the space's remote embedders. Those that are given are checked."""
-        return json_reply(
-            ProbesReply({key: _base64(value) for key, value in gateway.probe(body.space_id, body.probes).items()})
-        )
+        """Embeds the probes with the space's remote embedders, and checks the probe vectors that are given."""
+        probes = gateway.probe(body.space_id, body.probes)
+        return json_reply(ProbesReply({key: b64encode_as_string(value) for key, value in probes.items()}))
 
     @router.post("/v1/rerank", response_model=Relevance)
     def rerank(body: RerankBody) -> Response:
-        """How well each passage answers the query, by the local cross-encoder."""
+        """Scores how well each passage answers the query, with the local cross-encoder."""
         return json_reply(gateway.rerank(body.query, body.passages))
 
     return router
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

@@ -10,7 +10,7 @@ Method = Literal["embeddings", "chat"]
 class Reply(NamedTuple):
     json: Any
     size: int
-    raw: bytes | None = None  # just `json`, as it came, if the provider has that
+    raw: bytes | None = None  # These are the bytes that `json` was parsed from, if the provider has them.
 
 
 class Provider(Protocol):
@@ -19,15 +19,21 @@ class Provider(Protocol):
     max_batch: int
 
     async def call(self, method: Method, body: Json, limit: int) -> Reply:
-        """It stops reading, and raises, once the reply is past `limit` bytes."""
+        """Send `body` and return the reply. Raise `ProviderFault` as soon as the reply passes `limit` bytes."""
 
     def stream(self, body: Json) -> AsyncGenerator[Any]:
-        """The chunks of a streamed chat reply."""
+        """Yield the events of a streamed chat reply."""
 
     async def close(self) -> None: ...
 
 
-# Protocol: "module:Class". The class is called with the `Replica` and the `Aliases`, on first use.
+def inputs_of(body: Json) -> list[Any]:
+    """Return an embeddings request's inputs as a list. OpenAI also allows one bare text, or one list of token IDs."""
+    given = body["input"]
+    return [given] if isinstance(given, str) or isinstance(given[0], int) else given
+
+
+# Each protocol maps to "module:Class". The class is built from a `Replica` and the `Aliases` on first use.
 PROVIDERS = {
     "openai": "openai:OpenAIProvider",
     "plugin": "plugin:PluginProvider",

@@ -1,17 +1,36 @@
-"""The chat call that Pincite itself makes, whichever side of the wire the gateway is on."""
+"""Streamed chat: the request that Pincite sends for an answer, and how the reply's server-sent events are read."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import AsyncIterable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-SUMMARY_HEADER = "X-Pincite-Summary-Only"  # asks a gateway to keep the call's text out of its trace
+from pincite_gateway.providers import Json
+from pincite_gateway.providers.failures import MAX_EVENT_BYTES, too_large
+
+if TYPE_CHECKING:
+    from httpx2 import EventSource
+
+DONE = "[DONE]"  # OpenAI ends a stream with this event.
+SUMMARY_HEADER = "X-Pincite-Summary-Only"  # This header asks a gateway to keep the call's text out of its trace.
 
 
-def answer_request(alias: str, messages: list[dict[str, str]]) -> dict[str, Any]:
+def answer_request(alias: str, messages: list[dict[str, str]]) -> Json:
     return {"model": alias, "messages": messages, "stream": True}
 
 
-def text_of(event: dict[str, Any]) -> Iterator[str]:
-    for choice in event["choices"][:1]:
-        delta = choice.get("delta") if isinstance(choice, dict) else None
-        if isinstance(delta, dict) and isinstance(text := delta.get("content"), str) and text:
+@contextmanager
+def read_events(body: Iterable[bytes] | AsyncIterable[bytes]) -> Iterator["EventSource"]:
+    """Parse a body as server-sent events whatever its Content-Type is, as OpenAI's own client does."""
+    from httpx2 import EventSource, Request, Response, SSEError
+
+    response = Response(200, headers={"content-type": "text/event-stream"}, content=body, request=Request("POST", "/"))
+    try:
+        yield EventSource(response, MAX_EVENT_BYTES)
+    except SSEError:
+        raise too_large("chat") from None
+
+
+def text_of(event: Json) -> Iterator[str]:
+    match event["choices"]:
+        case [{"delta": {"content": str(text)}}, *_] if text:
             yield text

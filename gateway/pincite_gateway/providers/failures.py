@@ -1,9 +1,9 @@
-"""Failures that any provider can have, and the rule that none of them may give away a secret."""
+"""Errors that any provider can raise, and the scrubbing that keeps secrets out of their messages."""
 
 import re
 from collections.abc import Iterable
 
-from pincite_gateway.errors import InvalidRequest, ProviderFault
+from pincite_gateway.errors import InvalidRequest, ProviderDown, ProviderFault
 from pincite_gateway.providers import Method
 
 MAX_EVENT_BYTES = 2**20
@@ -11,11 +11,15 @@ _ADDRESS = re.compile(r"\w+://\S+|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|\bsk-[\w*.-
 
 
 def scrubbed(message: object, secrets: Iterable[str | None]) -> str:
-    """A provider's own words, which often quote the key or the address that they were sent with."""
+    """Hide the keys and addresses in a provider's error message, which often quotes them."""
     text = str(message)[:4000]
     for secret in filter(None, secrets):
         text = text.replace(secret, "[hidden]")
     return " ".join(_ADDRESS.sub("[hidden]", text).split())[:500]
+
+
+def rate_limited(message: str, retry_after: float | None = None) -> ProviderDown:
+    return ProviderDown(message, status=429, code="provider_rate_limited", retry_after=retry_after)
 
 
 def too_large(method: Method) -> ProviderFault:
@@ -28,8 +32,5 @@ def too_large(method: Method) -> ProviderFault:
 
 
 def unsupported(method: Method) -> InvalidRequest:
-    return InvalidRequest(
-        f"This model's provider does not offer {method}. Choose another model.",
-        code=f"{method}_not_supported",
-        param="model",
-    )
+    message = f"This model's provider does not offer {method}. Choose another model."
+    return InvalidRequest(message, code=f"{method}_not_supported", param="model")

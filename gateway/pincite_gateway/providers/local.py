@@ -1,4 +1,4 @@
-"""The local engine, behind OpenAI's shapes."""
+"""The provider that answers OpenAI-shaped requests with the local engine."""
 
 import asyncio
 import sys
@@ -9,11 +9,11 @@ import numpy as np
 
 from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.providers import Json, Method, Reply
+from pincite_gateway.providers import Json, Method, Reply, inputs_of
 from pincite_gateway.providers.failures import too_large, unsupported
 from pincite_gateway.settings import Replica
 
-SLICE = 64  # a thread cannot be cancelled, so this is the most work that a client who leaves can waste
+BATCH = 64  # A thread cannot be cancelled, so a client that leaves can waste the work of one batch.
 _UNDERSTOOD = {"model", "input", "encoding_format", "dimensions", "user"}
 
 
@@ -31,10 +31,8 @@ class LocalProvider:
         size = len(inputs) * width * (16 // 3 if body.get("encoding_format") == "base64" else 12)
         if size > limit:
             raise too_large(method)
-        slices = [
-            await asyncio.to_thread(self._model.embed, inputs[at : at + SLICE]) for at in range(0, len(inputs), SLICE)
-        ]
-        vectors = np.concatenate(slices)
+        batches = (inputs[at : at + BATCH] for at in range(0, len(inputs), BATCH))
+        vectors = np.concatenate([await asyncio.to_thread(self._model.embed, batch) for batch in batches])
         if width < vectors.shape[1]:
             vectors = vectors[:, :width] / np.linalg.norm(vectors[:, :width], axis=1, keepdims=True)
         tokens = sum(map(len, inputs))
@@ -46,7 +44,7 @@ class LocalProvider:
         raise unsupported("chat")
 
     async def close(self) -> None:
-        """The model belongs to its alias, and outlives this."""
+        """There is nothing to close, because the model belongs to `Aliases`."""
 
     def _prepare(self, body: Json) -> tuple[list[list[int]], int]:
         for name in body.keys() - _UNDERSTOOD:
@@ -60,11 +58,7 @@ class LocalProvider:
                 code="unsupported_dimensions",
                 param="dimensions",
             )
-        given = (
-            body["input"]
-            if isinstance(body["input"], list) and not isinstance(body["input"][0], int)
-            else [body["input"]]
-        )
+        given = inputs_of(body)
         if isinstance(given[0], str):
             inputs = list(map(self._model.tokenize, given))
         elif self._replica.token_ids:

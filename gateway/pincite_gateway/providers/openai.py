@@ -1,4 +1,4 @@
-"""Any server that speaks OpenAI's API: OpenAI itself, Ollama, vLLM, llama.cpp."""
+"""The provider for any server that speaks OpenAI's API, such as OpenAI itself, Ollama, vLLM or llama.cpp."""
 
 import asyncio
 import os
@@ -15,14 +15,15 @@ from httpx_aiohttp.transport import AiohttpResponseStream
 from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import ProviderDown, ProviderFault
 from pincite_gateway.providers import Json, Method, Reply
-from pincite_gateway.providers.events import DONE, Events
+from pincite_gateway.providers.chat import DONE, read_events
 from pincite_gateway.providers.failures import too_large
-from pincite_gateway.providers.refusals import Refusals, error_in
+from pincite_gateway.providers.refusals import check_success, error_in, message_in, refusal
 from pincite_gateway.settings import Replica
-from pincite_gateway.system.network import proxy_for, tls_context
+from pincite_gateway.system.proxies import proxy_for, tls_context
 
-AiohttpResponseStream.CHUNK_SIZE = 2**17  # at its own 16 KiB, a batch of vectors takes dozens of steps
+AiohttpResponseStream.CHUNK_SIZE = 2**17  # At the default of 16 KiB, a batch of vectors takes dozens of reads.
 CONNECT_SECONDS = 10
+MAX_ERROR_BYTES = 16_384
 _PATHS: dict[Method, str] = {"embeddings": "embeddings", "chat": "chat/completions"}
 
 
@@ -38,38 +39,41 @@ class OpenAIProvider:
         if self._key:
             self._headers["authorization"] = f"Bearer {self._key}"
         self._timeouts = {"timeout": {"connect": CONNECT_SECONDS, "read": replica.timeout_seconds}}
-        self._refusals = Refusals(
-            [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else None]
-        )
+        self._secrets = [self._key, base.netloc.decode(), base.query.decode(), base.host if "." in base.host else ""]
         proxy = proxy_for(base)
-        # httpx's transport with no client over it: we want neither redirects nor cookies, and it is far faster.
+        # A bare transport is far faster than an httpx client, and it neither follows redirects nor keeps cookies.
         self._transport = AiohttpTransport(
             verify=tls_context(base, proxy), limits=httpx.Limits(max_connections=None, keepalive_expiry=4), proxy=proxy
         )
 
     async def call(self, method: Method, body: Json, limit: int) -> Reply:
         async with self._post(method, body, self._replica.timeout_seconds) as response:
-            content = await _read(response, limit)
+            content = await _read_up_to(response, limit)
         if len(content) > limit:
             raise too_large(method)
         reply = _parse(content)
-        self._refusals.check_success(reply, response.headers)
+        check_success(reply, response.headers, self._secrets)
         return Reply(reply, len(content), content)
 
     async def stream(self, body: Json) -> AsyncGenerator[Any]:
-        async with self._post("chat", body, None) as response:
-            events = Events()
+        opening = bytearray()
+
+        async def pieces() -> AsyncIterator[bytes]:
             async for piece in _pieces(response):
-                for data in events.feed(piece):
+                opening.extend(piece[: MAX_ERROR_BYTES - len(opening)])
+                yield piece
+
+        async with self._post("chat", body, None) as response:
+            with read_events(pieces()) as events:
+                async for data in (event.data.strip() async for event in events if event.data):
                     if data == DONE:
                         return
-                    event = _parse(data)
-                    self._refusals.check_success(event, response.headers)
-                    if error := error_in(event):
-                        raise ProviderDown(f"The provider failed: {self._refusals.message(error)}")
-                    yield event
-            with suppress(ValueError):  # an error may come as a plain body, in place of the stream
-                self._refusals.check_success(orjson.loads(events.pending), response.headers)
+                    check_success(chunk := _parse(data), response.headers, self._secrets)
+                    if error := error_in(chunk):
+                        raise ProviderDown(f"The provider failed: {message_in(error, self._secrets)}")
+                    yield chunk
+            with suppress(ValueError):  # Some providers send an error as a plain JSON body in place of the stream.
+                check_success(orjson.loads(opening), response.headers, self._secrets)
 
     async def close(self) -> None:
         await self._transport.aclose()
@@ -89,16 +93,19 @@ class OpenAIProvider:
             async with asyncio.timeout(seconds):
                 response = await self._transport.handle_async_request(request)
                 if response.status_code != 200:
-                    raise self._refusals.of(response.status_code, await _read(response, 16_384), response.headers)
+                    raise refusal(
+                        response.status_code,
+                        await _read_up_to(response, MAX_ERROR_BYTES),
+                        response.headers,
+                        self._secrets,
+                    )
                 yield response
         except (TimeoutError, httpx.TimeoutException):
-            raise ProviderDown(
-                "The provider did not answer in time. Try again, or raise its timeout_seconds."
-            ) from None
-        except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:  # their messages hold the address
+            raise ProviderDown("The provider did not answer in time. Try again, or raise timeout_seconds.") from None
+        except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
             if response is not None and response.status_code == 200 and seconds:
                 raise ProviderFault("The provider's reply was cut off.") from None
-            cause = type(error.__cause__ or error).__name__
+            cause = type(error.__cause__ or error).__name__  # The error's own message would reveal the address.
             raise ProviderDown(
                 f"The provider cannot be reached ({cause}). Check that it is running, its base_url, and any proxy."
             ) from None
@@ -114,8 +121,7 @@ def _pieces(response: httpx.Response) -> AsyncIterable[bytes]:
     return response.stream
 
 
-async def _read(response: httpx.Response, limit: int) -> bytes:
-    """The body, or just enough of it to show that it is over the limit."""
+async def _read_up_to(response: httpx.Response, limit: int) -> bytes:
     pieces, size = [], 0
     async for piece in _pieces(response):
         pieces.append(piece)
@@ -125,7 +131,7 @@ async def _read(response: httpx.Response, limit: int) -> bytes:
     return b"".join(pieces)
 
 
-def _parse(content: bytes) -> Any:
+def _parse(content: bytes | str) -> Any:
     try:
         return orjson.loads(content)
     except ValueError:

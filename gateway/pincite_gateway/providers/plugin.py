@@ -1,10 +1,11 @@
-"""A plugin: a subprocess, in any language, that speaks JSON lines. See docs/plugins.md."""
+"""The provider for a plugin, which is a subprocess that speaks JSON lines. See docs/plugins.md."""
 
 import asyncio
 import os
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -12,7 +13,7 @@ import orjson
 from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import InputRefused, PinciteError, ProviderDown, ProviderFault
 from pincite_gateway.providers import Json, Method, Reply
-from pincite_gateway.providers.failures import MAX_EVENT_BYTES, scrubbed, too_large, unsupported
+from pincite_gateway.providers.failures import MAX_EVENT_BYTES, rate_limited, scrubbed, too_large, unsupported
 from pincite_gateway.settings import Replica
 
 PROTOCOL = 1
@@ -21,7 +22,7 @@ Inbox = asyncio.Queue[tuple[Json, int] | PinciteError]
 
 
 class PluginProvider:
-    max_batch = 16  # so that a reply of 3,072-wide vectors still fits one event
+    max_batch = 16  # A reply with 16 vectors of 3,072 dimensions still fits in MAX_EVENT_BYTES.
 
     def __init__(self, replica: Replica, aliases: Aliases) -> None:
         self._replica = replica
@@ -49,7 +50,10 @@ class PluginProvider:
             await self._process.stop()
 
     async def _exchange(self, method: Method, body: Json) -> AsyncGenerator[tuple[Json, int]]:
-        process = await self._running()
+        process = self._process
+        if not (process and process.alive):
+            # The start is shielded, so that a caller who leaves does not abandon a half-started process.
+            process = await asyncio.shield(self._restart())
         if method not in process.capabilities:
             raise unsupported(method)
         call_id, answered = next(self._ids), False
@@ -72,32 +76,11 @@ class PluginProvider:
             if not answered and "cancel" in process.capabilities:
                 process.send({"cancel": call_id})
 
-    async def _running(self) -> "_Process":
-        if self._process is None or not self._process.alive:
-            # Shielded, so that a caller who leaves does not abandon a half-started process.
-            await asyncio.shield(self._restart())
-        assert self._process
-        return self._process
-
-    async def _restart(self) -> None:
+    async def _restart(self) -> "_Process":
         async with self._starting:
-            if self._process is None or not self._process.alive:
-                names = (*BASE_ENVIRONMENT, *self._replica.env)
-                try:
-                    child = await asyncio.create_subprocess_exec(
-                        *self._replica.command,
-                        stdin=asyncio.subprocess.PIPE,
-                        stdout=asyncio.subprocess.PIPE,
-                        cwd=self._folder,
-                        env={name: os.environ[name] for name in names if name in os.environ},
-                        limit=MAX_EVENT_BYTES,
-                        start_new_session=True,  # Ctrl-C is for the server, which drains before it stops us
-                    )
-                except OSError as error:
-                    raise ProviderDown(
-                        f"The plugin cannot be started: {error.strerror}. Check its `command`."
-                    ) from None
-                self._process = await _Process.greet(child, self._replica.timeout_seconds)
+            if not (self._process and self._process.alive):
+                self._process = await _start(self._replica, self._folder)
+            return self._process
 
     def _failure(self, error: Any) -> PinciteError:
         details = error if isinstance(error, dict) else {"message": error}
@@ -106,14 +89,14 @@ class PluginProvider:
             case "unavailable":
                 return ProviderDown(message)
             case "rate_limited":
-                return ProviderDown(message, status=429, code="provider_rate_limited")
+                return rate_limited(message)
             case "invalid_request":
                 return InputRefused(message)
         return ProviderFault(message, code="provider_rejected")
 
 
 class _Process:
-    """A plugin that has said hello. Its replies go by ID, so one that comes late reaches no other caller."""
+    """A running plugin's replies are delivered by call ID, so that a late reply reaches no other caller."""
 
     def __init__(self, child: asyncio.subprocess.Process, capabilities: list[str]) -> None:
         self._child = child
@@ -121,19 +104,6 @@ class _Process:
         self.inboxes: dict[int, Inbox] = {}
         self.alive = True
         self._reader = asyncio.create_task(self._deliver())
-
-    @classmethod
-    async def greet(cls, child: asyncio.subprocess.Process, seconds: float) -> "_Process":
-        try:
-            hello, _ = await asyncio.wait_for(_receive(child), seconds)
-            if hello.get("protocol") != PROTOCOL or not isinstance(hello.get("capabilities"), list):
-                raise ProviderFault(f'The plugin must first say {{"protocol": {PROTOCOL}, "capabilities": [...]}}.')
-        except (TimeoutError, PinciteError) as error:
-            await _kill(child)
-            raise (
-                error if isinstance(error, PinciteError) else ProviderDown("The plugin did not say hello.")
-            ) from None
-        return cls(child, hello["capabilities"])
 
     def send(self, message: Json) -> None:
         if self.alive and self._child.stdin and not self._child.stdin.is_closing():
@@ -144,7 +114,7 @@ class _Process:
         with suppress(ProcessLookupError):
             self._child.kill()
         await asyncio.wait([self._reader], timeout=2)
-        if self._reader.cancelled():  # so it has not seen the process out
+        if self._reader.cancelled():  # A cancelled reader has not waited for the process to exit.
             await _kill(self._child)
 
     async def _deliver(self) -> None:
@@ -160,6 +130,31 @@ class _Process:
             await _kill(self._child)
 
 
+async def _start(replica: Replica, folder: Path) -> _Process:
+    try:
+        child = await asyncio.create_subprocess_exec(
+            *replica.command,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            cwd=folder,
+            env={name: os.environ[name] for name in (*BASE_ENVIRONMENT, *replica.env) if name in os.environ},
+            limit=MAX_EVENT_BYTES,
+            start_new_session=True,  # Ctrl-C must not kill the plugin while the server finishes its open calls.
+        )
+    except OSError as error:
+        raise ProviderDown(f"The plugin cannot be started: {error.strerror}. Check its `command`.") from None
+    try:
+        hello, _ = await asyncio.wait_for(_receive(child), replica.timeout_seconds)
+        if hello.get("protocol") != PROTOCOL or not isinstance(hello.get("capabilities"), list):
+            raise ProviderFault(f'The plugin must first say {{"protocol": {PROTOCOL}, "capabilities": [...]}}.')
+    except (TimeoutError, PinciteError) as error:
+        await _kill(child)
+        if isinstance(error, PinciteError):
+            raise
+        raise ProviderDown("The plugin did not write its first line in time. Check that it flushes stdout.") from None
+    return _Process(child, hello["capabilities"])
+
+
 async def _receive(child: asyncio.subprocess.Process) -> tuple[Json, int]:
     assert child.stdout
     try:
@@ -167,9 +162,8 @@ async def _receive(child: asyncio.subprocess.Process) -> tuple[Json, int]:
     except asyncio.IncompleteReadError:
         raise ProviderDown("The plugin exited. What it wrote to stderr is in the gateway's log.") from None
     except asyncio.LimitOverrunError:
-        raise ProviderFault(
-            "The plugin sent an event of over 1 MiB. Lower its max_batch.", code="plugin_event_too_large"
-        ) from None
+        too_long = "The plugin sent an event of over 1 MiB. Lower its max_batch."
+        raise ProviderFault(too_long, code="plugin_event_too_large") from None
     with suppress(ValueError):
         if isinstance(message := orjson.loads(line), dict):
             return message, len(line)
@@ -180,4 +174,4 @@ async def _kill(child: asyncio.subprocess.Process) -> None:
     with suppress(ProcessLookupError):
         child.kill()
     with suppress(TimeoutError):
-        await asyncio.wait_for(child.communicate(), 1)  # it is not gone until its pipes have been emptied
+        await asyncio.wait_for(child.communicate(), 1)  # asyncio reaps a process only once its pipes are empty.

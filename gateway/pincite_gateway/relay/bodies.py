@@ -1,6 +1,6 @@
-"""What a caller may send. A request that fails here reaches no provider."""
+"""Validates a caller's request, so that an invalid one reaches no provider."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -10,6 +10,7 @@ Text = Annotated[str, Field(min_length=1)]
 Tokens = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
 Count = Annotated[int, Field(gt=0, lt=2**31)]
 NOT_FOR_EMBEDDINGS = ("stream", "messages", "native_request")
+_CAPPED = "Give a positive number. It is capped at policy.max_output_tokens."
 
 
 class Body(BaseModel):
@@ -17,45 +18,40 @@ class Body(BaseModel):
 
     model_config = ConfigDict(extra="allow", strict=True)
 
-    model: Text = Field(description="An alias from the settings.")
+    model: Text = Field(description="Give an alias from the settings.")
 
 
 class EmbeddingsBody(Body):
     model_config = ConfigDict(json_schema_extra={"propertyNames": {"not": {"enum": list(NOT_FOR_EMBEDDINGS)}}})
 
     input: Text | Annotated[list[Text], Field(min_length=1)] | Tokens | Annotated[list[Tokens], Field(min_length=1)] = (
-        Field(description="A string, strings, token IDs, or lists of token IDs. None may be empty or mixed.")
+        Field(description="Give a string, strings, token IDs, or lists of token IDs. None may be empty or mixed.")
     )
-    encoding_format: Literal["float", "base64"] | None = Field(
-        default=None, description="`float`, unless it is `base64`."
-    )
-    dimensions: Count | None = Field(default=None, description="A positive width that the model supports.")
+    encoding_format: Literal["float", "base64"] | None = Field(None, description="Give `float` (default) or `base64`.")
+    dimensions: Count | None = Field(None, description="Give a positive width that the model supports.")
     user: str | None = None
 
 
 class ChatBody(Body):
-    messages: list[dict[str, Any]] = Field(min_length=1, description="The conversation so far; not empty.")
+    messages: list[dict[str, Any]] = Field(
+        min_length=1, description="Give the conversation so far, which must not be empty."
+    )
     stream: bool | None = None
-    max_tokens: Count | None = Field(default=None, description="Positive. Lowered to policy.max_output_tokens.")
-    max_completion_tokens: Count | None = Field(default=None, description="Positive. Lowered likewise.")
+    max_tokens: Count | None = Field(None, description=_CAPPED)
+    max_completion_tokens: Count | None = Field(None, description=_CAPPED)
 
 
-AnyBody = TypeVar("AnyBody", bound=Body)
-
-
-def validated(kind: type[AnyBody], body: dict[str, Any]) -> AnyBody:
+def validated(kind: type[Body], body: dict[str, Any]) -> Body:
     try:
         parsed = kind.model_validate(body)
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         rule = kind.model_fields[name].description or f"{problem['msg']}."
-        raise InvalidRequest(
-            f"`{name}` is {'missing' if problem['type'] == 'missing' else 'not valid'}. {rule}", param=name
-        ) from None
+        fault = "missing" if problem["type"] == "missing" else "not valid"
+        raise InvalidRequest(f"`{name}` is {fault}. {rule}", param=name) from None
     for name in NOT_FOR_EMBEDDINGS if kind is EmbeddingsBody else ():
         if name in body:
-            raise InvalidRequest(
-                f"`{name}` has no meaning for embeddings. Leave it out.", code="unsupported_parameter", param=name
-            )
+            message = f"`{name}` has no meaning for embeddings. Leave it out."
+            raise InvalidRequest(message, code="unsupported_parameter", param=name)
     return parsed

@@ -1,4 +1,4 @@
-"""The checks on a provider's vectors. A 200 proves nothing, and a wrong vector looks like any other."""
+"""Checks a provider's reply, because a 200 may hold the wrong vectors and a search would not notice."""
 
 import struct
 from typing import Any
@@ -12,7 +12,7 @@ from pincite_gateway.types import Matrix
 
 
 def checked_vectors(reply: Any, replica: Replica, count: int, width: int | None) -> tuple[list[Any], Matrix]:
-    """The embeddings in the order of their inputs: as the provider wrote them, and as a matrix."""
+    """Return the embeddings in the order of their inputs, both as the provider wrote them and as a matrix."""
     if not isinstance(reply, dict) or not isinstance(data := reply.get("data"), list):
         raise ProviderFault("The provider's reply has no list of embeddings.")
     if (model := reply.get("model")) != replica.model and model not in replica.embedding_response_models:
@@ -45,7 +45,7 @@ def checked_vectors(reply: Any, replica: Replica, count: int, width: int | None)
 
 
 def _index(item: Any) -> int:
-    index = item.get("index", 0)  # Gemini leaves out a 0
+    index = item.get("index", 0)  # Gemini leaves out the index of the first item.
     if type(index) is not int:
         raise TypeError
     return index

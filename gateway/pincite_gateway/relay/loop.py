@@ -1,4 +1,4 @@
-"""The one event loop that providers live on, and the way to reach it from ordinary code."""
+"""The event loop that providers run on, and the bridge to it from synchronous code."""
 
 import asyncio
 import atexit
@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 class Loop:
-    """In a server it is the server's own. Elsewhere it has a thread, so it works inside a notebook's loop too."""
+    """A server shares its own loop. Elsewhere the loop runs on a thread, so that it also works in a notebook."""
 
     def __init__(self, clean_up: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._clean_up = clean_up
@@ -34,28 +34,23 @@ class Loop:
         try:
             return future.result()
         finally:
-            future.cancel()  # after Ctrl-C
+            future.cancel()  # This stops the work if Ctrl-C interrupted the wait.
 
-    def each(self, events: AsyncGenerator[Result]) -> Generator[Result]:
-        async def take() -> list[Result]:
-            async for event in events:
-                return [event]
-            return []
+    def iterate(self, events: AsyncGenerator[Result]) -> Generator[Result]:
+        async def next_event() -> Result | None:
+            return await anext(events, None)
+
+        async def close_events() -> None:
+            with suppress(RuntimeError):  # A generator that is being cancelled refuses aclose(), and closes by itself.
+                await events.aclose()
 
         try:
-            while taken := self.run(take()):
-                yield taken[0]
+            while (event := self.run(next_event())) is not None:
+                yield event
         finally:
-            closing = self._close_quietly(events)
             if self._loop and not self._loop.is_closed():
-                asyncio.run_coroutine_threadsafe(closing, self._loop)  # not awaited: this may be the loop's thread
-            else:
-                closing.close()
-
-    @staticmethod
-    async def _close_quietly(events: AsyncGenerator[Any]) -> None:
-        with suppress(RuntimeError):  # it is still being cancelled, which closes it too
-            await events.aclose()
+                # Waiting here could deadlock, because the garbage collector may run this on the loop's own thread.
+                asyncio.run_coroutine_threadsafe(close_events(), self._loop)
 
     async def _wind_down(self) -> None:
         calls = asyncio.all_tasks() - {asyncio.current_task()}

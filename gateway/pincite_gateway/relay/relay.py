@@ -1,7 +1,7 @@
-"""The relay's three calls. Each is validated, traced, and sent to its alias's replicas."""
+"""Each of the relay's calls is validated, traced, and sent to its alias's replicas in turn."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.embedding.probes import Probe
@@ -11,7 +11,7 @@ from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody, validated
 from pincite_gateway.relay.chat import ChatCall
 from pincite_gateway.relay.embeddings import EmbeddingsCall
 from pincite_gateway.relay.loop import Loop
-from pincite_gateway.relay.replicas import Providers
+from pincite_gateway.relay.replicas import Providers, with_fallback
 from pincite_gateway.settings import Policy
 from pincite_gateway.tracing.traces import Trace, Tracer
 from pincite_gateway.types import Matrix
@@ -30,20 +30,25 @@ class Relay:
 
     async def chat(self, body: Json, trace: Trace) -> Json:
         with self._tracer.record(trace):
-            return await self._chat_call(body, trace).complete(self._aliases.replicas(trace.model))
+            call = self._chat_call(body, trace)
+            return await with_fallback(self._aliases.replicas(trace.model), call.complete)
 
     async def chat_stream(self, body: Json, trace: Trace) -> AsyncGenerator[Json]:
+        """A stream falls back only before its first event. After that, the caller has part of one replica's answer."""
         with self._tracer.record(trace):
-            async with aclosing(self._chat_call(body, trace).stream(self._aliases.replicas(trace.model))) as events:
+            call = self._chat_call(body, trace)
+            first, events = await with_fallback(self._aliases.replicas(trace.model), call.start_stream)
+            async with aclosing(events):
+                yield first
                 async for event in events:
                     yield event
 
     def vectors(self, body: Json, trace: Trace, probe: Probe | None) -> Matrix:
-        """For Pincite's own calls, from any thread but the loop's."""
+        """Embed for the `Encoder`. This method blocks, so it must not be called on the loop's thread."""
         return self.loop.run(self._embed(body, trace, probe)).matrix()
 
     async def replay(self, old: Json, alias: str | None = None) -> Trace:
-        """Send a traced call again, to another alias if one is given. The result, good or bad, is its new trace."""
+        """Send a traced call again, to another alias if one is given. Return the new trace, even if it failed."""
         if old["request"] is None:
             raise InvalidRequest(
                 f"Trace {old['id']} is a summary of one of Pincite's own calls. Its text was not kept, so it cannot be "
@@ -52,7 +57,7 @@ class Relay:
             )
         body = old["request"] | ({"model": alias} if alias else {})
         trace = Trace(old["kind"], request=body)
-        try:
+        with suppress(PinciteError):
             if old["kind"] == "embeddings":
                 await self.embeddings(body, trace)
             elif body.get("stream"):
@@ -60,14 +65,12 @@ class Relay:
                     pass
             else:
                 await self.chat(body, trace)
-        except PinciteError:
-            pass
         trace.summary["replay_of"] = old["id"]
         return trace
 
     async def _embed(self, body: Json, trace: Trace, probe: Probe | None = None) -> EmbeddingsCall:
         call = EmbeddingsCall(self.providers, body, trace, self._policy.max_embedding_response_bytes, probe)
-        await call.run(self._aliases.embedding_replicas(body["model"]))
+        await with_fallback(self._aliases.embedding_replicas(body["model"]), call.finish_on)
         return call
 
     def _chat_call(self, body: Json, trace: Trace) -> ChatCall:

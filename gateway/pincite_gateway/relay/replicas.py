@@ -1,31 +1,29 @@
-"""Each replica's provider, and the rule for moving from one replica to the next."""
+"""Each replica's provider, and the fallback from one replica to the next."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from importlib import import_module
+from contextlib import suppress
+from pkgutil import resolve_name
 from typing import TypeVar
 
-from pincite_gateway import providers
 from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import ProviderDown
-from pincite_gateway.providers import Provider
+from pincite_gateway.providers import PROVIDERS, Provider
 from pincite_gateway.settings import Replica
 
 Result = TypeVar("Result")
 
 
 class Providers:
-    """Made on first use, and kept: they hold connections and processes."""
+    """A provider is made on first use and then kept, because it holds connections or a process."""
 
     def __init__(self, aliases: Aliases) -> None:
         self._aliases = aliases
         self._made: dict[int, Provider] = {}
 
     def __getitem__(self, replica: Replica) -> Provider:
-        if id(replica) not in self._made:  # two identical tables are two replicas
-            module, name = providers.PROVIDERS[replica.protocol].split(":")
-            self._made[id(replica)] = getattr(import_module(f"{providers.__name__}.{module}"), name)(
-                replica, self._aliases
-            )
+        if id(replica) not in self._made:  # The key is id(), because two equal tables are still two replicas.
+            kind = resolve_name(f"pincite_gateway.providers.{PROVIDERS[replica.protocol]}")
+            self._made[id(replica)] = kind(replica, self._aliases)
         return self._made[id(replica)]
 
     async def close(self) -> None:
@@ -34,10 +32,8 @@ class Providers:
 
 
 async def with_fallback(replicas: Sequence[Replica], attempt: Callable[[int, Replica], Awaitable[Result]]) -> Result:
-    """Only `ProviderDown` moves on. Any other failure would be the same on every replica, or hide a fault."""
+    """Try the next replica only after `ProviderDown`. Other errors would recur there, or must not be hidden."""
     for number, replica in enumerate(replicas[:-1]):
-        try:
+        with suppress(ProviderDown):
             return await attempt(number, replica)
-        except ProviderDown:
-            continue
     return await attempt(len(replicas) - 1, replicas[-1])

@@ -1,1 +1,1 @@
-"""What Pincite asks of the machine that it runs on: its cores, its disks and its network."""
+"""These modules ask the operating system about its cores, its disks and its network."""

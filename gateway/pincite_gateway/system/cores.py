@@ -1,4 +1,4 @@
-"""How many cores this process may use: those that it may run on, within its container's CPU quota."""
+"""Counts the cores that this process may use, within its CPU affinity and its container's CPU quota."""
 
 import math
 import os
@@ -10,19 +10,19 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def _quotas() -> Iterator[int]:
-    """The quota, in whole cores, of each control group (cgroup) that this process is in, and of those above them."""
-    with suppress(OSError):  # only Linux has control groups
+    """Yield the quota, in whole cores, of each control group (cgroup) of this process and of the groups above it."""
+    with suppress(OSError):  # Only Linux has control groups.
         for line in Path("/proc/self/cgroup").read_text().splitlines():
             _, controllers, group = line.split(":", 2)
-            if not controllers:  # version 2
+            if not controllers:  # Version 2 of cgroups lists no controllers.
                 root, names = _CGROUPS, ["cpu.max"]
-            elif "cpu" in controllers.split(","):  # version 1
+            elif "cpu" in controllers.split(","):
                 root, names = _CGROUPS / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
             else:
                 continue
             own = Path(group.lstrip("/"))
             for folder in (own, *own.parents):
-                with suppress(OSError, ValueError):  # with no quota, the file is absent or says "max" or -1
+                with suppress(OSError, ValueError):  # With no quota, the file is absent or says "max" or -1.
                     quota, period = map(int, " ".join((root / folder / name).read_text() for name in names).split())
                     if quota > 0:
                         yield math.ceil(quota / period)

@@ -1,8 +1,8 @@
-"""What a store's files need from the disk: that only their owner can read them, and a safe journal for SQLite."""
+"""Keeps a store's files private to their owner, and chooses a safe journal mode for SQLite."""
 
 from pathlib import Path
 
-# File system types, as the system's table of mounts names them once "fuse." is taken off.
+# The system's table of mounts uses these names, some with the prefix "fuse.".
 NETWORK_FILE_SYSTEMS = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "webdav", "davfs", "sshfs", "rclone", "s3fs"),
     *("gcsfuse", "ceph", "glusterfs", "lustre", "gpfs", "beegfs", "9p", "vboxsf"),
@@ -21,7 +21,7 @@ def make_private_file(file: Path) -> None:
 
 
 def mounts() -> dict[Path, bool]:
-    """Each mount point of this machine, and whether its files are on another machine."""
+    """Return each mount point of this machine, and whether its files are on another machine."""
     import psutil
 
     return {

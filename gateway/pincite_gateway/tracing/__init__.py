@@ -1,1 +1,1 @@
-"""Tracing: a record of each call to a model, and the log that keeps those records."""
+"""Tracing records each call to a model, and keeps those records in a log."""

@@ -20,7 +20,7 @@ log = logging.getLogger("pincite")
 
 FORMAT = 1
 BATCH_SECONDS = 0.05
-MAX_WAITING = 10_000  # if the disk stalls, the oldest traces are dropped rather than memory filled
+MAX_WAITING = 10_000  # If the disk stalls, the oldest traces are dropped so that memory does not fill.
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, started REAL NOT NULL, trace BLOB NOT NULL);
     CREATE INDEX IF NOT EXISTS traces_by_age ON traces (started);
@@ -57,7 +57,7 @@ class TraceLog:
                 self._connection = self._connection or self._connect()
                 with self._connection as connection:
                     self._expire(connection)
-                    # One statement for many rows: each statement has to win the interpreter's lock back.
+                    # Each statement must reacquire the GIL, so one statement inserts many rows.
                     for start in range(0, len(traces), 300):
                         rows = traces[start : start + 300]
                         values = [value for each in rows for value in (each.id, each.started, orjson.dumps(each))]
@@ -68,16 +68,15 @@ class TraceLog:
                 self._warned = True
 
     def recent(self, limit: int) -> list[dict[str, Any]]:
-        return [
-            orjson.loads(row[0]) for row in self._run("SELECT trace FROM traces ORDER BY started DESC LIMIT ?", limit)
-        ]
+        rows = self._run("SELECT trace FROM traces ORDER BY started DESC LIMIT ?", limit)
+        return [orjson.loads(trace) for (trace,) in rows]
 
     def get(self, trace_id: str) -> dict[str, Any]:
         for (trace,) in self._run("SELECT trace FROM traces WHERE id = ?", trace_id):
             return dict(orjson.loads(trace))
         raise NotFound(
-            f"There is no trace {trace_id} in {self._file}. It may have expired, or been refused before it was "
-            "read, for its key or its size. `pincite traces` lists those that are kept."
+            f"There is no trace {trace_id} in {self._file}. It may have expired, or its request was refused for its "
+            "key or its size. `pincite traces` lists the traces that are kept."
         )
 
     def clear(self) -> int:

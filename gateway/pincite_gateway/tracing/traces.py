@@ -1,10 +1,11 @@
-"""A trace: what one call asked, each attempt to answer it, and a summary. It never holds a vector."""
+"""A trace holds one call's request, each attempt to answer it, and a summary. It never holds a vector."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from pincite_gateway.errors import PinciteError
@@ -12,13 +13,13 @@ from pincite_gateway.settings import Replica
 
 
 def new_trace_id() -> str:
-    """It starts with the time, so that IDs sort by age."""
+    """An ID starts with the time, so that IDs sort by age."""
     return f"{time.time_ns() // 1000:014x}{os.urandom(5).hex()}"
 
 
 @dataclass(slots=True)
 class Step:
-    """One attempt on one replica. The replica is a number: a trace holds no address."""
+    """A step is one attempt on one replica. It names the replica by number, to keep addresses out of traces."""
 
     replica: int
     protocol: str
@@ -38,7 +39,7 @@ class Step:
 
 @dataclass(slots=True)
 class Trace:
-    kind: str  # "embeddings" and "chat" for the OpenAI routes; else the purpose of one of Pincite's own calls
+    kind: str  # This is "embeddings" or "chat" for an OpenAI route, or else a purpose, such as "query".
     model: str = ""
     id: str = field(default_factory=new_trace_id)
     started: float = field(default_factory=time.time)
@@ -49,7 +50,7 @@ class Trace:
     cost: float | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
-    request: dict[str, Any] | None = None  # never kept for Pincite's own calls, so no document lives on here
+    request: dict[str, Any] | None = None  # Pincite's own calls omit this, so a removed document leaves no text.
 
     @contextmanager
     def step(self, number: int, replica: Replica) -> Iterator[Step]:
@@ -59,7 +60,7 @@ class Trace:
 
     def total_usage(self) -> dict[str, Any] | None:
         usages = [step.usage for step in self.steps if step.usage is not None]
-        return _summed(usages) if usages else None
+        return reduce(_added, usages) if usages else None
 
 
 class Tracer:
@@ -73,7 +74,7 @@ class Tracer:
                 yield trace
         except PinciteError as error:
             error.trace_id = trace.id
-            trace.error = str(error) if trace.request else None  # a provider's message may quote its input
+            trace.error = str(error) if trace.request else None  # A provider's message may quote the input.
             raise
         finally:
             trace.usage = trace.total_usage()
@@ -95,13 +96,8 @@ def _timed(record: Step | Trace) -> Iterator[None]:
         record.latency_ms = round(1000 * (time.perf_counter() - started), 2)
 
 
-def _summed(usages: list[dict[str, Any]]) -> dict[str, Any]:
-    total = dict(usages[0])
-    for usage in usages[1:]:
-        for key, value in usage.items():
-            if isinstance(value, int | float) and isinstance(total.get(key), int | float):
-                value += total[key]
-            elif isinstance(value, dict) and isinstance(total.get(key), dict):
-                value = _summed([total[key], value])
-            total[key] = value
-    return total
+def _added(total: Any, more: Any) -> Any:
+    """Add up two usage reports, whose counts may be nested. A value that is not a count is replaced."""
+    if isinstance(total, dict) and isinstance(more, dict):
+        return total | {key: _added(total.get(key), value) for key, value in more.items()}
+    return total + more if isinstance(total, int | float) and isinstance(more, int | float) else more
