@@ -16,6 +16,7 @@ BENCHMARKS = {
     "pdfs": "indexing {data}/pdf-questions/docs --peers chroma --with-scans",
     "cluster": "cluster {manuals}/R-manuals",
     "retrieval": "retrieval {data} {work}/eval",
+    "ablation": "ablation {data} {work}/eval",
     "backends": "backends {data} {work}/eval",
     "sizing": "sizing {manuals}/R-manuals",
     "interfaces": "interfaces {manuals}/R-manuals {work}/interfaces",

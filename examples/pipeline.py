@@ -1,13 +1,14 @@
 """A whole RAG pipeline from Pincite's parts, in memory: python examples/pipeline.py [FOLDER] [QUESTION]"""
 
+import math
 import sys
+from collections import Counter
 from pathlib import Path
 
-import faiss
 import numpy as np
 
+from pincite.settings import load_settings
 from pincite_gateway.in_process import InProcessGateway
-from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.types import EmbedRequest
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
@@ -18,27 +19,35 @@ from pincite_retriever.fusion import best_first, by_score, stretched
 
 folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "pincite/sample"
 question = sys.argv[2] if sys.argv[2:] else "how long does a refund take?"
-gateway = InProcessGateway(GatewaySettings())
+gateway = InProcessGateway(settings := load_settings(None))
 
 # 1. Read each file, and cut it into chunks that fit the model's window.
 files, ruler = [file for file in sorted(folder.rglob("*")) if readers.can_read(file.name)], gateway.ruler("minilm")
 chunks = [(file, each) for file in files for each in chunk(readers.read(File(file)), ruler) if each.text]
+texts, places = [each.text for _, each in chunks], [f"{file.name}, {each.place}" for file, each in chunks]
 
-# 2. Embed the chunks. The vectors have length 1, so their inner product is their cosine.
-documents = gateway.embed_documents("minilm", [each.text for _, each in chunks])
-index = faiss.IndexFlatIP(documents.space.dimension)
-index.add(documents.matrix)
+# 2. Rank by meaning. The vectors have length 1, so their inner product is their cosine.
+query = np.array(gateway.embed(EmbedRequest("1", "minilm", question)).vectors[0].values)
+by_meaning = dict(enumerate((gateway.embed_documents("minilm", texts).matrix @ query).tolist()))
 
-# 3. Rank by meaning and by words, and fuse the two.
-query = gateway.embed(EmbedRequest("1", "minilm", question)).vectors[0].values
-[cosines], [nearest] = index.search(np.array([query], np.float32), min(20, len(chunks)))
-by_meaning = dict(zip(nearest.tolist(), cosines.tolist(), strict=True))
-by_words = {n: len({*key_terms(question)} & {*terms(each.text)}) for n, (_, each) in enumerate(chunks)}
-best = [chunks[n] for n in best_first(by_score([(1, stretched(by_meaning)), (1, stretched(by_words))]))][:3]
+# 3. Rank by words, with BM25. A rare term weighs more, each repeat adds less, and a long chunk is discounted.
+counts, k1, b = [Counter(terms(text)) for text in texts], 1.2, 0.75
+mean_length, by_words = sum(count.total() for count in counts) / len(counts), dict.fromkeys(by_meaning, 0.0)
+for term in key_terms(question):
+    frequencies = {n: count[term] for n, count in enumerate(counts) if term in count}
+    idf = math.log(1 + (len(counts) - len(frequencies) + 0.5) / (len(frequencies) + 0.5))
+    for n, tf in frequencies.items():
+        by_words[n] += idf * tf * (k1 + 1) / (tf + k1 * (1 - b + b * counts[n].total() / mean_length))
 
-# 4. Answer: the reranker picks a sentence. To have one written instead, put `best` in a chat model's prompt.
-choices = [(each.text[a:b].strip(), file.name, each.place) for file, each in best for a, b in sentences(each.text)]
-score, (sentence, name, place) = max(
-    zip(gateway.rerank(question, [c[0] for c in choices]).scores, choices, strict=True)
-)
-print(f"{sentence} ({name}, {place})" if score > -2.5 else "The documents do not say.")
+# 4. Fuse the two rankings, after min-max normalisation has put them on one scale.
+best = list(best_first(by_score([(1, stretched(by_meaning)), (1, stretched(by_words))])))[:3]
+
+# 5. Generate an answer from the best chunks, with the chat model that [ask] in pincite.toml names.
+if settings.ask.model:
+    sources = "\n\n".join(f"({places[n]}) {texts[n]}" for n in best)
+    prompt = f"Answer from these sources only, and cite the one that you use.\n\n{sources}\n\nQuestion: {question}"
+    print("".join(gateway.chat(settings.ask.model, [{"role": "user", "content": prompt}])))
+else:  # With no chat model, the reranker picks one sentence to quote.
+    quotes = {" ".join(texts[n][start:end].split()): places[n] for n in best for start, end in sentences(texts[n])}
+    score, quote = max(zip(gateway.rerank(question, list(quotes)).scores, quotes, strict=True))
+    print(f"{quote} ({quotes[quote]})" if score > -2.5 else "No answer was found.")

@@ -17,8 +17,8 @@ from pincite_indexer.pipeline.status import Status
 from pincite_indexer.sources.paths import AnyPath
 from pincite_retriever.answer.types import Answer, Citation
 from pincite_retriever.browsing import DocumentPage
-from pincite_retriever.explain.why import Why
 from pincite_retriever.types import Hit, SearchResult
+from pincite_retriever.why import Why
 
 __all__ = [
     "DOCUMENT_EMBEDDING_MODALITIES",
@@ -48,14 +48,20 @@ _gateways: dict[str, Gateway] = {}
 
 
 def open(store: AnyPath | None = None, *, config: AnyPath | None = None) -> Store:
-    """Open a store, making it if it is new. The defaults are those of the command line."""
+    """Return the store in the folder `store`, which is made if it is new, with the settings in the file `config`.
+
+    The defaults are those of the command line. It raises a `PinciteError` if the store or the settings cannot be read.
+    """
     return Store(store_folder(store), load_settings(config))
 
 
 def embed(request: EmbedRequest, *, config: AnyPath | None = None) -> EmbedResult:
-    """Embed a query in the space that it names."""
+    """Return the vector of the request's text or image, with its space. `config` is the settings file.
+
+    It raises `InvalidRequest` if the space cannot take the input, and `Unavailable` if its model cannot be run.
+    """
     settings = load_settings(config)
-    # Gateways are kept, so that a model loads once; by their settings, so that an edit takes effect.
+    # A gateway is kept so that its models load once. It is looked up by its settings, so that an edit takes effect.
     if repr(settings) not in _gateways:
         _gateways[repr(settings)] = gateway_for(settings)
     return _gateways[repr(settings)].embed(request)

@@ -15,7 +15,7 @@ from pincite.wiring import backend_for, gateway_for, workers_for
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, NotFound
 from pincite_indexer.backends.catalog_reader import CatalogReader
-from pincite_indexer.pipeline.status import Status, kept_out, space_statuses, status
+from pincite_indexer.pipeline.status import Status, kept_out, status
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.paths import AnyPath, resolve
@@ -24,9 +24,9 @@ from pincite_indexer.types import Metadata
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
 from pincite_retriever.browsing import DocumentPage, find_document, read_page
-from pincite_retriever.explain.why import Why, why
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Mode, SearchRequest, SearchResult
+from pincite_retriever.why import Why, why
 
 if TYPE_CHECKING:
     from pincite_indexer.pipeline.indexer import Indexer, IndexReport
@@ -43,14 +43,17 @@ class FilterOptions(TypedDict, total=False):
 
 
 class Store:
-    """Get one from `pincite.open`. It may be used from many threads."""
+    """A folder that holds documents and their indexes. Get one from `pincite.open`. Many threads may share it.
+
+    Every method raises a `PinciteError` when it fails: `InvalidRequest` for a bad argument, `SpaceMismatch` for a
+    model that is not the index's, and `Unavailable` for a model that cannot be fetched or run. A method that changes
+    the store first waits for any other that does. It gives up after `timeout` seconds, if it takes that argument.
+    """
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         make_store_folder(folder)
-        self.folder = folder
-        self.settings = settings
-        self.gateway = gateway_for(settings, folder)
-        self.backend = backend_for(settings, folder)
+        self.folder, self.settings = folder, settings
+        self.gateway, self.backend = gateway_for(settings, folder), backend_for(settings, folder)
         self.catalog, self.reader = self.backend.catalog, self.backend.reader
         self.retriever = Retriever(self.reader, self.gateway, settings.search)
         self.asker = Asker(self.retriever, settings.ask)
@@ -64,91 +67,79 @@ class Store:
         ray: str | None = None,
         progress: Progress = silent,
     ) -> IndexReport:
-        """Bring the store in line with these files and folders or, with none, with those that it knows.
+        """Bring the store in line with these files and folders or, with none, with all that it follows.
 
-        `passwords` are tried on locked PDFs, and are not kept. `ray` is the address of a cluster to work on.
+        `spaces` are filled in place of the store's own, and `ocr` overrides the setting. `passwords` are tried on
+        locked PDFs, and are not kept. `ray` is the address of a cluster to work on. `progress` is told of each task.
+        Returns a report of what changed. A path that does not exist raises, but a file that cannot be read is only
+        listed in the report's `failed`.
         """
-        ocr = self.settings.index.ocr if ocr is None else ocr
-        passwords, spaces = [*_several("passwords", passwords), *pdf_passwords()], _several("spaces", spaces)
-        with self._indexer(ray, spaces=spaces, ocr=ocr, passwords=passwords, progress=progress) as indexer:
+        passwords, spaces = _several("passwords", passwords), _several("spaces", spaces)
+        with self._indexer(ray, ocr, passwords, spaces=spaces, progress=progress) as indexer:
             return indexer.index([resolve(path) for path in paths])
 
     def has_unfinished_work(self) -> bool:
-        """Whether `resume` has anything to do."""
-        catalog = self.catalog
-        uploads = {str(file) for file in catalog.locations.uploads.glob("[!.]*") if can_read(file.name)}
-        is_read = uploads <= catalog.documents.under(str(catalog.locations.uploads)).keys()
-        return not is_read or bool(catalog.roots.unfinished()) or self._has_backlog()
+        """Whether an upload is unread, a sync was stopped or a vector is owed, so that `resume` has work to do."""
+        folder = self.catalog.locations.uploads
+        uploads = {str(file) for file in folder.glob("[!.]*") if can_read(file.name)}
+        unread = uploads - self.catalog.documents.under(str(folder)).keys()
+        return bool(unread or self.catalog.roots.unfinished() or self._has_backlog())
 
     def resume(self, *, spaces: Sequence[str] = (), progress: Progress = silent) -> list[IndexReport]:
-        """Index the uploads into `spaces`, finish each sync that was stopped, and work off the backlog."""
-        catalog, reports = self.catalog, []
-
-        def sync(roots: list[Path], spaces: Sequence[str], ocr: bool) -> None:
-            with self._indexer(spaces=spaces, ocr=ocr, passwords=pdf_passwords(), progress=progress) as indexer:
-                reports.append(indexer.index(roots, named=False))
-
-        if catalog.locations.uploads.exists():
-            sync([catalog.locations.uploads], spaces, self.settings.index.ocr)
-        for options, roots in catalog.roots.unfinished().items():
-            sync(list(map(Path, roots)), options.spaces, options.ocr)
+        """Index the uploads into `spaces`, finish stopped syncs and work off the backlog. Returns each run's report."""
+        reports = []
+        if self.catalog.locations.uploads.exists():
+            with self._indexer(spaces=spaces, progress=progress) as indexer:
+                reports.append(indexer.index([self.catalog.locations.uploads], named=False))
+        for options, roots in self.catalog.roots.unfinished().items():
+            with self._indexer(ocr=options.ocr, spaces=options.spaces, progress=progress) as indexer:
+                reports.append(indexer.index(list(map(Path, roots)), named=False))
         if self._has_backlog() and not any(report.waiting for report in reports):
             with self._indexer(progress=progress) as indexer:
                 reports.append(indexer.fill())
         return reports
 
-    def _has_backlog(self) -> bool:
-        return any(space.backlog for space in space_statuses(CatalogReader(self.catalog).summary()))
-
     def add(
         self, name: str, text: str, metadata: Metadata | None = None, *, timeout: float | None = None
     ) -> IndexReport:
-        """Add a document that is no file, or replace the one of that name. Searches can filter on its `metadata`."""
+        """Add `text`, read as Markdown, under a `name` that is not an absolute path, and return the run's report.
+
+        It replaces any document of that name. Searches can filter on its `metadata`, which holds texts and numbers.
+        """
         with self._indexer(timeout=timeout) as indexer:
             return indexer.add(name, text, {} if metadata is None else metadata)
 
     def remove(self, *paths: AnyPath, timeout: float | None = None) -> int:
-        """Forget files, folders or added documents, and return how many. The user's files are not touched."""
+        """Forget files, folders or added documents, and return how many documents that was. No file is touched.
+
+        If the store holds nothing from one of the paths, it raises and removes none.
+        """
         from pincite_indexer.pipeline.removal import remove
 
         return remove(self.backend, paths, timeout)
 
     def add_space(self, space: str, *, ray: str | None = None, progress: Progress = silent) -> IndexReport:
-        """Fill a space from the catalog, while the old one serves."""
+        """Embed every chunk in the space with this ID, and return a report. `ray` and `progress` are as for `index`."""
         with self._indexer(ray, spaces=_several("space", [space]), progress=progress) as indexer:
             return indexer.fill()
 
     def use_space(self, space: str) -> str | None:
-        """Have a complete space serve text. Returns the one that did."""
+        """Have this space serve text queries, and return the ID of the one that did. It raises if vectors are owed."""
         from pincite_indexer.pipeline import switching
 
-        check_type("space", space, str, "the ID of a space")
-        return switching.use(self.backend, self.gateway, space)
+        return switching.use(self.backend, self.gateway, *_several("space", [space]))
 
     def drop_space(self, space: str) -> None:
+        """Delete the vectors of this space. It raises if the space serves text queries."""
         from pincite_indexer.pipeline import switching
 
-        check_type("space", space, str, "the ID of a space")
-        switching.drop(self.backend, space)
+        switching.drop(self.backend, *_several("space", [space]))
 
     def backup(self, folder: AnyPath) -> None:
-        """Copy the store, as of one moment, to a new folder that can be opened anywhere."""
+        """Copy the store, as of one moment, to a folder that can be opened anywhere. It raises if that is not empty."""
         from pincite_indexer.pipeline.backup import back_up
 
         back_up(self.catalog, store_folder(resolve(folder)))
-
-    @contextmanager
-    def _indexer(self, ray: str | None = None, **options: Any) -> Iterator[Indexer]:
-        from pincite_indexer.pipeline.indexer import Indexer, Options
-
-        settled = Options(
-            ignore=self.settings.index.ignore,
-            use_ignore_files=self.settings.index.use_ignore_files,
-            retry_seconds=self.settings.policy.retry_seconds,
-            **options,
-        )
-        with workers_for(self.settings, self.gateway, ray) as workers:
-            yield Indexer(self.backend, self.gateway, workers, settled)
 
     def search(
         self,
@@ -162,7 +153,12 @@ class Store:
         rerank: bool = False,
         **filters: Unpack[FilterOptions],
     ) -> SearchResult:
-        """The `k` best passages and pictures for some words or an `image`."""
+        """Return the `k` best passages and pictures, after the first `offset`, for a `query` or for an `image`.
+
+        `mode` ranks by words, by meaning or by both. `space` is searched in place of the store's usual ones, and
+        `rerank` has a slower model read the best passages. Only documents that pass all `filters` are searched.
+        If a model is unavailable, a hybrid search goes on by keywords and says so in the result's `notes`.
+        """
         if not isinstance(image, bytes | None):
             try:
                 image = resolve(image).read_bytes()
@@ -174,14 +170,17 @@ class Store:
         return self.retriever.search(request)
 
     def ask(self, question: str, *, history: History = (), **filters: Unpack[FilterOptions]) -> Answer:
-        """An answer with checked citations. For a follow-up, `history` has the (question, answer) pairs so far."""
-        return self.asker.ask(_asked(question, history, filters))
+        """Return an answer with checked citations, from the documents that pass the `filters`.
+
+        For a follow-up, `history` has the (question, answer) pairs so far. The answer's text is None if none is found.
+        """
+        return self.asker.ask(_ask_request(question, history, filters))
 
     def ask_stream(
         self, question: str, *, history: History = (), **filters: Unpack[FilterOptions]
     ) -> Iterator[str | Answer]:
-        """A chat model's words as they come, and last the checked `Answer`."""
-        return self.asker.stream(_asked(question, history, filters))
+        """Like `ask`, but yield a chat model's words as they come, and then the checked `Answer`."""
+        return self.asker.stream(_ask_request(question, history, filters))
 
     def why(
         self,
@@ -195,24 +194,25 @@ class Store:
         rerank: bool = False,
         **filters: Unpack[FilterOptions],
     ) -> Why:
-        """Why that file or page ranks where it does in that search, or is missing from it."""
+        """Return why a `file`, or one `page` of it, ranks where it does. The other arguments are those of `search`."""
         request = SearchRequest(query=query, k=k, mode=mode, space=space, rerank=rerank, **_parsed(filters))
         check_type("page", page, Integral | None, "a whole number")
         return why(self.retriever, request, file, page, kept_out(self.catalog))
 
     def read(self, file: AnyPath, page: int = 1) -> DocumentPage:
-        """The passages of one page of an indexed document, in reading order."""
+        """Return the passages of one `page` of an indexed `file`, in order. It raises if there is no such page."""
         check_type("page", page, Integral, "a whole number")
-        reader = self.reader()
-        if not (document := find_document(reader, file)):
+        if not (document := find_document(reader := self.reader(), file)):
             raise NotFound(f"No indexed file matches {os.fspath(file)!r}. Use the `path` of a hit.")
         return read_page(reader, document, page)
 
     def status(self) -> Status:
-        # The catalog answers even while Milvus is down. Only a stateless retriever, whose own is empty, must ask it.
+        """Return what the store holds, what it could not read, what it keeps out and what it has yet to embed."""
+        # The catalog answers even while Milvus is down. Only a stateless retriever, whose own is empty, asks Milvus.
         return status(CatalogReader(self.catalog) if self.catalog.spaces.all() else self.reader(), self.catalog)
 
     def close(self) -> None:
+        """Release the store's files and connections. Leaving a `with` block calls this."""
         self.gateway.close()
         self.backend.close()
 
@@ -222,12 +222,27 @@ class Store:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _has_backlog(self) -> bool:
+        summary = CatalogReader(self.catalog).summary()
+        return any(map(summary.backlog, summary.spaces.values()))
+
+    @contextmanager
+    def _indexer(
+        self, ray: str | None = None, ocr: bool | None = None, passwords: Sequence[str] = (), **options: Any
+    ) -> Iterator[Indexer]:
+        from pincite_indexer.pipeline.indexer import Indexer, Options
+
+        options |= vars(self.settings.index) | ({} if ocr is None else {"ocr": ocr})
+        options |= {"passwords": [*passwords, *pdf_passwords()], "retry_seconds": self.settings.policy.retry_seconds}
+        with workers_for(self.settings, self.gateway, ray) as workers:
+            yield Indexer(self.backend, self.gateway, workers, Options(**options))
+
 
 def _several(name: str, given: Sequence[str]) -> list[str]:
     check_type(name, given, Iterable, "a list of texts")
     texts = [given] if isinstance(given, str) else list(given)
     for text in texts:
-        check_type(name, text, str, "made of texts")
+        check_type(name, text, str, "given as text")
     return texts
 
 
@@ -247,7 +262,7 @@ def _parsed(filters: FilterOptions) -> dict[str, Any]:
     return parsed
 
 
-def _asked(question: str, history: History, filters: FilterOptions) -> AskRequest:
+def _ask_request(question: str, history: History, filters: FilterOptions) -> AskRequest:
     check_type("history", history, Iterable, "a list of (question, answer) pairs")
     turns = []
     for turn in history:

@@ -54,6 +54,22 @@ def test_each_example_runs(name, words):
     assert {file.stem for file in ROOT.glob("examples/*.py")} == {"pipeline", "ask", "tickets", "plugin"}
 
 
+def test_the_pipeline_example_has_a_chat_model_write_from_its_sources(provider):
+    write(Path(), {"pincite.toml": "[ask]\nmodel = 'chat'\n" + provider.table("chat", "a")})
+    assert run(ROOT / "examples/pipeline.py", SAMPLE, "TL-0417") == "Hello there\n"
+    assert "Thermal camera" in provider.calls["a"][0]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("stage", ["gateway", "indexer", "retriever", "web"])
+def test_each_file_that_a_lesson_names_exists(stage):
+    named = re.findall(r"`([\w/]+\.(?:py|sql|html|js)|[\w/]+/)`", (ROOT / stage / "README.md").read_text("utf-8"))
+    paths = [path.as_posix() + "/" * path.is_dir() for path in ROOT.glob("*/pincite_*/**/*")]
+    exercises = ("letters.py", "subtitles.py")
+    assert [
+        name for name in named if not (name.endswith(exercises) or any(path.endswith(f"/{name}") for path in paths))
+    ] == []
+
+
 def test_the_manual_names_every_command_and_setting():
     commands, keys = ((ROOT / "docs" / name).read_text("utf-8") for name in ("cli.md", "settings.md"))
     assert [name for name in cli.commands.keys() - {"help"} if f"`pincite {name}" not in commands] == []

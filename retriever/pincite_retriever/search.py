@@ -11,7 +11,7 @@ from pincite_retriever.results import append_deeper, note_gaps, result_of
 from pincite_retriever.stages.document import with_document_scores
 from pincite_retriever.stages.duplicate import demote_duplicates
 from pincite_retriever.stages.feedback import pseudo_relevance_feedback
-from pincite_retriever.stages.fuse import fuse
+from pincite_retriever.stages.hybrid import fuse
 from pincite_retriever.stages.keyword import keyword_search
 from pincite_retriever.stages.literal import promote_literals
 from pincite_retriever.stages.named import promote_named_document

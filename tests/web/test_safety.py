@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pincite_gateway.http.access import COOKIE, session
+from pincite_web.signin_page import COOKIE, session
 from tests.helpers import NOTES, cli, eventually, server, write
 
 HTML = {"Accept": "text/html"}

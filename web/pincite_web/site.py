@@ -7,8 +7,8 @@ from typing import Protocol
 
 from pincite_indexer.backends import IndexReader
 from pincite_retriever.answer.ask import Asker
-from pincite_retriever.explain.why import Why
 from pincite_retriever.search import Retriever
+from pincite_retriever.why import Why
 from pincite_web.background import Background
 
 

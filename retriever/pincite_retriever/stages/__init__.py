@@ -1,1 +1,1 @@
-"""The stages of a search. Each file is one stage, and is named as it is in a hit's explanation."""
+"""The stages of a search. Each file holds one, and `search.rank` calls them in order."""

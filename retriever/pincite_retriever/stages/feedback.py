@@ -9,7 +9,7 @@ from itertools import islice
 from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context
 from pincite_retriever.fusion import best_first, by_score, stretched
-from pincite_retriever.stages.fuse import model_weight
+from pincite_retriever.stages.hybrid import model_weight
 from pincite_retriever.stages.vector import QueryVectors
 
 PASSAGES = 3

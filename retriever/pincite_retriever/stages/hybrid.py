@@ -1,4 +1,4 @@
-"""Fusion: the lexical and the semantic score count half each, unless the model does not know the language."""
+"""Hybrid search: the lexical and the semantic score count half each, unless the model does not know the language."""
 
 from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context
