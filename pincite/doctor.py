@@ -17,7 +17,7 @@ from pincite_gateway.gateway import Gateway
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Replica
 from pincite_gateway.tracing.traces import Trace
-from pincite_gateway.types import EmbeddingSpace, EmbedRequest
+from pincite_gateway.types import EmbedRequest
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.embedding.compatibility import check
 from pincite_indexer.store_folder import CATALOG
@@ -38,23 +38,20 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
         return
     file, folder = settings_file(config), store_folder(store)
     yield Check("settings", True, str(file) if file.exists() else "the defaults; `pincite init` writes a file")
-    yield (store_check := _tried("store", partial(_store, folder)))
+    yield (store_check := _run_check("store", partial(_store, folder)))
     catalog = Catalog(folder) if store_check.ok and (folder / CATALOG).exists() else None
     if settings.milvus.url:
-        yield _tried("milvus", partial(_milvus, settings, folder))
+        yield _run_check("milvus", partial(_milvus, settings, folder))
     for alias, replicas in settings.models.items():
         for number, replica in enumerate(replicas):
-            yield _tried(f"model {alias}, replica {number}", partial(_replica, settings, replica))
-    records = catalog.spaces.all() if catalog else {}
+            yield _run_check(f"model {alias}, replica {number}", partial(_replica, settings, replica))
+    stored = catalog.spaces.all() if catalog else {}
     with closing(gateway_for(settings)) as gateway:
-        for space_id in [*(records | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
-            yield _tried(
-                f"space {space_id}",
-                partial(_space, gateway, space_id, (catalog.spaces.filled() if catalog else {}).get(space_id), catalog),
-            )
+        for space_id in [*(stored | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
+            yield _run_check(f"space {space_id}", partial(_space, gateway, space_id, catalog))
 
 
-def _tried(name: str, test: Callable[[], str]) -> Check:
+def _run_check(name: str, test: Callable[[], str]) -> Check:
     try:
         return Check(name, True, test())
     except PinciteError as error:
@@ -70,9 +67,7 @@ def _store(folder: Path) -> str:
         return f"none yet; `pincite index FOLDER` makes one at {folder}"
     catalog = Catalog(folder)
     if (verdict := catalog.database.value("PRAGMA quick_check")) != "ok":
-        raise PinciteError(
-            f"The catalog is damaged ({verdict}). Restore a backup, or delete the store and index again."
-        )
+        raise PinciteError(f"The catalog is damaged ({verdict}). Restore a backup, or index into a new store.")
     return f"{folder}, with {catalog.documents.count_chunks():,} chunks"
 
 
@@ -80,12 +75,12 @@ def _milvus(settings: Settings, folder: Path) -> str:
     with Store(folder, settings) as store:
         summary = store.reader().summary()
         if summary.is_behind:
-            raise PinciteError("It lacks the store's latest changes. Run `pincite index`.")
+            raise PinciteError("Milvus lacks the store's latest changes. Run `pincite index`.")
         return f"holds {summary.chunks.total:,} chunks"
 
 
 def _replica(settings: Settings, replica: Replica) -> str:
-    """The settings do not say what an alias is for, so either job will do."""
+    """The settings do not say whether an alias embeds or chats, so the replica passes if it does either."""
     with closing(InProcessGateway(replace(settings, models={"it": (replica,)}))) as gateway:
         relay, trace = gateway.relay(), Trace("doctor")
         try:
@@ -101,8 +96,8 @@ def _replica(settings: Settings, replica: Replica) -> str:
     return f"embeds in {trace.summary['dimensions']} dimensions"
 
 
-def _space(gateway: Gateway, space_id: str, record: EmbeddingSpace | None, catalog: Catalog | None) -> str:
-    space = gateway.space(space_id)
+def _space(gateway: Gateway, space_id: str, catalog: Catalog | None) -> str:
+    space, record = gateway.space(space_id), catalog.spaces.filled().get(space_id) if catalog else None
     for embedder in space.embedders:
         for role in embedder.roles:
             check(record or space, space, embedder, role)

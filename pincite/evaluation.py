@@ -1,4 +1,4 @@
-"""Backend a labelled set in a store of its own, and scores search on it."""
+"""Indexes a labelled set in a store of its own, and scores search on it."""
 
 import uuid
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def evaluate(
     labelled = sets.load(folder, split, scratch)
     settings = load_settings(config)
     milvus = replace(settings.milvus, prefix=f"{settings.milvus.prefix}_eval_{uuid.uuid4().hex[:12]}")
-    # A BEIR corpus is written out as notes under the store, where the user's ignore rules have no business.
+    # A BEIR corpus is written out as notes under the store, where the user's ignore rules must not apply.
     index = replace(settings.index, ignore=(), use_ignore_files=False) if labelled.kind == "beir" else settings.index
     with Store(scratch / "store", replace(settings, milvus=milvus, index=index)) as own:
         try:
@@ -46,9 +46,8 @@ def evaluate(
             result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
         finally:
             own.backend.close(drop=True)
-    (scratch / "result.json").write_bytes(
-        orjson.dumps({"name": folder.name, "space": space, **vars(result)})
-    )  # for the UI
+    # The web UI's evaluation page reads this file.
+    (scratch / "result.json").write_bytes(orjson.dumps({"name": folder.name, "space": space, **vars(result)}))
     return result
 
 

@@ -1,4 +1,4 @@
-"""Chooses each stage's implementation from the settings."""
+"""Chooses the gateway, the back end and the workers that the settings ask for."""
 
 from __future__ import annotations
 
@@ -25,9 +25,8 @@ def gateway_for(settings: Settings, store: Path | None = None) -> Gateway:
         return InProcessGateway(settings, store)
     from pincite_gateway.remote import RemoteGateway
 
-    return RemoteGateway(
-        urls.split(",") if isinstance(urls, str) else urls, os.environ.get(settings.gateway.api_key_env)
-    )
+    api_key = os.environ.get(settings.gateway.api_key_env)
+    return RemoteGateway(urls.split(",") if isinstance(urls, str) else urls, api_key)
 
 
 def backend_for(settings: Settings, store: Path) -> Backend:

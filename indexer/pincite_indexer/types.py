@@ -1,4 +1,4 @@
-"""What a file becomes on its way into the catalog: parts, then chunks."""
+"""The types that a file passes through on its way into the catalog: parts, then chunks, then passages."""
 
 import hashlib
 import os
@@ -14,15 +14,15 @@ from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.types import Modality
 
 CLOCK_TICK_NS = 2 * 10**9  # FAT keeps times to two seconds, which is the coarsest in use.
-GRID = 10_000
-Box = tuple[float, float, float, float]  # x0, y0, x1, y1
-GridBox = tuple[int, int, int, int]  # the same, in 1/GRID of the page as a viewer shows it
-Word = tuple[float, float, float, float, str]  # a box and its text
-Mark = tuple[int, int, GridBox]  # text[start:end] is drawn in this box
-Ranking = dict[int, float]  # chunk ID: score, best first; higher is always better
+GRID = 10_000  # A stored box is measured in ten-thousandths of the page, so that each edge fits in two bytes.
+Box = tuple[float, float, float, float]  # The edges are left, top, right and bottom.
+GridBox = tuple[int, int, int, int]  # A box in units of 1/GRID of the page, as a viewer shows it.
+Word = tuple[float, float, float, float, str]  # The edges of a word's box are followed by its text.
+Mark = tuple[int, int, GridBox]  # A mark (start, end, box) says that text[start:end] is drawn in that box.
+Ranking = dict[int, float]  # A ranking maps chunk IDs to scores, best first. A higher score is always better.
 Metadata = Mapping[str, str | int | float | bool]
 PageState = Literal["text", "ocr", "image", "unread", "blank", "failed"]
-WHOLE_PICTURE = 0  # stands for the page number of a picture file, which has no pages
+WHOLE_PICTURE = 0  # A picture file has no pages, so this stands for its page number.
 
 
 class Unreadable(PinciteError):
@@ -50,30 +50,27 @@ class Line(NamedTuple):
 class Heading(NamedTuple):
     start: int
     end: int
-    level: float  # lower is more important
+    level: float  # A lower level is a more important heading.
     title: str
 
 
 @dataclass(frozen=True)
 class Frame:
-    """The sheet that a part's words are placed on, held so that they read from left to right."""
+    """The coordinate system of a part's words, turned so that they read from left to right."""
 
     width: float
     height: float
-    turns: int = 0  # clockwise quarter turns from there to the page as a viewer shows it
-    slope: float = 0  # of the lines on a crooked scan, which are level here
+    turns: int = 0  # This many clockwise quarter turns give the page as a viewer shows it.
+    slope: float = 0  # The lines of a crooked scan had this slope before they were levelled.
 
     def shown(self, box: Box) -> GridBox:
+        """Convert a box in this frame to a box on the page as a viewer shows it."""
+        left, top, right, bottom = box
         if self.slope:
-            left, top, right, bottom = box
-            box = (
-                left,
-                top + self.slope * (left if self.slope > 0 else right),
-                right,
-                bottom + self.slope * (right if self.slope > 0 else left),
-            )
+            shifts = self.slope * left, self.slope * right
+            top, bottom = top + min(shifts), bottom + max(shifts)
         across, down = GRID / self.width, GRID / self.height
-        x0, y0, x1, y1 = int(box[0] * across), int(box[1] * down), int(box[2] * across), int(box[3] * down)
+        x0, y0, x1, y1 = int(left * across), int(top * down), int(right * across), int(bottom * down)
         if not (0 <= x0 <= x1 <= GRID and 0 <= y0 <= y1 <= GRID):
             x0, y0, x1, y1 = (min(max(edge, 0), GRID) for edge in (x0, y0, x1, y1))
         for _ in range(self.turns % 4):
@@ -83,17 +80,17 @@ class Frame:
 
 @dataclass(frozen=True)
 class Scan:
-    """What looking at a page's pixels gave. It is kept by the page's hash, so no page is looked at twice."""
+    """The result of OCR on one page. The catalog caches it by the page's hash, so no page is read twice."""
 
     frame: Frame
     lines: list[list[Word]]
-    picture: bytes | None = None  # if nothing could be read, and the page is not blank
+    picture: bytes | None = None  # A page that is not blank and has no readable text is kept as a picture.
 
 
 @dataclass(frozen=True, slots=True)
 class PageStatus:
     state: PageState
-    hash: str | None = None  # if its pixels must be looked at
+    hash: str | None = None  # Only a page that needs OCR has a hash.
     error: str | None = None
 
 
@@ -101,20 +98,20 @@ class PageStatus:
 class Part:
     """A stretch of a file that no chunk may cross: a page, a slide, a sheet, a record, or all of it."""
 
-    text: str  # a blank line parts its paragraphs
+    text: str  # Paragraphs are separated by a blank line.
     page: int | None = None
     status: PageStatus = PageStatus("text")
     headings: list[Heading] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     frame: Frame | None = None
     picture: bytes | None = None
-    place: str = ""  # how a person finds it, such as "slide 3"
-    first_line: int | None = None  # set where each line of the text is one that a person can count to
+    place: str = ""  # A citation names the part by its place, such as "slide 3".
+    first_line: int | None = None  # The number of the first line is set only if the text's lines match the file's.
     line_name: str = "line"
-    by_line: bool = False  # rows and code have no sentences: cut them between lines
-    margins: str = ""  # the running heads that were left out
-    fresh: bool = False  # the headings of the parts before it do not carry over
-    warning: str = ""  # why its text may be wrong, and the next step, as a clause to follow the file's name
+    by_line: bool = False  # Rows and code have no sentences, so the chunker cuts them between lines.
+    margins: str = ""  # These are the running headers and footers, which were left out of the text.
+    fresh: bool = False  # If true, this part does not inherit the headings of earlier parts.
+    warning: str = ""  # This clause follows the file's name, and says why the text may be wrong and what to do.
 
 
 @dataclass(frozen=True)
@@ -125,11 +122,11 @@ class Chunk:
     page: int | None = None
     place: str = ""
     line: int | None = None
-    headings: tuple[str, ...] = ()  # outermost first
-    boxes: list[GridBox] = field(default_factory=list)  # one for each line
-    marks: list[Mark] = field(default_factory=list)  # one for each sentence in each line, to mark a quote
+    headings: tuple[str, ...] = ()  # The outermost heading comes first.
+    boxes: list[GridBox] = field(default_factory=list)  # Each line of print has one box.
+    marks: list[Mark] = field(default_factory=list)  # Marks locate each sentence on the page, to highlight quotes.
     picture: bytes | None = None
-    context: str = ""  # headings that are embedded and indexed with the text, and are not part of it
+    context: str = ""  # These headings are embedded and indexed with the text, but are not part of it.
 
 
 @dataclass(frozen=True)
@@ -139,11 +136,11 @@ class Source:
     path: str
     size: int
     modified_ns: int
-    stamp: str = ""  # All that the system tells of the file. It is empty where that proves nothing.
+    stamp: str = ""  # The stamp joins the file's size, times and inode. While it stays the same, so does the file.
 
     @staticmethod
     def of(path: str, stat: os.stat_result) -> "Source":
-        """A program can set the modification time, but not the inode or its time of change, so git checks all three.
+        """Stamp a file as git does. A program can forge the modification time, but not the inode or the change time.
 
         A file that has only just changed can change again within the same tick of the clock, and so gets no stamp.
         """
@@ -160,7 +157,7 @@ class Source:
 
 
 def with_context(context: str, text: str) -> str:
-    """A chunk's text under its headings. This is what is embedded, indexed and reranked."""
+    """Put a chunk's headings above its text. The result is what is embedded, indexed and reranked."""
     return f"{context}\n{text}" if context else text
 
 
@@ -171,7 +168,7 @@ def digest_of(file: Path) -> str:
 
 @dataclass(frozen=True)
 class FileJob:
-    """Work on one file, for another process."""
+    """A job that a worker process does on one file."""
 
     source: Source
 
@@ -182,26 +179,26 @@ class File:
 
     path: Path
     passwords: Sequence[str] = ()
-    scans: Mapping[str, Scan | str] = field(default_factory=dict)  # by page hash; a text says why there is none
-    digest: str = ""  # of its bytes
+    scans: Mapping[str, Scan | str] = field(default_factory=dict)  # Each page hash maps to its OCR result or error.
+    digest: str = ""  # The digest is the SHA-256 of the file's bytes.
 
 
 @dataclass(frozen=True)
 class Reading:
-    """All that was learned from a file."""
+    """The result of reading and chunking one file."""
 
     source: Source
     digest: str = ""
     chunks: list[Chunk] = field(default_factory=list)
     pages: dict[int, PageStatus] = field(default_factory=dict)
     language: str = "en"
-    label: str = ""  # what the document calls itself: its title and its running heads
+    label: str = ""  # The label is the document's title and running headers. It is searched with the file's name.
     error: str | None = None
-    warning: str | None = None  # A doubt about how it was read, which the user should hear of.
+    warning: str | None = None  # A warning tells the user that the file may have been misread.
 
     @property
     def unread(self) -> dict[int, str]:
-        """The hash of each page whose pixels have yet to be looked at."""
+        """The hash of each page that is still waiting for OCR, by page number."""
         return {number: page.hash for number, page in self.pages.items() if page.hash and page.state == "unread"}
 
 
@@ -225,8 +222,10 @@ class Document(NamedTuple):
     def matches_file(self) -> bool:
         """Whether its file still has the bytes that were indexed, wherever it has been copied since."""
         try:
-            stat = Path(self.path).stat()
-            return stat.st_size == self.size and _remembered_digest(Source.of(self.path, stat)) == self.digest
+            source = Source.of(self.path, Path(self.path).stat())
+            # A file that changed a moment ago has no stamp, so a cached digest of it could be stale.
+            digest = _cached_digest if source.stamp else _cached_digest.__wrapped__
+            return source.size == self.size and digest(source) == self.digest
         except OSError:
             return False
 
@@ -235,13 +234,8 @@ class Document(NamedTuple):
         return range(self.first_chunk or 0, (self.first_chunk or 0) + self.texts + self.images)
 
 
-def _remembered_digest(source: Source) -> str:
-    """A file that changed a moment ago has no stamp to remember its digest by."""
-    return (_digest if source.stamp else _digest.__wrapped__)(source)
-
-
 @lru_cache(maxsize=1024)
-def _digest(source: Source) -> str:
+def _cached_digest(source: Source) -> str:
     return digest_of(Path(source.path))
 
 
@@ -269,7 +263,7 @@ class Passage:
 
     @property
     def citation(self) -> str:
-        """Such as "handbook.pdf, page 3"."""
+        """The passage's file and place, such as "handbook.pdf, page 3"."""
         return f"{Path(self.path).name}, {self.place}"
 
 
@@ -279,4 +273,5 @@ class Scope:
 
     documents: list[int]
     chunks: list[range]
-    cache: dict[object, Any] = field(default_factory=dict, compare=False)  # what an index has worked out from it
+    # Each index caches its filter for this scope.
+    cache: dict[object, Any] = field(default_factory=dict, compare=False)

@@ -93,7 +93,7 @@ def test_with_milvus_down_searches_get_503_and_indexing_resumes(notes, tmp_path,
             assert time.monotonic() - started < 15 and client.get("/healthz").is_success
             assert client.get("/readyz").status_code == 503 and store.status().backlog == 0
             write(notes, {"lantern.txt": "A lantern."})
-            assert "the next run sends it" in cli("index", status=3).stderr
+            assert "the next run sends them" in cli("index", status=3).stderr
 
             own.start()
             eventually(lambda: search().is_success)

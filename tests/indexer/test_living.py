@@ -70,8 +70,8 @@ def test_remove_leaves_no_trace_and_gives_space_back(notes, tmp_path):
 @pytest.mark.parametrize("alone", [True, False])
 def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatch, alone):
     """Whether the document has a segment of the keyword index to itself, or shares one."""
-    monkeypatch.setattr(keyword_index, "ALWAYS_ANEW", 0)
-    monkeypatch.setattr(keyword_index, "DRIFT", 1)
+    monkeypatch.setattr(keyword_index, "REBUILD_BELOW_CHUNKS", 0)
+    monkeypatch.setattr(keyword_index, "MAX_DELETED_SHARE", 1)
 
     def held():
         """Deleted entries count too. No segment may lie on disk that the index has let go of."""
@@ -90,8 +90,8 @@ def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatc
 @pytest.mark.parametrize("seed", range(3))
 def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monkeypatch, tmp_path, seed):
     """Edits leave marked entries in segments of all sizes, which a removal then rewrites."""
-    monkeypatch.setattr(keyword_index, "ALWAYS_ANEW", 0)
-    monkeypatch.setattr(keyword_index, "DRIFT", 1000)
+    monkeypatch.setattr(keyword_index, "REBUILD_BELOW_CHUNKS", 0)
+    monkeypatch.setattr(keyword_index, "MAX_DELETED_SHARE", 1000)
     chance, words = random.Random(seed), ["comet", "dough", "walrus", "refund", "clam", "v1.2", "ledger"]
 
     def text():

@@ -1,4 +1,4 @@
-"""The ask page. It is sent as it is made, so an answer streams with no script at all."""
+"""The ask page. Its HTML is streamed as it is rendered, so an answer appears word by word with no JavaScript."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +14,8 @@ from pincite_web.rendering import HEADERS, templates
 from pincite_web.site import Site
 
 KEPT_TURNS = 4
-KEPT_CHARACTERS = 600  # of an earlier answer, since the conversation travels in the URL
+KEPT_CHARACTERS = 600  # An earlier answer is cut to this length, since the conversation travels in the URL.
+FLUSH = "\u200b"  # The template writes this marker before it waits, so that the HTML so far is sent.
 Texts = Annotated[list[str] | None, Query()]
 
 
@@ -41,11 +42,8 @@ def routes(site: Site) -> APIRouter:
     return router
 
 
-FLUSH = "\u200b"  # the template writes this where it is about to wait
-
-
 def _gathered(parts: Iterator[str]) -> Iterator[str]:
-    """A template yields hundreds of scraps, and each would cost a trip to a thread."""
+    """Join the template's output up to each FLUSH, since each of its many small pieces would cost a thread switch."""
     gathered: list[str] = []
     for part in parts:
         if part == FLUSH:

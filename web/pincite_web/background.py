@@ -85,7 +85,7 @@ class Background:
     def _has_work(self) -> bool:
         try:
             return self._store.has_unfinished_work()
-        except PinciteError:  # The store cannot be read just now, and a try at the work will say why.
+        except PinciteError:  # The store cannot be read just now, and attempting the work will report why.
             return True
 
     def _start_task(self, name: str, total: int) -> Advance:

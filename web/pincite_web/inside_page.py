@@ -1,4 +1,4 @@
-"""Inside: the workings, for someone who is learning how retrieval works."""
+"""The Inside pages show each stage of a search, for someone who is learning how retrieval works."""
 
 import shlex
 from contextlib import suppress
@@ -32,12 +32,11 @@ def routes(site: Site) -> APIRouter:
             hits = retriever.search(SearchRequest(query=q, rerank=rerank), trace).hits
             body = orjson.dumps({"query": q, "rerank": rerank}).decode()
             values |= {"trace": trace, "hits": hits, "stages": [*trace.stages, "final"]}
-            values["curl"] = (
-                f"curl {request.base_url}v1/search -H 'content-type: application/json' -d {shlex.quote(body)}"
-            )
+            address = f"{request.base_url}v1/search"
+            values["curl"] = f"curl {address} -H 'content-type: application/json' -d {shlex.quote(body)}"
             if trace.query_vector:
                 values["map"] = space_map(site.reader(), trace.query_vector, [hit.chunk_id for hit in hits])
-            with suppress(InvalidRequest):  # no passage, so no prompt
+            with suppress(InvalidRequest):  # If the search found no passage, there is no prompt to show.
                 values["prompt"] = site.store.asker.prompt_for(q, hits)
             try:
                 values["why"] = file and site.store.why(q, file, page=page, rerank=rerank)
@@ -52,10 +51,8 @@ def routes(site: Site) -> APIRouter:
         for status in statuses if q.strip() else []:
             if status.descriptor.embedders_for("query", "text"):
                 try:
-                    columns[status.id] = (
-                        retriever.search(SearchRequest(query=q, k=5, mode="vector", space=status.id)).hits,
-                        None,
-                    )
+                    found = retriever.search(SearchRequest(query=q, k=5, mode="vector", space=status.id))
+                    columns[status.id] = found.hits, None
                 except PinciteError as error:
                     columns[status.id] = [], error
         described = {each.id: orjson.dumps(each.descriptor, option=orjson.OPT_INDENT_2).decode() for each in statuses}
@@ -64,9 +61,8 @@ def routes(site: Site) -> APIRouter:
     @router.get("/traces")
     def traces() -> Response:
         gateway = retriever.gateway
-        return render(
-            "traces.html", traces=gateway.traces.recent(50) if isinstance(gateway, InProcessGateway) else None
-        )
+        recent = gateway.traces.recent(50) if isinstance(gateway, InProcessGateway) else None
+        return render("traces.html", traces=recent)
 
     @router.get("/evaluation")
     def evaluation() -> Response:

@@ -1,4 +1,4 @@
-"""The library: what the store holds, how much of each document was read, and adding and removing."""
+"""The library pages list the store's documents and how each was read, and let the user add and remove them."""
 
 from typing import Annotated
 
@@ -23,7 +23,7 @@ def routes(site: Site) -> APIRouter:
 
     @router.get("/library")
     def library(find: str = "", offset: Count = 0, refused: Annotated[list[str] | None, Query()] = None) -> Response:
-        busy = site.background.busy  # read first, so that a page which says "done" also lists all that was done
+        busy = site.background.busy  # This is read first, so that a page that says "done" lists every finished file.
         reader = site.reader()
         documents, total = reader.find_documents(find, offset, ROWS)
         spaces = space_statuses(reader.summary())

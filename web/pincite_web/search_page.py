@@ -20,12 +20,12 @@ from pincite_web.site import Site
 
 PAGE_SIZE = 10
 KEPT_PICTURES = 8
-Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]  # a form sends an empty field as ""
+Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]  # A form sends an empty field as "".
 
 
-class Asked(BaseModel):
+class SearchForm(BaseModel):
     q: str = ""
-    like: int = Field(default=0, ge=0, lt=2**62)  # a chunk to find more like
+    like: int = Field(default=0, ge=0, lt=2**62)  # "More like this" searches with this chunk as the query.
     picture: str = ""
     mode: Mode = "hybrid"
     rerank: bool = False
@@ -40,9 +40,10 @@ class Asked(BaseModel):
 
 def routes(site: Site) -> APIRouter:
     router = APIRouter()
-    pictures: OrderedDict[str, bytes] = OrderedDict()  # the latest queries by picture, so that they can have a URL
+    # The latest query pictures are kept, so that a URL can name them.
+    pictures: OrderedDict[str, bytes] = OrderedDict()
 
-    def request_for(asked: Asked) -> SearchRequest:
+    def request_for(asked: SearchForm) -> SearchRequest:
         query, image = asked.q, None
         if asked.picture and not (image := pictures.get(asked.picture)):
             raise NotFound("That picture is no longer at hand. Drop it here again.")
@@ -62,7 +63,7 @@ def routes(site: Site) -> APIRouter:
         )
 
     @router.get("/")
-    def search_page(asked: Annotated[Asked, Query()]) -> Response:
+    def search_page(asked: Annotated[SearchForm, Query()]) -> Response:
         state = asked.model_dump(exclude={"hit", "json_"}, exclude_defaults=True)
         page: dict[str, Any] = {"asked": asked, "link": partial(url, "/", **state), "site": site}
         if not (asked.q.strip() or asked.like or asked.picture):
@@ -77,10 +78,8 @@ def routes(site: Site) -> APIRouter:
         page["milliseconds"] = 1000 * (time.perf_counter() - started)
         if hits := [hit for hit in result.hits if hit.chunk_id != asked.like][:PAGE_SIZE]:
             page["shown"] = sources.shown(site, hits[asked.hit - 1 if 1 <= asked.hit <= len(hits) else 0])
-        more = len(hits) == PAGE_SIZE
-        return render(
-            "search.html", result=result, hits=hits, more=more, weak=result.weak, page_url=sources.page_url, **page
-        )
+        page |= {"more": len(hits) == PAGE_SIZE, "weak": result.weak, "page_url": sources.page_url}
+        return render("search.html", result=result, hits=hits, **page)
 
     @router.post("/picture")
     async def search_by_picture(picture: UploadFile) -> Response:

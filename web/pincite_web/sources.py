@@ -1,4 +1,4 @@
-"""A passage in its source: the page with its lines marked or, for other formats, the text around it.
+"""Shows a passage in its source: the page with its lines marked or, for other formats, the text around it.
 
 Files are served by their document's ID, never by a path, and never as anything that a browser would run.
 """
@@ -19,17 +19,18 @@ from pincite_web.rendering import HEADERS, url
 from pincite_web.site import Site
 
 PAGE_PIXELS, THUMBNAIL_PIXELS = 1500, 240
-_one_at_a_time = threading.Lock()  # PyMuPDF is not thread-safe
+_NO_THUMBNAIL = '<svg xmlns="http://www.w3.org/2000/svg"/>'
+_one_at_a_time = threading.Lock()  # PyMuPDF is not thread-safe.
 
 
 @dataclass(frozen=True)
 class Shown:
     hit: Passage
-    changed: bool  # then its boxes may be in the wrong place, so the page is not shown
+    changed: bool  # If the file has changed, the boxes may be in the wrong place, so the page is not shown.
     is_file: bool
     image: str | None
     boxes: list[list[float]]
-    text: tuple[str, str, str]  # before the mark, the mark, and after it
+    text: tuple[str, str, str]  # These are the text before the highlight, the highlight, and the text after it.
 
 
 def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
@@ -41,16 +42,15 @@ def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[f
     before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
     for other in reader.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
         if other.document_id == hit.document_id and other.text:
-            before, after = (
-                (f"{other.text}\n\n{before}", after)
-                if other.chunk_id < hit.chunk_id
-                else (before, f"{after}\n\n{other.text}")
-            )
+            if other.chunk_id < hit.chunk_id:
+                before = f"{other.text}\n\n{before}"
+            else:
+                after = f"{after}\n\n{other.text}"
     return Shown(hit, changed, is_file, image, hit.boxes if boxes is None else boxes, (before, marked, after))
 
 
 def page_url(hit: Passage, *, small: bool = False) -> str | None:
-    """A chunk's ID changes with its file, so a browser may keep what this address gives."""
+    """The URL of a passage's page image. It holds the chunk's ID, which changes with the file, so it can be cached."""
     if not readers.can_render(hit.path):
         return None
     return url(f"/documents/{hit.document_id}/pages/{hit.page or 0}.jpg", small=int(small), chunk=hit.chunk_id)
@@ -90,9 +90,6 @@ def routes(site: Site) -> APIRouter:
         return FileResponse(path, headers=HEADERS, media_type="application/octet-stream", filename=path.name)
 
     return router
-
-
-_NO_THUMBNAIL = '<svg xmlns="http://www.w3.org/2000/svg"/>'
 
 
 def _can_open(site: Site, document: Document) -> bool:

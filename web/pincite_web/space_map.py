@@ -1,4 +1,4 @@
-"""A space, flattened to two dimensions along the directions in which its vectors differ most (PCA)."""
+"""Draws a space in two dimensions by principal component analysis (PCA): along the directions of most variance."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ POINTS = 600
 
 
 class Map(NamedTuple):
-    points: list[tuple[float, float, Passage]]  # x and y from 0 to 1
+    points: list[tuple[float, float, Passage]]  # Each point's x and y run from 0 to 1.
     query: tuple[float, float]
-    kept: float  # the share of the variance that the picture shows
+    kept: float  # This is the share of the variance that the two dimensions explain.
 
 
 def space_map(reader: IndexReader, query: EmbedResult, hits: list[int]) -> Map | None:
@@ -24,7 +24,8 @@ def space_map(reader: IndexReader, query: EmbedResult, hits: list[int]) -> Map |
     if len(held) < 3:
         return None
     middle = vectors.mean(axis=0)
-    variances, directions = np.linalg.eigh((vectors - middle).T @ (vectors - middle))  # the largest come last
+    # Eigenvalues come in rising order.
+    variances, directions = np.linalg.eigh((vectors - middle).T @ (vectors - middle))
     flat = (np.vstack([vectors, query_vector(query.space, query)]) - middle) @ directions[:, :-3:-1]
     *places, (x, y) = ((flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-9)).round(3).tolist()
     place_of = dict(zip(held, places, strict=True))

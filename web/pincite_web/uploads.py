@@ -1,4 +1,4 @@
-"""Files that are dropped on the library. They are kept in the store's own folder, and indexed from there."""
+"""Saves the files that are dropped on the library page in the store's own folder, where they are then indexed."""
 
 import re
 import threading
@@ -23,7 +23,7 @@ def keep_uploads(folder: Path, files: list[tuple[str, bytes]]) -> list[str]:
 
 
 def _keep(folder: Path, name: str, data: bytes) -> None:
-    """Another file of the same name is never overwritten."""
+    """Save one upload. If a different file has its name, add a number to the name, and overwrite nothing."""
     try:
         make_private_folder(folder)
         for number in count(1):

@@ -25,19 +25,19 @@ class IndexReader(Hashable, Protocol):
         """The documents with these IDs or, with None, all of them in the order of their paths."""
 
     def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
-        """Some of the documents whose path holds `text`, failed and new ones first, and how many there are in all."""
+        """One page of the documents whose path contains `text`, failed and new ones first, and their total number."""
 
     def pages(self, document_id: int) -> dict[int, PageStatus]:
         """How each page of a document was read, by page number."""
 
     def passages(self, chunk_ids: Sequence[int]) -> list[Passage]:
-        """The chunks in the order given. One that has just been removed is left out."""
+        """The chunks with these IDs, in the order given. A chunk that has just been removed is left out."""
 
     def details(self, chunk_id: int) -> ChunkDetails:
         """The parts of a chunk that are too large to fetch with every passage."""
 
     def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
-        """The best `k` chunks by BM25, or the best whole documents by their IDs."""
+        """The best `k` chunks by BM25. At the level "documents", it ranks the IDs of whole documents instead."""
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
         """Up to `k` chunks that may hold `literal` word for word. The caller must check that they do."""
@@ -46,7 +46,7 @@ class IndexReader(Hashable, Protocol):
         """The `k` nearest chunks. It raises `SpaceMismatch` if the query was not embedded as the index needs."""
 
     def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
-        """Those of the chunks that have a vector in the space, in the order given, and their vectors."""
+        """The IDs of the chunks that have a vector in the space, in the order given, and their vectors."""
 
 
 class Backend(Protocol):
@@ -67,4 +67,4 @@ class Backend(Protocol):
         """End a change, and with `scrub` wipe removed words. It raises `IndexDown` if the indexes are still behind."""
 
     def close(self, *, drop: bool = False) -> None:
-        """With `drop`, first delete whatever is kept outside the store's folder."""
+        """Close the store. With `drop`, first delete the indexes that are kept outside the store's folder."""

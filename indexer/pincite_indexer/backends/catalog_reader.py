@@ -37,7 +37,7 @@ class CatalogReader:
     def _summarize(self, previous: Summary | None) -> Summary:
         catalog, watermark = self.catalog, self.catalog.database.watermark()
         spaces, revision = catalog.spaces.all(), (watermark.chunks, watermark.removals)
-        # Most transactions only add vectors, and then the map need not be made again.
+        # Most transactions only add vectors, and then the chunk map need not be made again.
         chunks = previous.chunks if previous and previous.revision == revision else ChunkMap(catalog.documents.ranges())
         vectors = {
             (space.id, lane.modality): chunks.counts[lane.modality] - catalog.embeddings.count_owed(lane)

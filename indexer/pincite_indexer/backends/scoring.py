@@ -1,4 +1,4 @@
-"""How near a vector is to a query. Both back ends score by these rules, so higher is better in every metric."""
+"""Scores vectors against a query. Both back ends use these rules, so a higher score is better in every metric."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from pincite_indexer.embedding.compatibility import check
 
 
 def query_vector(space: EmbeddingSpace, query: EmbedResult) -> Matrix:
-    """As one row, (1, dimension), once it is known to belong in the space."""
+    """Check that the query belongs in the space, and return its vector with the shape (1, dimension)."""
     check(space, query.space, query.embedder, "query")
     vectors = np.array([vector.values for vector in query.vectors], np.float32)
     if vectors.shape[1] != space.dimension:
@@ -16,12 +16,12 @@ def query_vector(space: EmbeddingSpace, query: EmbedResult) -> Matrix:
             f"Space {space.id!r} has dimension {space.dimension}, but the query's vector "
             f"has {vectors.shape[1]}. Embed the query with `pincite.embed`."
         )
-    return _prepared(space, vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True))
+    return _normalized(space, vectors if len(vectors) == 1 else vectors.mean(axis=0, keepdims=True))
 
 
 def as_matrix(space: EmbeddingSpace, packed: bytearray) -> Matrix:
-    """The catalog's vectors, as an index holds them."""
-    return _prepared(space, np.frombuffer(packed, "<f4").reshape(-1, space.dimension))
+    """Unpack the catalog's bytes into a matrix of the shape (chunks, dimension), ready for an index."""
+    return _normalized(space, np.frombuffer(packed, "<f4").reshape(-1, space.dimension))
 
 
 def exact_scores(space: EmbeddingSpace, vectors: Matrix, query: Matrix) -> Matrix:
@@ -29,7 +29,7 @@ def exact_scores(space: EmbeddingSpace, vectors: Matrix, query: Matrix) -> Matri
     return scores
 
 
-def _prepared(space: EmbeddingSpace, vectors: Matrix) -> Matrix:
-    if space.metric == "cosine":  # between unit vectors, the inner product is the cosine
+def _normalized(space: EmbeddingSpace, vectors: Matrix) -> Matrix:
+    if space.metric == "cosine":  # The inner product of two unit vectors is their cosine.
         vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-30)
     return vectors

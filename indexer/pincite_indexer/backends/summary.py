@@ -35,13 +35,13 @@ class ChunkMap:
 @dataclass(frozen=True)
 class Summary:
     spaces: dict[str, EmbeddingSpace]
-    text_space: str | None  # The ID of the space that serves text queries.
+    text_space: str | None  # This is the ID of the space that serves text queries.
     probes: Probes
     chunks: ChunkMap
-    vectors: dict[tuple[str, Modality], int]  # How many chunks of each modality have a vector in each space.
-    unread_pages: int  # How many scanned pages are waiting for OCR.
-    revision: Hashable  # It changes whenever a document's chunks do, so it can be part of a cache's key.
-    is_behind: bool = False  # Whether the catalog is known to hold changes that the indexes lack.
+    vectors: dict[tuple[str, Modality], int]  # This counts the chunks that have a vector, by space and modality.
+    unread_pages: int  # This counts the scanned pages that are waiting for OCR.
+    revision: Hashable  # The revision changes whenever any chunk does, so it can be part of a cache's key.
+    is_behind: bool = False  # If true, the catalog holds changes that the indexes lack.
 
     def backlog(self, space: EmbeddingSpace) -> int:
         """How many chunks have no vector in the space yet."""

@@ -6,7 +6,6 @@ from pincite_indexer.catalog.chunks import Chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings, Lane
-from pincite_indexer.catalog.locations import Locations
 from pincite_indexer.catalog.roots import Roots
 from pincite_indexer.catalog.scans import Scans
 from pincite_indexer.catalog.spaces import StoredSpaces
@@ -18,11 +17,11 @@ class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.database = Database(folder / CATALOG)
-        self.locations = Locations(folder)
-        self.roots = Roots(self.database, self.locations)
+        self.locations = self.database.locations
+        self.roots = Roots(self.database)
         self.tombstones = Tombstones(self.database)
-        self.documents = Documents(self.database, self.locations)
-        self.chunks = Chunks(self.database, self.locations)
+        self.documents = Documents(self.database)
+        self.chunks = Chunks(self.database)
         self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
@@ -30,7 +29,7 @@ class Catalog:
     def drop_unused(self) -> None:
         """Delete the vectors and the OCR results that no chunk or page needs any more."""
         for space in self.spaces.all().values():
-            for lane in Lane.all_of(space):  # First let each space claim the vectors of text that has only moved.
+            for lane in Lane.all_of(space):  # Text that has only moved must claim its vectors before they are dropped.
                 self.embeddings.reuse(lane)
         self.embeddings.drop_unused()
         self.scans.drop_unused()

@@ -1,14 +1,13 @@
-"""Chunks: how they are stored, and the ways they are looked up."""
+"""Stores chunks in the catalog, and looks them up."""
 
 import hashlib
 import sqlite3
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import orjson
 
-from pincite_indexer.catalog.database import Database
-from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.catalog.database import Table
 from pincite_indexer.types import GRID, Chunk, ChunkDetails, Passage, Scope, with_context
 
 _BOX, _MARK = struct.Struct("<4H"), struct.Struct("<6H")
@@ -24,25 +23,20 @@ def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list
 
 
 def _row(chunk: Chunk) -> tuple[object, ...]:
-    content = (
-        ("image" if chunk.picture else "text"),
-        hashlib.sha256(chunk.picture or with_context(chunk.context, chunk.text or "").encode()).digest()[:16],
-    )
+    modality = "image" if chunk.picture else "text"
+    digest = hashlib.sha256(chunk.picture or with_context(chunk.context, chunk.text or "").encode()).digest()[:16]
     place = chunk.page, chunk.place, chunk.line, orjson.dumps(chunk.headings).decode()
     boxes = b"".join([_BOX.pack(*box) for box in chunk.boxes])
     marks = b"".join([_MARK.pack(start, end, *box) for start, end, box in chunk.marks])
-    return *content, *place, chunk.context, chunk.text, boxes, marks, chunk.picture
+    return modality, digest, *place, chunk.context, chunk.text, boxes, marks, chunk.picture
 
 
-def as_json(ids: Sequence[int | str]) -> str:
-    """Any number of IDs as one SQL parameter, for `json_each`."""
+def as_json(ids: Iterable[int | str]) -> str:
+    """Pack any number of IDs into one SQL parameter, which `json_each` unpacks."""
     return orjson.dumps(list(ids)).decode()
 
 
-class Chunks:
-    def __init__(self, database: Database, locations: Locations) -> None:
-        self._database, self._locations = database, locations
-
+class Chunks(Table):
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         rows = self._database.rows(
             """SELECT chunks.id, document_id, documents.path, page, place, line, headings, modality, text, boxes,
@@ -52,9 +46,10 @@ class Chunks:
             [as_json(ids)],
         )
         found = {}
-        for row in map(list, rows):
-            row[2], row[6], row[9] = self._locations.actual(row[2]), orjson.loads(row[6]), _unpack(row[9])
-            found[row[0]] = Passage(*row)
+        for chunk_id, document_id, path, page, place, line, headings, modality, text, packed, *rest in rows:
+            boxes = [[x0 / GRID, y0 / GRID, x1 / GRID, y1 / GRID] for x0, y0, x1, y1 in _BOX.iter_unpack(packed)]
+            where = self._locations.actual(path), page, place, line, orjson.loads(headings)
+            found[chunk_id] = Passage(chunk_id, document_id, *where, modality, text, boxes, *rest)
         return [found[chunk_id] for chunk_id in ids if chunk_id in found]
 
     def details(self, chunk_id: int) -> ChunkDetails:
@@ -74,7 +69,7 @@ class Chunks:
         return bool(self._database.value("SELECT 1 FROM chunks WHERE modality = 'image' LIMIT 1"))
 
     def texts_between(self, after: int, upto: int) -> Iterator[tuple[int, int, str]]:
-        """(ID, document, text) for the text chunks in a range of IDs."""
+        """Yield the chunk ID, document ID and text of each text chunk in a range of IDs."""
         sql = """SELECT id, document_id, context, text FROM chunks
                  WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id LIMIT ?"""
         while rows := self._database.rows(sql, [after, upto, BATCH]):
@@ -84,7 +79,3 @@ class Chunks:
     def removed_between(self, after: int, upto: int) -> list[int]:
         rows = self._database.rows("SELECT chunk_id FROM removals WHERE id > ? AND id <= ?", [after, upto])
         return [chunk_id for (chunk_id,) in rows]
-
-
-def _unpack(boxes: bytes) -> list[list[float]]:
-    return [[x0 / GRID, y0 / GRID, x1 / GRID, y1 / GRID] for x0, y0, x1, y1 in _BOX.iter_unpack(boxes)]

@@ -1,4 +1,4 @@
-"""Connections, transactions, and the history by which a derived index knows its catalog."""
+"""The catalog's SQLite connections and transactions, and the watermarks that tell an index how far behind it is."""
 
 import sqlite3
 import threading
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pincite_gateway.errors import StoreError
 from pincite_gateway.system.disk import journal_mode, make_private_file
+from pincite_indexer.catalog.locations import Locations
 from pincite_indexer.catalog.migrations import FORMAT, MIGRATIONS
 from pincite_indexer.store_folder import CREATE_LOCK, restrict_to_owner
 
@@ -17,33 +18,38 @@ _EXTEND_HISTORY = """
     INSERT OR IGNORE INTO history SELECT total(seq * (name = 'chunks')), total(seq * (name = 'embeddings')),
                                          total(seq * (name = 'removals')), random() FROM sqlite_sequence"""
 _COUNT_TRANSACTION = "INSERT INTO settings VALUES ('transactions', 1) ON CONFLICT DO UPDATE SET value = value + 1"
+_CHECK_DISK = "Check that the disk has room and can be written; what was stored is safe."
+_RESTORE = "Restore it from a backup, or delete the store and index again."
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "Free some disk space and run again; what was stored is safe.",
+    sqlite3.SQLITE_CORRUPT: _RESTORE,
+    sqlite3.SQLITE_NOTADB: _RESTORE,
+}
 
 
 class Watermark(NamedTuple):
     """A moment in the catalog's history. A derived index records the watermark up to which it has read."""
 
-    chunks: int = 0  # The highest ID given out so far in each of three tables.
+    chunks: int = 0  # These three fields are the highest IDs given out so far in the tables of the same names.
     embeddings: int = 0
     removals: int = 0
-    token: int = 0  # A random number. It differs between two copies of a catalog that have each gone their own way.
+    token: int = 0  # The token is random, so two copies of a catalog that have diverged never share a watermark.
 
 
 class Database:
-    """One connection for each thread. In WAL mode, readers and the one writer never wait for each other."""
+    """Each thread gets its own connection. In WAL mode, readers and the one writer never wait for each other."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
+        self.locations = Locations(file.parent)
         self._local = threading.local()
         self._closed = False
         self._open()
         self.identity: str = self.setting("identity") or ""
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        handle = self._handle()
-        try:
-            return handle.connection.execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            raise self._translated(error) from error
+        with self._connection() as connection:
+            return connection.execute(sql, values).fetchall()
 
     def value(self, sql: str, values: Sequence[Any] = ()) -> Any:
         rows = self.rows(sql, values)
@@ -51,22 +57,15 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        handle = self._handle()
-        try:
-            with handle.connection as connection:
-                connection.execute("BEGIN IMMEDIATE")
-                yield connection
-                connection.execute(_EXTEND_HISTORY)
-                connection.execute(_COUNT_TRANSACTION)
-        except sqlite3.DatabaseError as error:
-            raise self._translated(error) from error
+        with self._connection() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+            connection.execute(_EXTEND_HISTORY)
+            connection.execute(_COUNT_TRANSACTION)
 
     def script(self, sql: str) -> None:
-        handle = self._handle()
-        try:
-            handle.connection.executescript(sql)
-        except sqlite3.DatabaseError as error:
-            raise self._translated(error) from error
+        with self._connection() as connection:
+            connection.executescript(sql)
 
     def setting(self, key: str) -> str | None:
         value: str | None = self.value("SELECT value FROM settings WHERE key = ?", [key])
@@ -77,7 +76,7 @@ class Database:
             connection.execute("REPLACE INTO settings VALUES (?, ?)", [key, value])
 
     def count_transactions(self) -> int:
-        """How many have been committed, by any process. What was read stays true while this stays the same."""
+        """Count the transactions that any process has committed. A cache stays valid while this stays the same."""
         return int(self.setting("transactions") or 0)
 
     def watermark(self) -> Watermark:
@@ -85,7 +84,7 @@ class Database:
         return Watermark(*rows[0]) if rows else Watermark()
 
     def has_passed(self, watermark: Watermark) -> bool:
-        """Whether this catalog was ever at that watermark. If not, an index that was must be built again.
+        """Whether this catalog was ever at that watermark. If not, an index with that watermark must be rebuilt.
 
         Comparing the counters is not enough. A catalog that is restored from a backup gives out the same IDs
         again, to other chunks, and soon counts as high as the index does.
@@ -100,28 +99,29 @@ class Database:
     def copy_to(self, file: Path) -> None:
         """Write the catalog as of one moment to a single file, with an identity of its own."""
         make_private_file(file)
-        self.rows("VACUUM INTO ?", [str(file)])
-        try:
+        with self._connection() as connection:
+            connection.execute("VACUUM INTO ?", [str(file)])
             with closing(sqlite3.connect(file)) as copy, copy:
                 settings = {"identity": uuid.uuid4().hex, "copy_of": self.identity}
                 copy.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", settings.items())
-        except sqlite3.DatabaseError as error:
-            raise self._translated(error) from error
 
     def close(self) -> None:
         self._closed = True
         self._local = threading.local()  # This drops every thread's handle, which closes its connection.
 
-    def _handle(self) -> "_Handle":
-        if not (handle := getattr(self._local, "handle", None)):
-            if self._closed:
-                raise StoreError("This store has been closed. Open it again.")
-            try:
-                handle = _Handle(sqlite3.connect(self._file, 30, isolation_level=None, check_same_thread=False))
-            except sqlite3.DatabaseError as error:
-                raise self._translated(error) from error
-            self._local.handle = handle
-        return handle
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """Lend out this thread's connection, and turn each of SQLite's errors into a `StoreError`."""
+        try:
+            if not (handle := getattr(self._local, "handle", None)):
+                if self._closed:
+                    raise StoreError("This store has been closed. Open it again.")
+                connection = sqlite3.connect(self._file, 30, isolation_level=None, check_same_thread=False)
+                handle = self._local.handle = _Handle(connection)
+            yield handle.connection
+        except sqlite3.DatabaseError as error:
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _CHECK_DISK)
+            raise StoreError(f"Cannot use the catalog {self._file}: {error}. {advice}") from error
 
     def _open(self) -> None:
         if not self._file.exists() or self._format() < FORMAT:
@@ -158,17 +158,12 @@ class Database:
                 MIGRATIONS[old_format](connection, self._file.parent)
                 connection.execute(f"PRAGMA user_version = {old_format + 1}")
 
-    def _translated(self, error: sqlite3.DatabaseError) -> StoreError:
-        damaged = "Restore it from a backup, or delete the store and index again."
-        advice = {
-            sqlite3.SQLITE_FULL: "Free some disk space and run again; what was stored is safe.",
-            sqlite3.SQLITE_CORRUPT: damaged,
-            sqlite3.SQLITE_NOTADB: damaged,
-        }.get(
-            getattr(error, "sqlite_errorcode", 0) & 0xFF,
-            "Check that the disk has room and can be written; what was stored is safe.",
-        )
-        return StoreError(f"Cannot use the catalog {self._file}: {error}. {advice}")
+
+class Table:
+    """The base of each class that holds the queries for one part of the catalog."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._locations = database, database.locations
 
 
 class _Handle:

@@ -1,21 +1,17 @@
-"""Documents: each changes in one transaction, so a search sees the old version or the new, never a mix."""
+"""The catalog's documents. Each changes in one transaction, so a search never sees a mix of two versions."""
 
 from collections.abc import Iterable, Sequence
 
 import orjson
 
 from pincite_indexer.catalog.chunks import as_json, insert_chunks
-from pincite_indexer.catalog.database import Database
-from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.catalog.database import Table
 from pincite_indexer.types import Document, Metadata, PageStatus, Reading
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
 
 
-class Documents:
-    def __init__(self, database: Database, locations: Locations) -> None:
-        self._database, self._locations = database, locations
-
+class Documents(Table):
     def get(self, ids: Sequence[int]) -> list[Document]:
         return self._select("WHERE id IN (SELECT value FROM json_each(?))", [as_json(ids)])
 
@@ -46,21 +42,16 @@ class Documents:
 
     def store(self, reading: Reading, reader_version: str, metadata: Metadata | None = None) -> None:
         source, path = reading.source, self._locations.stored(reading.source.path)
+        file_version = source.size, source.modified_ns, reading.digest
+        images = sum(bool(chunk.picture) for chunk in reading.chunks)
+        metadata_json = None if metadata is None else orjson.dumps(dict(metadata)).decode()
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
                 """INSERT INTO documents (path, size, modified_ns, digest, reader_version, language, label)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE SET size = ?2, modified_ns = ?3,
                    digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
-                [
-                    path,
-                    source.size,
-                    source.modified_ns,
-                    reading.digest,
-                    reader_version,
-                    reading.language,
-                    reading.label,
-                ],
+                [path, *file_version, reader_version, reading.language, reading.label],
             )
             connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
             connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
@@ -68,16 +59,10 @@ class Documents:
             pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
             connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
             insert_chunks(connection, document_id, reading.chunks)
-            images = sum(bool(chunk.picture) for chunk in reading.chunks)
             connection.execute(
                 """UPDATE documents SET first_chunk = (SELECT min(id) FROM chunks WHERE document_id = ?1),
                    texts = ?2, images = ?3, metadata = ?4 WHERE id = ?1""",
-                [
-                    document_id,
-                    len(reading.chunks) - images,
-                    images,
-                    None if metadata is None else orjson.dumps(dict(metadata)).decode(),
-                ],
+                [document_id, len(reading.chunks) - images, images, metadata_json],
             )
 
     def fail(self, path: str, error: str) -> None:
@@ -88,7 +73,7 @@ class Documents:
         )
 
     def remove(self, ids: Iterable[int], *, scrub: bool = True) -> None:
-        """With `scrub`, the catalog notes that their words must yet be wiped from the disk, in case the run stops."""
+        """Delete documents. `scrub` notes that their text must be wiped from the disk, in case this run stops first."""
         with self._database.transaction() as connection:
             removed = connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids]).rowcount
             if scrub and removed > 0:
@@ -98,7 +83,7 @@ class Documents:
         return self._database.value("SELECT stamp FROM files WHERE document_id = ?", [document_id]) or ""
 
     def restamp(self, stamps: dict[int, str]) -> None:
-        """For files whose bytes proved to be the same, although their stamps were not."""
+        """Record the new stamps of files whose bytes have not changed, so that they need not be hashed again."""
         with self._database.transaction() as connection:
             sql = "INSERT INTO files VALUES (?1, ?2, NULL) ON CONFLICT DO UPDATE SET stamp = ?2"
             connection.executemany(sql, stamps.items())
@@ -107,7 +92,7 @@ class Documents:
         return dict(self._database.rows("SELECT document_id, warning FROM files WHERE warning NOT NULL"))
 
     def find(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
-        """Some of the documents whose path holds `text`, failed and new ones first, and how many there are in all."""
+        """One page of the documents whose path contains `text`, failed and new ones first, and their total number."""
         where = "WHERE instr(lower(path), lower(?))"
         found = self._select(f"{where} ORDER BY error IS NULL, id DESC LIMIT ? OFFSET ?", [text, limit, offset])
         return found, self._database.value(f"SELECT count(*) FROM documents {where}", [text])

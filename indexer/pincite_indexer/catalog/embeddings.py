@@ -1,23 +1,24 @@
-"""Vectors, and the backlog: the chunks that have none yet. The backlog is a query, so it cannot be lost."""
+"""The catalog's vectors, and the backlog of chunks that have none yet. The backlog is a query, so it cannot be lost."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pincite_gateway.types import EmbeddingSpace, Matrix, Modality
 from pincite_indexer.catalog.chunks import BATCH, as_json
-from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog.database import Table
 from pincite_indexer.types import with_context
 
+# A chunk is owed a vector if it has none in the space ?1. The `filled` table says from which ID on to look.
 _OWED = """chunks.id > coalesce((SELECT upto FROM filled WHERE space_id = ?1 AND filled.modality = ?2), 0)
            AND NOT EXISTS (SELECT 1 FROM embeddings WHERE chunk_id = chunks.id AND space_id = ?1)"""
-_BY_ID = "+chunks.modality = ?2"  # the plus has SQLite go by ID from `filled`, not through every chunk of the modality
+_BY_ID = "+chunks.modality = ?2"  # The plus makes SQLite scan by ID, and not through the index on modality.
 _LINK = f"""INSERT INTO embeddings (space_id, chunk_id, vector_id)
             SELECT ?1, chunks.id, vectors.id FROM chunks CROSS JOIN vectors USING (hash)
             WHERE fingerprint = ?3 AND {_OWED}"""
 
 
 class Lane(NamedTuple):
-    """A modality that a space embeds documents in."""
+    """A lane is one modality, text or image, of one space, with the fingerprint of the model that embeds it."""
 
     space_id: str
     modality: Modality
@@ -32,10 +33,7 @@ class Lane(NamedTuple):
         return [Lane.of(space, modality) for modality in space.lanes]
 
 
-class Embeddings:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Embeddings(Table):
     def count(self, space_id: str) -> int:
         return int(self._database.value("SELECT count(*) FROM embeddings WHERE space_id = ?", [space_id]))
 
@@ -62,7 +60,7 @@ class Embeddings:
             connection.execute(f"INSERT OR REPLACE INTO filled VALUES (?1, ?2, {upto})", lane[:2])
 
     def owed(self, lane: Lane, size: int) -> Iterator[dict[bytes, str | bytes]]:
-        """Batches of content that has no vector, by hash. Content that stands in many places comes once."""
+        """Yield batches of the content that has no vector, by hash. Content that many chunks share is yielded once."""
         sql = f"""SELECT id, hash, context, text, picture FROM chunks WHERE id > ?3 AND {_BY_ID} AND {_OWED}
                   AND NOT EXISTS (SELECT 1 FROM chunks AS twin WHERE twin.modality = ?2 AND twin.hash = chunks.hash
                                   AND twin.id < chunks.id)
@@ -73,7 +71,7 @@ class Embeddings:
             after = rows[-1][0]
 
     def store(self, lane: Lane, hashes: list[bytes], matrix: Matrix) -> int:
-        """Returns how many chunks this gave a vector."""
+        """Store a vector for each content hash, and return how many chunks that gave a vector."""
         rows = [(lane.fingerprint, key, row.tobytes()) for key, row in zip(hashes, matrix.astype("<f4"), strict=True)]
         with self._database.transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO vectors (fingerprint, hash, vector) VALUES (?, ?, ?)", rows)
@@ -82,7 +80,7 @@ class Embeddings:
             ).rowcount
 
     def between(self, space_id: str, after: int, upto: int) -> Iterator[tuple[Sequence[int], bytearray]]:
-        """Batches of (chunk IDs, vectors) that a space gained in a range of the `embeddings` counter."""
+        """Yield batches of the chunk IDs and vectors that a space gained in a range of `embeddings` rows."""
         sql = """SELECT embeddings.id, chunk_id, vector FROM embeddings JOIN vectors ON vectors.id = vector_id
                  WHERE space_id = ? AND embeddings.id > ? AND embeddings.id <= ? ORDER BY embeddings.id LIMIT ?"""
         while rows := self._database.rows(sql, [space_id, after, upto, BATCH]):
@@ -91,7 +89,7 @@ class Embeddings:
             after = counters[-1]
 
     def of_chunks(self, space_id: str, chunk_ids: list[int]) -> tuple[list[int], bytearray]:
-        """Those of the chunks that have a vector, in the order given, and their vectors."""
+        """The IDs of the chunks that have a vector, in the order given, and their vectors."""
         sql = """SELECT chunk_id, vector FROM json_each(?) CROSS JOIN embeddings ON chunk_id = value AND space_id = ?
                  CROSS JOIN vectors ON vectors.id = vector_id"""
         rows = self._database.rows(sql, [as_json(chunk_ids), space_id])

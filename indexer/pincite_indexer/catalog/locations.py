@@ -1,4 +1,4 @@
-"""How the catalog writes a path. An upload's is relative to the store, so that the store works wherever it is put."""
+"""Converts paths to and from their stored form. An upload's path is relative, so that the store can be moved."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ class Locations:
     def under(self, root: str) -> tuple[str, list[str]]:
         """An SQL condition for the `path` that is `root` or lies below it, and the condition's values.
 
-        Uploads lie below their own folder only. A folder that happens to hold the store does not hold them.
+        A user's folder that happens to contain the store does not match the store's uploads.
         """
         stored, separator = self.stored(root), "/" if self.is_upload(root) else os.sep
         folder = stored.rstrip(separator)

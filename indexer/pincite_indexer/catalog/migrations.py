@@ -48,17 +48,17 @@ def _format_1_to_2(connection: sqlite3.Connection, store: Path) -> None:
 
 
 def _make_uploads_relative(connection: sqlite3.Connection, uploads: Path) -> None:
-    """Format 1 gave uploads absolute paths, so a store that was moved names each place where it has been."""
+    """Format 1 gave uploads absolute paths, so a moved store still lists them under each of its former folders."""
     roots = [root for (root,) in connection.execute("SELECT path FROM roots") if _name(root) == "uploads"]
     inside, removed = "substr(path, 1, length(?1) + 1) IN (?1 || '/', ?1 || '\\')", []
-    for root in dict.fromkeys([str(uploads), *roots]):  # The present folder is first, so its documents are kept.
+    for root in dict.fromkeys([str(uploads), *roots]):  # The current folder comes first, so it wins over a duplicate.
         documents = connection.execute(f"SELECT id, path, digest FROM documents WHERE {inside}", [root]).fetchall()
         if root != str(uploads) and not _was_this_stores(root, uploads, documents):
             continue
         for document_id, path, _ in documents:
             relative = "//uploads" + path[len(root) :].replace("\\", "/")
             update = "UPDATE OR IGNORE documents SET path = ? WHERE id = ?"
-            if not connection.execute(update, [relative, document_id]).rowcount:  # The move had doubled it.
+            if not connection.execute(update, [relative, document_id]).rowcount:  # The upload was indexed twice.
                 connection.execute("DELETE FROM documents WHERE id = ?", [document_id])
         removed += connection.execute(f"DELETE FROM forgotten WHERE {inside} RETURNING path", [root]).fetchall()
         connection.execute("DELETE FROM roots WHERE path = ?", [root])
@@ -70,7 +70,7 @@ def _make_uploads_relative(connection: sqlite3.Connection, uploads: Path) -> Non
 
 
 def _was_this_stores(root: str, uploads: Path, documents: list[tuple[int, str, str | None]]) -> bool:
-    """Tells a former place of the uploads from a folder of the user's that happens to have the same name."""
+    """Whether `root` is a former folder of this store's uploads, and not a user's folder of the same name."""
     if os.path.exists(root) and not os.path.exists(Path(root).with_name("catalog.sqlite")):  # noqa: PTH110
         return False
     copies = [(uploads / _name(path), digest) for _, path, digest in documents if digest]
@@ -81,9 +81,8 @@ def _was_this_stores(root: str, uploads: Path, documents: list[tuple[int, str, s
 def _guess_mounts(connection: sqlite3.Connection) -> None:
     """Format 1 did not record drives. A folder that has documents and is now empty may be a bare mount point."""
     paths = connection.execute("SELECT path FROM documents WHERE metadata IS NULL AND path NOT LIKE '//%'")
-    for folder in {
-        folder for parent in {Path(path).parent for (path,) in paths} for folder in [parent, *parent.parents]
-    }:
+    parents = {Path(path).parent for (path,) in paths}
+    for folder in parents.union(*(parent.parents for parent in parents)):
         with suppress(OSError):
             if os.path.ismount(folder) or not any(folder.iterdir()):
                 connection.execute("INSERT INTO mounts VALUES (?, 'unknown')", [str(folder)])
@@ -108,6 +107,6 @@ def _name(path: str) -> str:
     return PurePosixPath(path.replace("\\", "/")).name
 
 
-# The function that takes a catalog from each format to the next. It is given the store's folder too.
+# Each function takes a catalog from its format to the next. It is given the store's folder too.
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {1: _format_1_to_2}
 FORMAT = max(MIGRATIONS) + 1

@@ -1,13 +1,16 @@
-"""The files and folders that a store follows, and what their last sync saw there."""
+"""The roots are the files and folders that the user has indexed. This records them, and what their last sync saw."""
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from pincite_indexer.catalog.database import Database
-from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.catalog.database import Table
+from pincite_indexer.sources.drives import inode_of
+
+if TYPE_CHECKING:
+    from pincite_indexer.sources.walk import Walk
 
 
 class SyncOptions(NamedTuple):
@@ -17,25 +20,13 @@ class SyncOptions(NamedTuple):
     ocr: bool
 
 
-class Survey(NamedTuple):
-    """What a sync learned about a root, apart from its files."""
-
-    root: str
-    inode: str
-    skipped: Counter[str]  # How many entries were passed over, by cause.
-    ignored: dict[str, str]  # The rule that ignores each path.
-
-
-class Roots:
-    def __init__(self, database: Database, locations: Locations) -> None:
-        self._database, self._locations = database, locations
-
+class Roots(Table):
     def all(self) -> dict[str, str]:
         """The device and inode that each root had at its last sync."""
         return dict(self._database.rows("SELECT path, inode FROM roots"))
 
     def mounts(self) -> dict[str, str]:
-        """The same, for each drive that was mounted below a root."""
+        """The device and inode of each drive that was mounted below a root."""
         return dict(self._database.rows("SELECT path, inode FROM mounts"))
 
     def skipped(self) -> Counter[str]:
@@ -47,16 +38,17 @@ class Roots:
     def ignored(self) -> dict[str, str]:
         return dict(self._database.rows("SELECT path, rule FROM ignored"))
 
-    def record(self, surveys: list[Survey], mounts: dict[str, str]) -> None:
-        """Replace what is known of these roots, and of the drives below them."""
+    def record(self, walks: list["Walk"], mounts: dict[str, str]) -> None:
+        """Replace what is known of the roots of these walks, and of the drives below them."""
+        rows = [(str(walk.root), orjson.dumps(walk.skipped).decode(), inode_of(walk.root) or "") for walk in walks]
+        # A folder that git ignores is indexed all the same if it is a root of its own, so it is not listed as ignored.
+        indexed = {str(walk.root) for walk in walks if str(walk.root) not in walk.ignored}
+        ignored = [(path, rule) for walk in walks for path, rule in walk.ignored.items() if path not in indexed]
         with self._database.transaction() as connection:
-            for survey in surveys:
-                condition, values = self._locations.under(survey.root)
+            for condition, values in (self._locations.under(str(walk.root)) for walk in walks):
                 connection.execute(f"DELETE FROM ignored WHERE {condition}", values)
                 connection.execute(f"DELETE FROM mounts WHERE {condition}", values)
-            rows = [(each.root, orjson.dumps(each.skipped).decode(), each.inode) for each in surveys]
             connection.executemany("REPLACE INTO roots VALUES (?, ?, ?)", rows)
-            ignored = [row for each in surveys for row in each.ignored.items()]
             connection.executemany("REPLACE INTO ignored VALUES (?, ?)", ignored)
             connection.executemany("REPLACE INTO mounts VALUES (?, ?)", mounts.items())
 

@@ -1,24 +1,21 @@
-"""What OCR made of each page that it has seen, kept by the page's hash."""
+"""Caches the OCR result of each page by the page's hash, so that no page is read twice."""
 
 from collections.abc import Iterable
 
 import orjson
 
 from pincite_indexer.catalog.chunks import as_json
-from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog.database import Table
 from pincite_indexer.types import Frame, Scan
 
 
-class Scans:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Scans(Table):
     def get(self, hashes: Iterable[str], reader: str) -> dict[str, Scan]:
-        """With OCR turned off, what it read earlier still serves."""
+        """The cached results of this version of the OCR. If `reader` is "off", those of any version will do."""
         rows = self._database.rows(
             """SELECT hash, words, picture FROM scans WHERE hash IN (SELECT value FROM json_each(?1))
                AND (reader = ?2 OR ?2 = 'off') ORDER BY reader != 'off'""",
-            [as_json(list(hashes)), reader],
+            [as_json(hashes), reader],
         )
         scans = {}
         for page_hash, words, picture in rows:

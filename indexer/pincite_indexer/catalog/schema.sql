@@ -1,9 +1,9 @@
--- The catalog is the store's only truth. The keyword and vector indexes are derived from it.
+-- The catalog is the store's source of truth. The keyword and vector indexes are derived from it.
 
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
--- Each value that the counters of three tables have had, with a random token. A derived index remembers the row that it
--- has read up to, and is trusted only by a catalog that has that row.
+-- Each row is a watermark: the highest IDs of three tables after a transaction, with a random token. An index
+-- remembers the watermark that it has read up to, and is rebuilt if the catalog has no such row.
 CREATE TABLE history (
     chunks     INTEGER NOT NULL,
     embeddings INTEGER NOT NULL,
@@ -15,8 +15,8 @@ CREATE TABLE history (
 -- The files and folders that the user named.
 CREATE TABLE roots (
     path    TEXT PRIMARY KEY,
-    skipped TEXT NOT NULL,  -- JSON: how many entries were passed over, by cause
-    inode   TEXT NOT NULL   -- tells a folder that was emptied from the bare mount point of an absent drive
+    skipped TEXT NOT NULL,  -- This JSON counts the skipped entries by cause.
+    inode   TEXT NOT NULL   -- The inode tells an emptied folder from the bare mount point of an absent drive.
 ) WITHOUT ROWID;
 
 -- The drives that were mounted below a root, each with its device and inode.
@@ -28,57 +28,57 @@ CREATE TABLE unfinished (path TEXT PRIMARY KEY, options TEXT NOT NULL) WITHOUT R
 -- What the ignore rules kept out at the last sync, for `pincite status`.
 CREATE TABLE ignored (path TEXT PRIMARY KEY, rule TEXT NOT NULL) WITHOUT ROWID;
 
--- What `pincite remove` forgot, with enough to know it again under another name. No text can be read back from this.
+-- A tombstone lets a sync recognise a removed file, even under a new name. No text can be read back from it.
 CREATE TABLE tombstones (
     path       TEXT PRIMARY KEY,
     is_folder  INTEGER NOT NULL DEFAULT 0,
-    is_deleted INTEGER NOT NULL DEFAULT 0,  -- a sync has seen that it is no longer at this path
-    stamp      TEXT,  -- as in `files`
-    identity   TEXT,  -- its inode and time of birth
-    place      TEXT,  -- its name, and the identity of its folder
-    digest     TEXT,  -- of its bytes
-    simhash    BLOB   -- of its terms
+    is_deleted INTEGER NOT NULL DEFAULT 0,  -- It is set once a sync has seen the file gone from this path.
+    stamp      TEXT,  -- The stamp is the same as in the `files` table.
+    identity   TEXT,  -- The identity is the file's inode and time of birth.
+    place      TEXT,  -- The place is the file's name and the identity of its folder.
+    digest     TEXT,  -- The digest is a hash of the file's bytes.
+    simhash    BLOB   -- Files with similar terms have similar SimHashes.
 ) WITHOUT ROWID;
 
 CREATE TABLE documents (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
-    path        TEXT NOT NULL UNIQUE,  -- an upload's is //uploads/NAME, wherever the store is
-    size        INTEGER,  -- these four describe the version whose chunks we hold
+    path        TEXT NOT NULL UNIQUE,  -- An upload's path is //uploads/NAME, wherever the store is.
+    size        INTEGER,  -- The size, time and digest describe the version of the file that was chunked.
     modified_ns INTEGER,
     digest      TEXT,
-    reader_version      TEXT,     -- how it was read; under another reader_version it is read again
-    first_chunk INTEGER,  -- its chunks' IDs are consecutive
-    texts       INTEGER NOT NULL DEFAULT 0,  -- how many it has of each modality
+    reader_version TEXT,  -- The file is read again when the version of the readers changes.
+    first_chunk INTEGER,  -- A document's chunks have consecutive IDs, starting from this one.
+    texts       INTEGER NOT NULL DEFAULT 0,  -- `texts` and `images` count the document's chunks.
     images      INTEGER NOT NULL DEFAULT 0,
-    metadata    TEXT,     -- JSON, of a document that a caller added; its path is then a name, and not absolute
+    metadata    TEXT,     -- Only a document from `store.add` has this JSON. Its path is then a relative name.
     language    TEXT NOT NULL DEFAULT 'en',
-    label       TEXT NOT NULL DEFAULT '',  -- its title and running heads
-    error       TEXT      -- why the latest try failed; the chunks of an earlier one stay
+    label       TEXT NOT NULL DEFAULT '',  -- The label is the document's title and running headers.
+    error       TEXT      -- The error says why the latest read failed. The chunks of an earlier read are kept.
 );
 
 -- What only the indexer needs to know of a document's file.
 CREATE TABLE files (
     document_id INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
-    stamp       TEXT NOT NULL,  -- its size, times and inode; if any has changed, the file may have
-    warning     TEXT            -- a doubt about how it was read
+    stamp       TEXT NOT NULL,  -- The stamp joins the file's size, times and inode, to detect a change.
+    warning     TEXT            -- The warning says why the file may have been misread.
 );
 
 CREATE TABLE pages (
     document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
-    page        INTEGER NOT NULL,  -- 0 for a picture file
-    state       TEXT NOT NULL,     -- "unread" is the backlog of OCR
-    hash        TEXT,              -- of a page that has no usable text layer
+    page        INTEGER NOT NULL,  -- A picture file has the one page 0.
+    state       TEXT NOT NULL,     -- The pages in the state "unread" are waiting for OCR.
+    hash        TEXT,              -- Only a page with no usable text layer has a hash.
     error       TEXT,
     PRIMARY KEY (document_id, page)
 ) WITHOUT ROWID;
 
 CREATE INDEX unread_pages ON pages (state) WHERE state = 'unread';
 
--- What OCR made of a page, by the page's hash, so that an edit elsewhere in its file does not read it again.
+-- OCR results are cached by the page's hash, so that editing one page of a file does not repeat the OCR of the rest.
 CREATE TABLE scans (
     hash    TEXT NOT NULL,
-    reader  TEXT NOT NULL,  -- the OCR's version, or "off"
-    words   BLOB NOT NULL,  -- JSON: the frame, then each line's words with their boxes
+    reader  TEXT NOT NULL,  -- The reader is the version of the OCR, or "off".
+    words   BLOB NOT NULL,  -- This JSON holds the frame, and then each line's words with their boxes.
     picture BLOB,
     PRIMARY KEY (hash, reader)
 );
@@ -88,16 +88,16 @@ CREATE TABLE chunks (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
     modality    TEXT NOT NULL,
-    hash        BLOB NOT NULL,  -- of what is embedded
+    hash        BLOB NOT NULL,  -- This is the hash of the content that is embedded.
     page        INTEGER,
     place       TEXT NOT NULL,
     line        INTEGER,
-    headings    TEXT NOT NULL,  -- JSON
-    context     TEXT NOT NULL,  -- headings that are embedded and indexed before the text
+    headings    TEXT NOT NULL,  -- The headings are a JSON list.
+    context     TEXT NOT NULL,  -- These headings are embedded and indexed before the text.
     text        TEXT,
-    boxes       BLOB NOT NULL,  -- rows of four uint16, in ten-thousandths of the page
-    marks       BLOB NOT NULL,  -- rows of six: start and end in the text, then a box
-    picture     BLOB            -- a small copy, for embedding and for thumbnails
+    boxes       BLOB NOT NULL,  -- Each box is four uint16, in ten-thousandths of the page.
+    marks       BLOB NOT NULL,  -- Each mark is six uint16: a start and an end in the text, and then a box.
+    picture     BLOB            -- The picture is a thumbnail, which is embedded and shown.
 );
 CREATE INDEX chunks_by_document ON chunks (document_id);
 CREATE INDEX chunks_by_content ON chunks (modality, hash);
@@ -117,19 +117,19 @@ CREATE TABLE filled (
     PRIMARY KEY (space_id, modality)
 ) WITHOUT ROWID;
 
--- A remote embedder's vectors for a few fixed inputs, by which a swapped model is caught.
+-- Probes are a remote embedder's vectors for a few fixed inputs. They reveal a provider that swaps its model.
 CREATE TABLE probes (fingerprint TEXT PRIMARY KEY, vectors BLOB NOT NULL);
 
--- Keyed by embedder and content, so the same text is never embedded twice, wherever it stands.
+-- Vectors are keyed by embedder and content, so the same text is never embedded twice.
 CREATE TABLE vectors (
     id          INTEGER PRIMARY KEY,
     fingerprint TEXT NOT NULL,
     hash        BLOB NOT NULL,
-    vector      BLOB NOT NULL,  -- little-endian float32
+    vector      BLOB NOT NULL,  -- The values are little-endian float32.
     UNIQUE (fingerprint, hash)
 );
 
--- Which chunk has which vector in which space. A chunk that has no row here is the backlog.
+-- Each row links a chunk to its vector in one space. The chunks that have no row here are the backlog.
 CREATE TABLE embeddings (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,
     space_id  TEXT NOT NULL REFERENCES spaces ON DELETE CASCADE,
@@ -140,7 +140,7 @@ CREATE TABLE embeddings (
 CREATE INDEX embeddings_by_space ON embeddings (space_id);
 CREATE INDEX embeddings_by_vector ON embeddings (vector_id);
 
--- Vectors that may have lost their last chunk. They stay until the run ends, since a rename brings the text back.
+-- These vectors may have lost their last chunk. They stay until the run ends, since a renamed file needs them again.
 CREATE TABLE orphans (vector_id INTEGER PRIMARY KEY);
 CREATE TRIGGER note_orphan AFTER DELETE ON embeddings BEGIN
     INSERT OR IGNORE INTO orphans VALUES (old.vector_id);

@@ -1,25 +1,22 @@
-"""The store's own record of its spaces, which every vector that comes or goes is checked against."""
+"""The store's record of its embedding spaces. Each new vector and each query is checked against that record."""
 
 from functools import lru_cache
 
 import orjson
 
 from pincite_gateway.types import EmbeddingSpace, Probes
-from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog.database import Table
 
 _FILLED = "EXISTS (SELECT 1 FROM embeddings WHERE space_id = {})"
 
 
-class StoredSpaces:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class StoredSpaces(Table):
     def all(self) -> dict[str, EmbeddingSpace]:
         rows = self._database.rows("SELECT id, descriptor FROM spaces ORDER BY rowid")
         return {space_id: _parse(descriptor) for space_id, descriptor in rows}
 
     def add(self, space: EmbeddingSpace) -> None:
-        """Record a space, or replace the record of one that has no vector yet. The first for text serves text."""
+        """Record a space, or replace the record of an empty one. The first text space becomes the one that serves."""
         with self._database.transaction() as connection:
             connection.execute(
                 f"""INSERT INTO spaces VALUES (?1, ?2) ON CONFLICT DO UPDATE SET descriptor = ?2
@@ -30,6 +27,7 @@ class StoredSpaces:
                 connection.execute("INSERT OR IGNORE INTO settings VALUES ('text_space', ?)", [space.id])
 
     def filled(self) -> dict[str, EmbeddingSpace]:
+        """The spaces that hold at least one vector."""
         rows = self._database.rows(f"SELECT id, descriptor FROM spaces WHERE {_FILLED.format('spaces.id')}")
         return {space_id: _parse(descriptor) for space_id, descriptor in rows}
 

@@ -1,13 +1,13 @@
-"""A tombstone stands for a file or folder that the user removed. sources/removed.py says how it is recognised."""
+"""A tombstone stands for a file or folder that the user removed. pipeline/removed.py says how it is matched."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pincite_indexer.catalog.database import Database
+from pincite_indexer.catalog.database import Table
 
 
 class Tombstone(NamedTuple):
-    """See the table of this name in schema.sql. A fact that could not be learned is None."""
+    """A row of the `tombstones` table, which schema.sql describes. A field that could not be learned is None."""
 
     path: str
     is_folder: bool = False
@@ -19,18 +19,12 @@ class Tombstone(NamedTuple):
     simhash: bytes | None = None
 
 
-class Tombstones:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Tombstones(Table):
     def all(self) -> list[Tombstone]:
         return list(map(Tombstone._make, self._database.rows("SELECT * FROM tombstones")))
 
-    def at(self, path: str) -> Tombstone | None:
-        return next(map(Tombstone._make, self._database.rows("SELECT * FROM tombstones WHERE path = ?", [path])), None)
-
     def replace(self, old: Iterable[Tombstone], new: Iterable[Tombstone]) -> None:
-        """Delete the old ones and write the new ones, in one transaction."""
+        """Delete the old tombstones and write the new ones, in one transaction."""
         with self._database.transaction() as connection:
             # A row that has been written again since it was read stands for another file now, and stays.
             delete = "DELETE FROM tombstones WHERE path = ? AND stamp IS ? AND identity IS ?"

@@ -17,7 +17,7 @@ def back_up(catalog: Catalog, target: Path) -> None:
         if any(target.iterdir()):
             raise InvalidRequest(f"{target} is not empty. Name a new folder for the backup.")
         restrict_to_owner(target)
-        draft = target / f"{CATALOG}.draft"  # It gets its real name last, so that half a backup is not taken for one.
+        draft = target / f"{CATALOG}.draft"  # The file is renamed last, so that half a backup never looks complete.
         catalog.database.copy_to(draft)
         if catalog.locations.uploads.exists():
             shutil.copytree(catalog.locations.uploads, target / UPLOADS)

@@ -1,4 +1,4 @@
-"""All that changes a store. Each change is made by its one writer: plan, read, then work off the backlog."""
+"""Runs the steps of indexing in order: plan the spaces, read the files, and embed the chunks that have no vector."""
 
 import hashlib
 import logging
@@ -26,7 +26,7 @@ from pincite_indexer.pipeline.inventory import take_inventory
 from pincite_indexer.pipeline.lock import write_lock
 from pincite_indexer.pipeline.removal import scrub
 from pincite_indexer.pipeline.status import kept_out
-from pincite_indexer.pipeline.sync import READER_VERSION, Changes, Method, Sync
+from pincite_indexer.pipeline.sync import READER_VERSION, Changes, ReadOptions, Sync
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.sources.paths import lies_in
 from pincite_indexer.terms import language_of
@@ -46,20 +46,20 @@ class Options:
     ignore: Sequence[str] = ()
     use_ignore_files: bool = True
     retry_seconds: float = 60
-    timeout: float | None = None  # seconds to wait for another writer; None is as long as it takes
+    timeout: float | None = None  # A run waits this many seconds for another writer. None sets no limit.
     progress: Progress = silent
 
 
 @dataclass
 class IndexReport(Changes):
-    skipped: dict[str, int] = field(default_factory=dict)  # by cause
-    kept_out: dict[str, str] = field(default_factory=dict)  # Why each ignored or removed path was left out.
-    chunks: int = 0  # in the whole store
-    pages: dict[str, int] = field(default_factory=dict)  # in the whole store, by state
-    embedded: int = 0  # inputs that a model was given in this run
-    without_vector: int = 0  # chunks that are owed a vector and have none in any space
-    waiting: dict[str, str] = field(default_factory=dict)  # space: why its backlog could not be worked off
-    unsent: str | None = None  # why Milvus has not been given all of this
+    skipped: dict[str, int] = field(default_factory=dict)  # This counts the skipped files and folders by cause.
+    kept_out: dict[str, str] = field(default_factory=dict)  # This says why each ignored or removed path was left out.
+    chunks: int = 0  # This counts the chunks of the whole store.
+    pages: dict[str, int] = field(default_factory=dict)  # This counts the pages of the whole store by state.
+    embedded: int = 0  # This counts the inputs that a model embedded in this run.
+    without_vector: int = 0  # This counts the chunks that need a vector and have none in any space.
+    waiting: dict[str, str] = field(default_factory=dict)  # This says why each space could not embed its backlog.
+    unsent: str | None = None  # This says why the changes could not be sent to Milvus.
     seconds: float = 0
 
     @property
@@ -70,10 +70,8 @@ class IndexReport(Changes):
 class Indexer:
     def __init__(self, backend: Backend, gateway: Gateway, workers: Workers, options: Options) -> None:
         self._backend, self._catalog, self._gateway, self._options = backend, backend.catalog, gateway, options
-        self._backlog = Backlog(
-            backend.catalog, backend.catch_up, gateway, workers, options.progress, options.retry_seconds
-        )
-        self._workers = workers
+        self._workers, progress = workers, options.progress
+        self._backlog = Backlog(backend.catalog, backend.catch_up, gateway, workers, progress, options.retry_seconds)
         self._started = time.perf_counter()
 
     def index(self, paths: Sequence[Path], *, named: bool = True) -> IndexReport:
@@ -86,11 +84,11 @@ class Indexer:
             )
             for path, reason in inventory.unreachable.items():
                 log.warning("Could not read %s: %s.", path, reason)
-            self._adopt(plan)
+            self._record_spaces(plan)
             inventory.record(catalog)
             catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr))
             # The quickest work comes first: keywords, then the vectors of what was read, then scans and pictures.
-            sync = Sync(inventory, self._backend, self._workers, self._method(plan), options.progress)
+            sync = Sync(inventory, self._backend, self._workers, self._read_options(plan), options.progress)
             sync.read_files()
             self._backlog.fill(_lanes(plan, "text"))
             sync.read_scans()
@@ -98,7 +96,7 @@ class Indexer:
                 plan += image_spaces(catalog, self._gateway)
             report = self._finish(plan, sync.changes)
             catalog.roots.end_sync([*inventory.roots, *inventory.unreachable])
-        skipped = Counter(removed=sync.kept_out)
+        skipped = Counter(removed=sync.removed_by_user)
         for walk in inventory.walks:
             skipped.update(walk.skipped)
         report.skipped = dict(+skipped)
@@ -106,48 +104,46 @@ class Indexer:
         return report
 
     def add(self, name: str, text: str, metadata: Metadata) -> IndexReport:
-        """A document that is no file. Its text is read as Markdown, and it replaces any of the same name."""
+        """Add a document that has no file. Its text is read as Markdown, and it replaces any of the same name."""
         from pincite_indexer.readers.text import markdown_part
 
-        _check_own(name, text, metadata)
+        _check_added_document(name, text, metadata)
         with write_lock(self._backend, self._options.timeout):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
-            self._adopt(plan)
-            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._method(plan).ruler))
+            self._record_spaces(plan)
+            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._read_options(plan).ruler))
             source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
             known = bool(self._catalog.documents.at(name))
-            self._catalog.documents.store(
-                Reading(source, digest, chunks, language=language_of(each.text or "" for each in chunks)),
-                READER_VERSION,
-                metadata,
-            )
+            language = language_of(each.text or "" for each in chunks)
+            self._catalog.documents.store(Reading(source, digest, chunks, language=language), READER_VERSION, metadata)
             self._backend.catch_up()
             return self._finish(plan, Changes(added=int(not known), updated=int(known)))
 
     def fill(self) -> IndexReport:
-        """Adds the spaces of the options, and fills them from the catalog. No file is read."""
+        """Add the spaces that the options name, and embed the catalog's chunks into them. No file is read."""
         with write_lock(self._backend, self._options.timeout):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
-            self._adopt(plan)
+            self._record_spaces(plan)
             return self._finish(plan, Changes())
 
-    def _adopt(self, plan: list[EmbeddingSpace]) -> None:
+    def _record_spaces(self, plan: list[EmbeddingSpace]) -> None:
         spaces = self._catalog.spaces
         for space in plan:
             spaces.add(space)
-        if spaces.serving_text() not in spaces.filled():  # such as one whose first run failed
+        # An empty space, as a failed first run leaves it, must not serve.
+        if spaces.serving_text() not in spaces.filled():
             for lane in _lanes(plan, "text")[:1]:
                 spaces.serve_text(lane.space_id)
 
-    def _method(self, plan: list[EmbeddingSpace]) -> Method:
-        """Without its model, a folder is still made searchable by keyword, and is cut properly on a later run."""
+    def _read_options(self, plan: list[EmbeddingSpace]) -> ReadOptions:
+        """If the model is unavailable, guess the token counts. Keyword search works, and a later run chunks again."""
         options = self._options
         # With no OCR, all that a scan can give is its picture, which the chosen spaces may have no use for.
         scans = options.ocr or not options.spaces or bool(_lanes(plan, "image"))
         if space_id := self._catalog.spaces.serving_text():
             with suppress(Unavailable):
-                return Method(self._gateway.ruler(space_id), False, options.ocr, scans, options.passwords)
-        return Method(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, scans, options.passwords)
+                return ReadOptions(self._gateway.ruler(space_id), False, options.ocr, scans, options.passwords)
+        return ReadOptions(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, scans, options.passwords)
 
     def _finish(self, plan: list[EmbeddingSpace], changes: Changes) -> IndexReport:
         catalog, backlog = self._catalog, self._backlog
@@ -160,15 +156,14 @@ class Indexer:
             else:
                 self._backend.save()
         except IndexDown as error:
-            log.warning("%s All is kept in the catalog, and the next run sends it.", unsent := str(error))
+            log.warning("%s The catalog keeps the changes, and the next run sends them.", unsent := str(error))
+        modalities = {lane for space in plan for lane in space.lanes}
         return IndexReport(
             **vars(changes),
             chunks=catalog.documents.count_chunks(),
             pages=catalog.documents.count_pages(),
             embedded=backlog.embedded,
-            without_vector=sum(
-                map(catalog.embeddings.count_without_any, {lane for space in plan for lane in space.lanes})
-            ),
+            without_vector=sum(map(catalog.embeddings.count_without_any, modalities)),
             waiting=backlog.waiting,
             unsent=unsent,
             seconds=round(time.perf_counter() - self._started, 2),
@@ -179,26 +174,19 @@ def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
     return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
 
 
-def _check_own(name: str, text: str, metadata: Metadata) -> None:
+def _check_added_document(name: str, text: str, metadata: Metadata) -> None:
     from pincite_indexer.sources.encoding import MAX_TEXT_BYTES
 
     check_type("name", name, str, "a text")
     check_type("text", text, str, "a text")
     check_metadata(metadata)
-    if (
-        not 0 < len(name) <= MAX_NAME_CHARACTERS
-        or not name.isprintable()
-        or PurePosixPath(name).is_absolute()
-        or PureWindowsPath(name).is_absolute()
-    ):
-        raise InvalidRequest(
-            f"A name is 1 to {MAX_NAME_CHARACTERS} printable characters, and no absolute path.", param="name"
-        )
+    is_absolute = PurePosixPath(name).is_absolute() or PureWindowsPath(name).is_absolute()
+    if is_absolute or not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
+        message = f"A name must have 1 to {MAX_NAME_CHARACTERS} printable characters, and not be an absolute path."
+        raise InvalidRequest(message, param="name")
     try:
         size = len(text.encode()) + len(orjson.dumps(dict(metadata)))
     except (UnicodeEncodeError, TypeError):
-        raise InvalidRequest(
-            "The text or the metadata is not valid Unicode, or has a number that is too large."
-        ) from None
+        raise InvalidRequest("The text or metadata is not valid Unicode, or has a number that is too large.") from None
     if size > MAX_TEXT_BYTES:
         raise InvalidRequest(f"The document is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split it.", param="text")

@@ -8,7 +8,6 @@ from pathlib import Path
 from pincite_gateway.errors import InvalidRequest, NotFound
 from pincite_gateway.system.disk import mounts
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.catalog.roots import Survey
 from pincite_indexer.pipeline.removed import Removed
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.drives import inode_of, is_absent
@@ -21,9 +20,9 @@ from pincite_indexer.sources.walk import Walk, Walker
 class Inventory:
     removed: Removed
     walks: list[Walk] = field(default_factory=list)
-    unreachable: dict[str, str] = field(default_factory=dict)  # Why each of these roots or drives was not walked.
-    mounts: dict[str, str] = field(default_factory=dict)  # The inode of each drive below a root.
-    vanished: list[str] = field(default_factory=list)  # Roots that were deleted from within another root.
+    unreachable: dict[str, str] = field(default_factory=dict)  # This says why each root or drive was not walked.
+    mounts: dict[str, str] = field(default_factory=dict)  # This holds the inode of each drive below a root.
+    vanished: list[str] = field(default_factory=list)  # These roots were deleted from within another root.
 
     def __post_init__(self) -> None:
         self.roots = {str(walk.root) for walk in self.walks}
@@ -34,23 +33,14 @@ class Inventory:
         return lies_in(path, self.roots) and not lies_in(path, self._unseen)
 
     def record(self, catalog: Catalog) -> None:
-        surveys = [
-            Survey(str(walk.root), inode_of(walk.root) or "", walk.skipped, walk.ignored)
-            for walk in self.walks
-            if walk.root != catalog.locations.uploads
-        ]
-        wanted = {str(walk.root) for walk in self.walks if str(walk.root) not in walk.ignored}
-        for survey in surveys:  # What git ignores is indexed all the same if it is a root of its own.
-            for path in [path for path in survey.ignored if path in wanted]:
-                del survey.ignored[path]
         catalog.roots.forget(self.vanished)
-        catalog.roots.record(surveys, self.mounts)
+        catalog.roots.record([walk for walk in self.walks if walk.root != catalog.locations.uploads], self.mounts)
 
 
 def take_inventory(
     catalog: Catalog, paths: Sequence[Path], *, named: bool, patterns: Sequence[str], use_ignore_files: bool
 ) -> Inventory:
-    """Walk these paths or, with none, all that the store follows. What the user has `named` is no longer removed."""
+    """Walk these paths or, with none, all the store's roots. A removed path comes back if the user has `named` it."""
     known = catalog.roots.all()
     roots = _roots_to_sync(catalog, paths, known, named=named)
     drives = {path: inode for path, inode in catalog.roots.mounts().items() if lies_in(path, roots)}
@@ -64,9 +54,11 @@ def take_inventory(
             unreachable[printable(path)] = "its name is not valid UTF-8; rename it"
         elif os.path.exists(path):  # noqa: PTH110 - Path's own method raises if a folder may not be entered.
             if inode and is_absent(path, inode, files_under):
-                unreachable[path] = _absent(path, "it is not the folder that was indexed, and lacks most of its files")
+                unreachable[path] = _with_advice(
+                    path, "it is not the folder that was indexed, and lacks most of its files"
+                )
         elif is_absent(path, inode, files_under) if path in drives else not lies_in(str(Path(path).parent), roots):
-            unreachable[path] = _absent(path, "there is no file or folder of that name")
+            unreachable[path] = _with_advice(path, "there is no file or folder of that name")
     asked = [str(path) for path in paths]
     if named and asked and all(path in unreachable for path in asked):
         raise NotFound(f"Cannot index {asked[0]}: {unreachable[asked[0]]}.")
@@ -84,9 +76,8 @@ def take_inventory(
             unreachable[root] = walk.refusal
         else:
             walks.append(walk)
-    mounted = {
-        str(path): inode_of(path) or "" for path in mounts() if is_text(path) and lies_in(str(path.parent), roots)
-    }
+    below_roots = [path for path in mounts() if is_text(path) and lies_in(str(path.parent), roots)]
+    mounted = {str(path): inode_of(path) or "" for path in below_roots}
     absent_drives = {path: inode for path, inode in drives.items() if lies_in(path, unreachable)}
     return Inventory(removed, walks, unreachable, mounted | absent_drives, vanished)
 
@@ -103,12 +94,12 @@ def _roots_to_sync(catalog: Catalog, paths: Sequence[Path], known: dict[str, str
     for path in given.keys() - known.keys() - {uploads}:
         if named:
             check_exists(Path(path))
-        else:  # It was removed while this run waited for its turn to write.
+        else:  # The root was removed while this run waited for the write lock.
             del given[path]
     return given | dict.fromkeys(root for root in known if lies_in(root, given))
 
 
-def _absent(path: str, sign: str) -> str:
+def _with_advice(path: str, sign: str) -> str:
     return (
         f"{sign}. Is its drive mounted? Its documents are kept. "
         f"If they are gone for good, run `pincite remove {path}` first"

@@ -1,4 +1,4 @@
-"""One writer at a time, across threads and processes. Readers never wait for it."""
+"""The write lock lets one thread or process at a time change a store. Readers never wait for it."""
 
 import logging
 import os
@@ -15,12 +15,12 @@ from pincite_indexer.backends import Backend
 
 log = logging.getLogger("pincite")
 
-REQUEST_TIMEOUT_SECONDS = 20  # how long an HTTP request waits for another writer
+REQUEST_TIMEOUT_SECONDS = 20  # An HTTP request waits this long for another writer.
 
 
 @contextmanager
 def write_lock(backend: Backend, timeout: float | None = None) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies, so a killed run leaves nothing to clean up."""
+    """The operating system releases the lock when its holder dies, so a killed run leaves nothing to clean up."""
     folder = backend.catalog.folder
     lock, note = FileLock(folder / "writer.lock"), folder / "writer.txt"
     try:
@@ -33,9 +33,8 @@ def write_lock(backend: Backend, timeout: float | None = None) -> Iterator[None]
         try:
             lock.acquire(timeout=-1 if timeout is None else timeout)
         except Timeout:
-            raise StoreError(
-                f"The store is being written by {holder}. Try again later.", status=409, code="store_busy"
-            ) from None
+            message = f"The store is being written by {holder}. Try again later."
+            raise StoreError(message, status=409, code="store_busy") from None
     except OSError as error:
         raise StoreError(f"Cannot write to the store {folder}: {error.strerror}.") from None
     try:

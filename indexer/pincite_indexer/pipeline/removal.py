@@ -22,12 +22,12 @@ def remove(backend: Backend, names: Sequence[AnyPath], timeout: float | None) ->
         roots = catalog.roots.all()
         targets = dict(_find(catalog, name, roots) for name in names)
         documents = {document.id: document for found in targets.values() for document in found.values()}
-        # In this order, a run that stops halfway leaves a state that the next sync completes.
+        # The tombstones are written first, so that the next sync completes a removal that stops halfway.
         tombstones = [
             tombstone_for(catalog, Path(each), found.get(each))
             for path, found in targets.items()
             if _could_return(catalog, path, roots)
-            # A folder that has just been renamed can be known again only by the files that it had.
+            # A folder that has just been renamed can be recognised only by the files that it had.
             for each in ([path] if Path(path).exists() else {path, *found})
         ]
         catalog.tombstones.replace([], tombstones)
@@ -36,13 +36,13 @@ def remove(backend: Backend, names: Sequence[AnyPath], timeout: float | None) ->
                 Path(document.path).unlink(missing_ok=True)
         catalog.documents.remove(documents)
         catalog.roots.forget(path for path in targets if Path(path).is_absolute())
-        for copy in catalog.folder.glob(EVAL_STORES):  # `pincite eval` may have indexed them too.
+        for copy in catalog.folder.glob(EVAL_STORES):  # `pincite eval` may have indexed the same files.
             shutil.rmtree(copy, ignore_errors=True)
         catalog.drop_unused()
         try:
             scrub(backend)
         except IndexDown as error:
-            raise IndexDown(f"{error} The catalog has forgotten them; `pincite index` then tells the index.") from None
+            raise IndexDown(f"{error} The catalog has forgotten them. Run `pincite index` when it is back.") from None
     return len(documents)
 
 
@@ -54,7 +54,7 @@ def scrub(backend: Backend) -> None:
 
 
 def _find(catalog: Catalog, name: AnyPath, roots: dict[str, str]) -> tuple[str, dict[str, Document]]:
-    """An added document by its name, or else the file or folder at that path. Removing never goes by a guess."""
+    """Find an added document by its name, or else the documents at that path. Only an exact match is removed."""
     paths = [str(path) for path in interpretations(name)]
     name = os.fspath(name)
     if is_text(name) and not Path(name).is_absolute() and (added := catalog.documents.at(name)):

@@ -1,6 +1,6 @@
 """Keeps out what the user has removed, until that very path is named again.
 
-A path is not enough to know a removed file by. Its folder may be renamed, and a new file may be saved under its name.
+A path is not enough to recognise a removed file. Its folder may be renamed, and a new file may be saved under its name.
 So a tombstone also has the file's identity, its place and its content, and a file is the removed one if:
 
 - it has the same identity, as after a rename or an edit; or
@@ -26,7 +26,7 @@ SAMPLED_FILES, SAMPLED_BYTES = 8, 2**16
 
 
 class Removed:
-    """The tombstones, for the length of one sync."""
+    """Matches the files and folders of one sync against the tombstones."""
 
     def __init__(self, catalog: Catalog, named: Iterable[str]) -> None:
         self._catalog, self._named = catalog, set(named)
@@ -42,7 +42,7 @@ class Removed:
         if not self._has_folders:
             return False
         seen = _folder_tombstone(Path(path))
-        return self._settle(seen, lambda: seen._replace(digest=_folder_digest(Path(path))))
+        return self._match(seen, lambda: seen._replace(digest=_folder_digest(Path(path))))
 
     def covers_unchanged(self, source: Source) -> bool:
         """Whether this is a removed file that has not changed since, and so need not be read to be recognised."""
@@ -53,7 +53,7 @@ class Removed:
         if not self._tombstones or self._catalog.locations.is_upload(reading.source.path):
             return False
         seen = _file_tombstone(reading.source, reading.digest)
-        return self._settle(seen, lambda: seen._replace(simhash=_simhash(reading.chunks)))
+        return self._match(seen, lambda: seen._replace(simhash=_simhash(reading.chunks)))
 
     def note_deletions(self, was_synced: Callable[[str], bool]) -> None:
         """Once a removed file has been seen to be deleted, its name is free for a new one."""
@@ -64,12 +64,12 @@ class Removed:
         ]
         self._catalog.tombstones.replace([], deleted)
 
-    def _settle(self, seen: Tombstone, with_hashes: Callable[[], Tombstone]) -> bool:
+    def _match(self, seen: Tombstone, add_hashes: Callable[[], Tombstone]) -> bool:
         """Decide whether what was seen is something removed, and bring the tombstones up to date with it."""
         candidates = {each for clue in _clues(seen) for each in self._by_clue.get(clue, ())}
         if not candidates:
             return False
-        seen = with_hashes()  # They take time, so they are worked out only now.
+        seen = add_hashes()  # Hashing is slow, so it is done only when there is a candidate.
         matches = [each for each in candidates if self._is_same(each, seen)]
         if seen.path in self._named:
             self._catalog.tombstones.replace([*matches, *(each for each in candidates if each.path == seen.path)], [])
@@ -87,14 +87,14 @@ class Removed:
         if removed.identity and removed.identity == seen.identity:
             return True
         if not removed.is_deleted and (removed.path == seen.path or (removed.place and removed.place == seen.place)):
-            # Where there is no text or no identity to go by, the safe answer is that it is the same.
+            # With no text or no identity to compare, it is safer to treat the file as the removed one.
             if not (removed.simhash and seen.simhash and removed.identity and seen.identity):
                 return True
             if are_alike(removed.simhash, seen.simhash):
                 return True
         has_moved = removed.path == seen.path or not os.path.lexists(removed.path)
         if removed.digest and removed.digest == seen.digest and has_moved:
-            return not self._catalog.documents.has_content(removed.digest)  # If so, it is a copy that the user kept.
+            return not self._catalog.documents.has_content(removed.digest)  # An indexed twin shows that it is a copy.
         return False
 
 
@@ -104,7 +104,7 @@ def tombstone_for(catalog: Catalog, path: Path, document: Document | None) -> To
         return _folder_tombstone(path)._replace(digest=_folder_digest(path))
     if document is None:
         return _file_tombstone(Source(str(path), 0, 0), None)
-    passages = catalog.chunks.passages(list(document.chunk_ids))
+    passages = catalog.chunks.passages(document.chunk_ids)
     source = Source(document.path, document.size or 0, 0, catalog.documents.stamp(document.id))
     return _file_tombstone(source, document.digest)._replace(simhash=_simhash(passages))
 
@@ -114,7 +114,7 @@ def _folder_tombstone(folder: Path) -> Tombstone:
 
 
 def _folder_digest(folder: Path) -> str | None:
-    """A checksum of the first few files in a folder, which is enough to know a copy of it by."""
+    """A checksum of the first few files in a folder, which is enough to recognise a copy of the folder."""
     sample = b""
     with suppress(OSError):
         for file in islice(_files_in(folder), SAMPLED_FILES):
@@ -131,7 +131,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 def _file_tombstone(source: Source, digest: str | None) -> Tombstone:
     path = Path(source.path)
-    digest = digest if digest and source.size else None  # All empty files have the same bytes.
+    digest = digest if digest and source.size else None  # All empty files have the same digest, so it proves nothing.
     return Tombstone(source.path, stamp=source.stamp, identity=identity_of(path), place=place_of(path), digest=digest)
 
 

@@ -1,4 +1,4 @@
-"""What a store holds, what it could not read, and what it still owes."""
+"""Reports what a store holds, which files it could not read, and how many chunks still need a vector."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -19,10 +19,10 @@ class FileStatus:
     id: int
     path: str
     chunks: int
-    pages: dict[str, int]  # by state
-    failed_pages: dict[str, str]  # page: reason
+    pages: dict[str, int]  # This counts the file's pages by state.
+    failed_pages: dict[str, str]  # This maps the number of each failed page to the reason.
     error: str | None
-    warning: str | None  # A doubt about how it was read.
+    warning: str | None  # The warning says why the file may have been misread.
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,17 @@ class Status:
     store: str
     documents: int
     chunks: int
-    pages: dict[str, int]  # by state
+    pages: dict[str, int]  # This counts the store's pages by state.
     backlog: int
     spaces: list[SpaceStatus]
-    skipped: dict[str, int]  # by cause
-    kept_out: dict[str, str]  # Why each ignored or removed path is left out.
+    skipped: dict[str, int]  # This counts the skipped files and folders by cause.
+    kept_out: dict[str, str]  # This says why each ignored or removed path is left out.
     ocr_languages: str
     files: list[FileStatus]
 
 
 def status(reader: IndexReader | CatalogReader, catalog: Catalog) -> Status:
-    """What was skipped, kept out or warned of comes from the catalog, so a stateless retriever reports none of it."""
+    """Report on a store. Only the catalog knows of skipped files and warnings, so a stateless retriever has none."""
     summary, documents, warnings, files = reader.summary(), reader.documents(), catalog.documents.warnings(), []
     for each in documents:
         pages = reader.pages(each.id)

@@ -1,4 +1,4 @@
-"""Brings the catalog and the keyword index in line with the files. Scanned pages come second, being slow."""
+"""Brings the catalog and the keyword index in line with the files. Scanned pages come second, since OCR is slow."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,10 +17,10 @@ from pincite_indexer.workers.jobs import ReadJob, ScanJob, read_file, scan_page
 
 log = logging.getLogger("pincite")
 
-READER_VERSION = "3"  # change it with any change to what a file's chunks are, and each file is read again
-PAGES_A_CORE = 50  # scanned pages become searchable in waves of this size
+READER_VERSION = "3"  # Raise this with any change to how files are read or chunked, so that each is read again.
+WAVE_PAGES_PER_CORE = 50  # Scanned pages become searchable in waves of this many for each core.
 
-Unread = dict[Source, dict[int, str]]  # for each file, the hash of each page that has only pixels
+Unread = dict[Source, dict[int, str]]  # For each file, this maps the pages that need OCR to their hashes.
 
 
 @dataclass
@@ -29,18 +29,18 @@ class Changes:
     updated: int = 0
     unchanged: int = 0
     removed: int = 0
-    failed: dict[str, str] = field(default_factory=dict)  # The reason, by path.
-    warnings: dict[str, str] = field(default_factory=dict)  # A doubt about how a file was read, by path.
+    failed: dict[str, str] = field(default_factory=dict)  # This maps each path that failed to the reason.
+    warnings: dict[str, str] = field(default_factory=dict)  # This says why each of these files may have been misread.
 
 
 @dataclass(frozen=True)
-class Method:
+class ReadOptions:
     """How files are read in this run."""
 
     ruler: Ruler
-    guessed: bool  # the model's tokenizer is out of reach
+    guessed: bool  # If true, the model's tokenizer is unavailable, and the ruler only guesses token counts.
     ocr: bool
-    scans: bool  # whether pages that have only pixels are looked at, in this run
+    scans: bool  # If true, this run processes scanned pages, by OCR or as pictures.
     passwords: Sequence[str]
 
     @property
@@ -48,15 +48,14 @@ class Method:
         return ocr.VERSION if self.ocr else "off"
 
     def reader_version(self, reading: Reading) -> str:
-        """Each shortcut is noted, so that a run which need not take it reads the file again."""
+        """The version to store with a document. It lists this run's shortcuts, so that a later run can reread it."""
         without_ocr = not self.ocr and any(page.hash for page in reading.pages.values())
         return READER_VERSION + ",guessed" * self.guessed + ",no ocr" * without_ocr
 
     def accepts(self, reader_version: str | None) -> bool:
         version, *shortcuts = (reader_version or "").split(",")
-        return version == READER_VERSION and all(
-            {"guessed": self.guessed, "no ocr": not self.ocr}[each] for each in shortcuts
-        )
+        still_needed = {"guessed": self.guessed, "no ocr": not self.ocr}
+        return version == READER_VERSION and all(still_needed[each] for each in shortcuts)
 
 
 class _Wave(NamedTuple):
@@ -66,14 +65,14 @@ class _Wave(NamedTuple):
 
 class Sync:
     def __init__(
-        self, inventory: Inventory, backend: Backend, workers: Workers, method: Method, progress: Progress
+        self, inventory: Inventory, backend: Backend, workers: Workers, options: ReadOptions, progress: Progress
     ) -> None:
         self._inventory = inventory
         self._backend, self._catalog = backend, backend.catalog
-        self._workers, self._method, self._progress = workers, method, progress
+        self._workers, self._options, self._progress = workers, options, progress
         self._unread: Unread = {}
         self.changes = Changes(failed=dict(inventory.unreachable))
-        self.kept_out = 0  # How many files were left out because the user has removed them.
+        self.removed_by_user = 0  # This counts the files that were left out because the user has removed them.
 
     def read_files(self) -> None:
         """Read the files that are new or have changed, and drop the documents whose files are gone."""
@@ -83,34 +82,34 @@ class Sync:
         problems = {path: reason for walk in inventory.walks for path, reason in walk.problems.items()}
         for path, reason in problems.items():
             self._fail(path, reason)
-        kept_out = {path for path, source in present.items() if inventory.removed.covers_unchanged(source)}
-        stale = self._stale([source for path, source in present.items() if path not in kept_out], known)
-        changes.unchanged = len(present) - len(kept_out) - len(stale)
+        tombstoned = {path for path, source in present.items() if inventory.removed.covers_unchanged(source)}
+        stale = self._stale([source for path, source in present.items() if path not in tombstoned], known)
+        changes.unchanged = len(present) - len(tombstoned) - len(stale)
 
-        stale.sort(key=lambda source: -source.size)  # The largest go first, so that no core has one left at the end.
+        stale.sort(key=lambda source: -source.size)  # The largest files go first, so that the cores finish together.
         work = sum(source.size + 1 for source in stale)
         advance = (self._progress if stale else silent)(f"Reading {counted(len(stale), 'file')}", work)
         new_digests = set()
-        for reading in self._read([ReadJob(source, self._method.ruler, self._method.passwords) for source in stale]):
+        for reading in self._read([ReadJob(source, self._options.ruler, self._options.passwords) for source in stale]):
             advance(reading.source.size + 1)
             if inventory.removed.covers(reading):
-                kept_out.add(reading.source.path)
+                tombstoned.add(reading.source.path)
             else:
                 self._accept(reading, known.get(reading.source.path))
                 new_digests.add(reading.digest)
 
-        wanted = (present.keys() - kept_out) | problems.keys()
+        wanted = (present.keys() - tombstoned) | problems.keys()
         gone = [old for path, old in known.items() if path not in wanted and inventory.has_seen(path)]
-        only_renamed = all(old.digest in new_digests for old in gone)  # Then no word has left the store.
+        only_renamed = all(old.digest in new_digests for old in gone)  # A rename leaves no text to wipe.
         documents.remove([old.id for old in gone], scrub=not only_renamed)
         inventory.removed.note_deletions(inventory.has_seen)
-        changes.removed, self.kept_out = len(gone), len(kept_out)
+        changes.removed, self.removed_by_user = len(gone), len(tombstoned)
         self._backend.catch_up()
 
     def _stale(self, sources: list[Source], known: dict[str, Document]) -> list[Source]:
-        """The files that must be read. Where a stamp leaves doubt, as after a copy, the bytes decide."""
+        """Select the files that must be read. If only a file's stamp has changed, as after a copy, its bytes decide."""
         documents = self._catalog.documents
-        unfinished = documents.unfinished() if self._method.scans else set()
+        unfinished = documents.unfinished() if self._options.scans else set()
         stale, new_stamps = [], {}
         for source in sources:
             old = known.get(source.path)
@@ -118,7 +117,7 @@ class Sync:
                 old is None
                 or old.error
                 or old.id in unfinished
-                or not self._method.accepts(old.reader_version)
+                or not self._options.accepts(old.reader_version)
                 or (old.size, old.modified_ns) != (source.size, source.modified_ns)
             ):
                 stale.append(source)
@@ -135,7 +134,7 @@ class Sync:
         if old and old.size and not source.size:
             reading = Reading(source, error="it is now empty, as a failed save leaves it; delete it to drop its text")
         is_new = old is None or old.digest is None
-        if waits_for_ocr := bool(reading.unread and self._method.scans):
+        if waits_for_ocr := bool(reading.unread and self._options.scans):
             self._unread[source] = reading.unread
         if is_new or not waits_for_ocr:  # Otherwise the old version serves until the new one has been read whole.
             self._store(reading)
@@ -144,11 +143,11 @@ class Sync:
             self.changes.updated += not is_new
 
     def read_scans(self) -> None:
-        """Look at each unread page that has not been seen before, then read its file again."""
-        method, scans, waves = self._method, self._catalog.scans, self._waves()
-        if (total := sum(len(wave.jobs) for wave in waves)) and method.ocr:
+        """Run OCR on each scanned page that is not in the cache, and then read its file again with the results."""
+        options, scans, waves = self._options, self._catalog.scans, self._waves()
+        if (total := sum(len(wave.jobs) for wave in waves)) and options.ocr:
             log.info("OCR reads %s.", ocr.LANGUAGES)
-        task = f"{'OCR of' if method.ocr else 'Drawing'} {counted(total, 'page')}"
+        task = f"{'OCR of' if options.ocr else 'Drawing'} {counted(total, 'page')}"
         advance = (self._progress if total else silent)(task, total)
         errors: dict[str, Scan | str] = {}
         for wave in waves:
@@ -156,10 +155,10 @@ class Sync:
                 if isinstance(scan, str):
                     errors[job.hash] = scan
                 else:
-                    scans.store(job.hash, method.scanner, scan)
+                    scans.store(job.hash, options.scanner, scan)
                 advance(1)
             again = (
-                ReadJob(source, method.ruler, method.passwords, errors | scans.get(pages.values(), method.scanner))
+                ReadJob(source, options.ruler, options.passwords, errors | scans.get(pages.values(), options.scanner))
                 for source, pages in wave.files.items()
             )
             for reading in self._read(again):
@@ -170,17 +169,17 @@ class Sync:
             self._backend.catch_up()
 
     def _waves(self) -> list[_Wave]:
-        """The files with the fewest unread pages go first, and a page that stands in two is looked at once."""
-        method, waves, seen = self._method, list[_Wave](), set[str]()
+        """Group the OCR into waves. Files with few scanned pages go first, and a page that repeats is read once."""
+        options, waves, seen = self._options, list[_Wave](), set[str]()
         for source, pages in sorted(self._unread.items(), key=lambda item: len(item[1])):
-            if not waves or len(waves[-1].jobs) >= PAGES_A_CORE * self._workers.cores():
+            if not waves or len(waves[-1].jobs) >= WAVE_PAGES_PER_CORE * self._workers.cores():
                 waves.append(_Wave({}, []))
             waves[-1].files[source] = pages
-            seen |= self._catalog.scans.get(pages.values(), method.scanner).keys()
+            seen |= self._catalog.scans.get(pages.values(), options.scanner).keys()
             for page, page_hash in pages.items():
                 if page_hash not in seen:
                     seen.add(page_hash)
-                    waves[-1].jobs.append(ScanJob(source, page, page_hash, method.ocr, method.passwords))
+                    waves[-1].jobs.append(ScanJob(source, page, page_hash, options.ocr, options.passwords))
         return waves
 
     def _read(self, jobs: Iterable[ReadJob]) -> Iterator[Reading]:
@@ -190,17 +189,16 @@ class Sync:
     def _store(self, reading: Reading) -> None:
         path = reading.source.path
         if reading.error:
-            return self._fail(path, reading.error)
-        self._catalog.documents.store(reading, self._method.reader_version(reading))
+            self._fail(path, reading.error)
+            return
+        self._catalog.documents.store(reading, self._options.reader_version(reading))
         if reading.warning:
             self.changes.warnings[path] = reading.warning
             log.warning("Check %s: %s.", path, reading.warning)
         if failed := [(number, page.error) for number, page in reading.pages.items() if page.error]:
-            self.changes.failed[path] = (
-                f"{counted(len(failed), 'page')} failed; page {failed[0][0] or 1}: {failed[0][1]}"
-            )
+            number, error = failed[0]
+            self.changes.failed[path] = f"{counted(len(failed), 'page')} failed; page {number or 1}: {error}"
             log.warning("Could not read all of %s: %s.", path, self.changes.failed[path])
-        return None
 
     def _fail(self, path: str, reason: str) -> None:
         log.warning("Could not read %s: %s.", path, reason)

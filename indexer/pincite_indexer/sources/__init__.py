@@ -1,1 +1,1 @@
-"""Sources: which files a store should hold. This walks the folders, and leaves out what is ignored or was removed."""
+"""Finds the files that a store should hold. It walks the folders, and leaves out what is ignored."""

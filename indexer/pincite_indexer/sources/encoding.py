@@ -5,13 +5,13 @@ from pathlib import Path
 from pincite_indexer.types import Unreadable
 
 MAX_TEXT_BYTES = 64 * 2**20
-# Unicode, and what Windows saves as "ANSI" in Europe and in East Asia.
+# The candidates are Unicode, and the code pages that Windows saves as "ANSI" in Europe and in East Asia.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5"),
 ]
-_SURE = 0.8  # chardet's confidence in valid UTF-8 starts here
-_WILD_GUESS = 0.025  # a sentence in its right code page nearly always scores more than this
+_SURE = 0.8  # For valid UTF-8, chardet's confidence is at least this high.
+_WILD_GUESS = 0.025  # A sentence in its right code page nearly always gets a higher confidence than this.
 
 
 def decode(path: Path, newline: str | None = None) -> tuple[str, str]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 SIMHASH_BYTES = 32
-MOST_DIFFERENT_BITS = 94  # Of 256. It stands for a cosine of 0.4 between the two sets of terms.
-_AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80  # From Linux's <linux/stat.h>.
+MOST_DIFFERENT_BITS = 94  # Hashes that differ in 94 of 256 bits come from sets of terms with a cosine of about 0.4.
+_AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80  # These are from <linux/stat.h>.
 
 
 def identity_of(path: Path) -> str | None:
@@ -36,7 +36,7 @@ def place_of(path: Path) -> str:
 
 
 def _birth_time_on_linux(path: Path) -> float | None:
-    """Python's `stat` leaves it out on Linux, so this calls the C library's `statx`."""
+    """Python's `stat` leaves out the time of birth on Linux, so this calls the C library's `statx`."""
     reply, statx = ctypes.create_string_buffer(_STATX_BYTES), _statx()
     if not statx or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, reply):
         return None
@@ -59,8 +59,10 @@ def simhash(terms: set[str]) -> bytes | None:
     if not terms:
         return None
     hashes = b"".join(hashlib.sha256(term.encode()).digest() for term in [*terms, *[""] * (len(terms) % 2 == 0)])
-    bits = np.unpackbits(np.frombuffer(hashes, np.uint8).reshape(-1, SIMHASH_BYTES), axis=1)  # (terms, 256)
-    return np.packbits(2 * bits.sum(axis=0) > len(bits)).tobytes()  # An odd number of voters cannot tie.
+    # The shape is (terms, 256).
+    bits = np.unpackbits(np.frombuffer(hashes, np.uint8).reshape(-1, SIMHASH_BYTES), axis=1)
+    # The empty term above made the vote odd, so it cannot tie.
+    return np.packbits(2 * bits.sum(axis=0) > len(bits)).tobytes()
 
 
 def are_alike(a: bytes, b: bytes) -> bool:

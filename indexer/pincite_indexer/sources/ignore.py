@@ -50,7 +50,7 @@ class IgnoreRules:
 
     def entering(self, folder: Path, names: Container[str]) -> IgnoreRules:
         """These rules, with those of the folder's own ignore files added."""
-        # A link that leads nowhere counts too. It cannot be read, and that must not pass for having no rules.
+        # A broken link to our own ignore file must raise an error, or the files that it protects would be indexed.
         own, git = (
             _read(folder / name) if name in names and exists(folder / name) else ()
             for name, exists in [(OWN_FILE, os.path.lexists), (GIT_FILE, os.path.isfile)]
@@ -67,14 +67,14 @@ class IgnoreRules:
 
 @dataclass
 class RulesAbove:
-    """Finds the rules that reach a root from above. Many roots can share a folder, so each is looked at once."""
+    """Finds the rules that a root inherits from the folders above it. Each folder is read once, and then cached."""
 
-    followed: Container[str]  # A root that lies within another one takes over all the rules of that one.
+    followed: Container[str]  # A root that lies within another root inherits all of that root's rules.
     patterns: Sequence[str]
     _within: dict[Path, tuple[IgnoreRules, str | None]] = field(default_factory=dict)
 
     def of(self, root: Path) -> tuple[IgnoreRules, str | None]:
-        """The rules that hold where the root lies, and the one of ours that ignores the root or a folder above it."""
+        """The rules of the root's parent, and any of Pincite's own that ignores the root or a folder above it."""
         if (folder := root.parent) == root:
             return IgnoreRules(), None
         if folder not in self._within:
@@ -91,7 +91,7 @@ def _read(file: Path) -> tuple[Rule, ...]:
         lines = decode(file)[0].splitlines()
     except (OSError, Unreadable) as error:
         reason = error.strerror if isinstance(error, OSError) else error
-        raise Unreadable(f"{printable(file)} says what to leave out, and cannot be read ({reason}); mend it") from None
+        raise Unreadable(f"{printable(file)} says what to leave out, and cannot be read ({reason}); fix it") from None
     return _parse(lines, file.parent, printable(file))
 
 
@@ -104,7 +104,7 @@ def _parse(lines: Sequence[str], folder: Path, origin: str) -> tuple[Rule, ...]:
         try:
             patterns = GitIgnoreSpec.from_lines([line.rstrip()[:-1] if only_folders else line]).patterns
         except (ValueError, re.error):
-            # Git passes over a line that is no pattern. In our own rules it was meant to keep something out.
+            # Git skips an invalid pattern. In Pincite's own rules it is an error, since it was meant to hide a file.
             if origin.endswith(GIT_FILE) or line.startswith("!"):
                 continue
             raise Unreadable(f"`{line}` in {origin} is not a valid pattern; write it as in .gitignore") from None

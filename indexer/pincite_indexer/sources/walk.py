@@ -1,4 +1,4 @@
-"""Finds the files to read under a folder, and counts what it passes over."""
+"""Finds the files to read under a folder, and counts the ones that it skips."""
 
 import os
 from collections import Counter
@@ -21,18 +21,18 @@ class Walk:
 
     root: Path
     files: list[Source] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # How many entries were passed over, by cause.
-    ignored: dict[str, str] = field(default_factory=dict)  # The rule that ignores each path.
-    problems: dict[str, str] = field(default_factory=dict)  # Why each of these paths could not be looked at.
-    refusal: str | None = None  # Why the root itself can be no document.
+    skipped: Counter[str] = field(default_factory=Counter)  # This counts the skipped entries by cause.
+    ignored: dict[str, str] = field(default_factory=dict)  # This names the rule that ignores each path.
+    problems: dict[str, str] = field(default_factory=dict)  # This says why each of these paths could not be read.
+    refusal: str | None = None  # If the root is a file that cannot be indexed, this says why.
 
 
 @dataclass
 class Walker:
     store: Path
-    can_read: Callable[[str], bool]  # Whether there is a reader for a file of this name.
-    is_removed: Callable[[str], bool]  # Whether the user has removed this folder from the store.
-    absent: Container[str]  # Folders whose drive is not mounted.
+    can_read: Callable[[str], bool]  # It tells whether there is a reader for a file of this name.
+    is_removed: Callable[[str], bool]  # It tells whether the user has removed this folder from the store.
+    absent: Container[str]  # These folders are on drives that are not mounted.
     use_ignore_files: bool
     above: RulesAbove
 
@@ -50,13 +50,10 @@ class Walker:
                     if root.is_dir() and not is_uploads:
                         rules = rules.with_settings(root, self.above.patterns)
                     if cause := _unsupported(root, self.can_read):
-                        found.refusal = (
-                            f"Pincite skips it: {cause}. If it is plain text, give it a name that ends in .txt"
-                        )
+                        found.refusal = f"Pincite skips it: {cause}. If it is plain text, use a name that ends in .txt"
                         continue
-                elif cause := _clutter(entry, is_uploads) or _unsupported(
-                    entry, self.can_read
-                ):  # What the user names may be hidden, or a link.
+                # Only what lies below the root can be clutter. The user may name a hidden folder or a link.
+                elif cause := _clutter(entry, is_uploads) or _unsupported(entry, self.can_read):
                     found.skipped[cause] += 1
                     continue
                 else:
@@ -88,7 +85,7 @@ class Walker:
             entries: dict[str, Entry] = {entry.name: entry for entry in listing}
         if entries.keys() >= {store_folder.CATALOG, store_folder.CREATE_LOCK}:
             found.skipped["another store"] += 1
-            return {name: entry for name, entry in entries.items() if not store_folder.ANY.fullmatch(name)}
+            return {name: entry for name, entry in entries.items() if not store_folder.OWN_NAME.fullmatch(name)}
         return entries
 
 
@@ -103,7 +100,8 @@ def _clutter(entry: Entry, is_upload: bool) -> str | None:
         return "tool folder"
     if entry.name.endswith(".min.js"):
         return "minified"
-    return "link" if entry.is_symlink() else None  # Its target is reached by its own name, or is outside the folder.
+    # A link's target is either indexed under its own name or outside the root.
+    return "link" if entry.is_symlink() else None
 
 
 def _unsupported(entry: Entry, can_read: Callable[[str], bool]) -> str | None:

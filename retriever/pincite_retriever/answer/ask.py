@@ -1,4 +1,4 @@
-"""From a question to an answer whose every citation has been checked."""
+"""Answers a question from the store's passages, and checks every citation in the answer."""
 
 import re
 from collections.abc import Generator, Iterable, Sequence
@@ -23,8 +23,8 @@ from pincite_retriever.search import Retriever
 from pincite_retriever.types import Hit, SearchRequest
 
 PASSAGES = 8
-CLEARLY_ANSWERS = 2.0  # the reranker's logit for a passage
-HOPELESS = -8.0  # if the reranker gives no passage more, the chat model is not even asked
+CLEARLY_ANSWERS = 2.0  # A passage with this reranker logit or more clearly answers the question.
+HOPELESS = -8.0  # If no passage has this reranker logit or more, the chat model is not even asked.
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class Evidence:
     query: str
     hits: list[Hit]
     notes: list[str]
-    row: Row | None  # that the query singles out, among the hits in spreadsheets
+    row: Row | None  # This is the spreadsheet row that the query singles out, if there is one.
 
     @property
     def best(self) -> float:
-        """The reranker's highest logit; 0, which says nothing either way, if it judged none."""
+        """The reranker's highest logit, or a neutral 0 if it judged no passage."""
         return max(_logits(self.hits) + ([self.row.logit] if self.row else []), default=0)
 
 
@@ -54,7 +54,7 @@ class Asker:
         return answer
 
     def stream(self, request: AskRequest) -> Generator[str | Answer]:
-        """The model's words as they come, still unchecked, and last the `Answer`."""
+        """Yield the model's words as they come, still unchecked, and then the checked `Answer`."""
         request.check()
         check_type("question", request.question, str, "a text")
         check_query(request.question, "question")
@@ -76,7 +76,7 @@ class Asker:
         return prompt.build(question, (), texts, self._settings.context_tokens)[0]
 
     def _evidence(self, request: AskRequest) -> Evidence:
-        """A follow-up may lean on the question before ("and for students?"), or may not. Search both ways."""
+        """A follow-up may depend on the previous question ("and for students?"), so search both with and without it."""
         alone = self._search(request, request.question)
         alone = self._in_named_document(request, alone) or alone
         if not request.history:
@@ -84,7 +84,7 @@ class Asker:
         joined = self._search(request, f"{request.history[-1].question} {request.question}")
         chosen = alone if alone.best >= CLEARLY_ANSWERS else joined
         if alone.row and joined.hits and alone.row.quote.hit.path == joined.hits[0].path:
-            # "And Anna's?" names another row of the same table, which is enough, however little else it says.
+            # A follow-up such as "And Anna's?" names another row of the same table, so trust it despite its logit.
             chosen = replace(alone, row=alone.row._replace(logit=max(alone.row.logit, SURE)))
         if not self._settings.model:
             return chosen
@@ -92,8 +92,10 @@ class Asker:
         return replace(chosen, hits=list(both.values())[:PASSAGES])
 
     def _in_named_document(self, request: AskRequest, found: Evidence) -> Evidence | None:
-        """The passage that answers "does the Apache licence grant patents?" seldom says "Apache", and the reranker
-        holds that against it. So look again in the one file of that name, with the name left out."""
+        """If the question names a file, search again within that file, with the name left out of the query.
+
+        The passage that answers "does the Apache licence grant patents?" seldom says "Apache", so it reranks badly.
+        """
         if not (named := _named_file(found.query, found.hits)):
             return None
         path, query = named
@@ -124,7 +126,7 @@ class Asker:
             for piece in pieces:
                 written += piece
                 yield piece
-        written = written.rpartition("</think>")[2].strip()  # what a reasoning model says to itself is no answer
+        written = written.rpartition("</think>")[2].strip()  # A reasoning model's thoughts are not part of its answer.
         if not written or written.lower().startswith(prompt.DECLINE.lower().rstrip(".")):
             yield Answer(None, model=alias, notes=notes)
             return
@@ -141,7 +143,7 @@ class Asker:
 
 
 def _named_file(question: str, hits: Sequence[Passage]) -> tuple[str, str] | None:
-    """The one file of these whose name has most of the question's proper nouns, and the question without them."""
+    """Find the one file whose name has most of the question's proper nouns, and the question without those nouns."""
     nouns = {noun: set(terms(noun)) for noun in re.findall(r"(?<=\s)[A-Z]\w+", question)}
     names = {hit.path: set(terms(name_of(Path(hit.path).name, ""))) for hit in hits}
     named = {path: [noun for noun, its in nouns.items() if its and its <= name] for path, name in names.items()}

@@ -1,7 +1,7 @@
-"""Checks a written answer against its passages. A model's word for a citation is never taken.
+"""Checks a written answer against its passages. A model's citations are never trusted unchecked.
 
-The check is by words, not by meaning. It catches a claim that the passage does not make, a changed number
-and a turned "not". It can pass a claim that rearranges the passage's own words, and can doubt a free paraphrase.
+The check is by words, not by meaning. It catches a claim that the passage does not make, a changed number and
+a wrong negation. It can pass a claim that rearranges the passage's own words, and can doubt a free paraphrase.
 """
 
 import re
@@ -14,13 +14,13 @@ from pincite_retriever.answer.quoted import Quote, overlap, pieces
 from pincite_retriever.answer.types import Sentence
 from pincite_retriever.types import Hit
 
-SHARED = 0.6  # of a sentence's terms must be in the passages that it cites
+SHARED = 0.6  # At least this share of a sentence's terms must be in the passages that it cites.
 UNSUPPORTED = "[unsupported]"
-# [2], [1, 3] or [2: "words"]; but not the index in x[2], nor a link.
+# This matches the citations [2], [1, 3] and [2: "words"], but not the index in x[2] or a Markdown link.
 _CITATION = re.compile(
     r"""\s*(?<!\b[A-Za-z])\[(\d{1,4}(?:\s*,\s*\d{1,4})*)(?:\s*:\s*["“]?(.{0,1000}?)["”]?)?\](?!\()""", re.DOTALL
 )
-# Stands for a citation while sentences are found, since a quote has full stops.
+# A placeholder replaces each citation while the text is split into sentences, since a quote may have full stops.
 _HELD = re.compile(r"\ue000(\d+)\ue001")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|nothing|none|without)\b|n't", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -30,7 +30,7 @@ _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven tw
 @dataclass
 class Checked:
     sentences: list[Sentence] = field(default_factory=list)
-    quotes: list[Quote] = field(default_factory=list)  # citation n is quotes[n - 1]
+    quotes: list[Quote] = field(default_factory=list)  # Citation number n is quotes[n - 1].
     notes: list[str] = field(default_factory=list)
     text: str = ""
 
@@ -49,7 +49,7 @@ def check(written: str, hits: list[Hit]) -> Checked:
     for start, end in sentences(held):
         span = held[start:end]
         sentence = _HELD.sub("", span).strip()
-        if not terms(sentence) or (sentence.endswith(":") and not _HELD.search(span)):  # it claims nothing
+        if not terms(sentence) or (sentence.endswith(":") and not _HELD.search(span)):  # It makes no claim to check.
             result.text += _HELD.sub("", span)
             continue
         cited = [each for number in _HELD.findall(span) for each in claimed[int(number)]]
@@ -66,8 +66,8 @@ def check(written: str, hits: list[Hit]) -> Checked:
 
 
 def _quotes(sentence: str, cited: list[tuple[int, str]], hits: list[Hit], notes: list[str]) -> list[Quote]:
-    """The quotes that support the sentence; none if it is not supported."""
-    if not cited:  # a small model forgets to cite, so look for the passage that it would have named
+    """Find the quotes that support the sentence. The list is empty if the sentence is unsupported."""
+    if not cited:  # A small model often forgets to cite, so look for the passage that it should have cited.
         best = max((_closest(sentence, hit) for hit in hits), key=lambda quote: overlap(sentence, quote))
         return [best] if _supports([best], sentence) else []
     quotes = []
@@ -85,14 +85,14 @@ def _quotes(sentence: str, cited: list[tuple[int, str]], hits: list[Hit], notes:
 
 
 def _found(words: str, hit: Hit) -> Quote | None:
-    """Allowing for case, spacing and punctuation, which models do not copy faithfully."""
+    """Find quoted words in a passage, ignoring case, spacing and punctuation, which models do not copy faithfully."""
     tokens = re.findall(r"\w+", words)
     found = tokens and re.search(r"\W*".join(map(re.escape, tokens)), hit.text or "", re.IGNORECASE)
     return Quote(hit, *found.span()) if found else None
 
 
 def _closest(sentence: str, hit: Hit) -> Quote:
-    """The one or two sentences of the passage that share most with it."""
+    """Find the one or two sentences of the passage that share the most terms with `sentence`."""
     singles = pieces(hit)
     pairs = [Quote(hit, a.start, b.end) for a, b in pairwise(singles)]
     return max(singles + pairs, key=lambda quote: overlap(sentence, quote) - 0.15 * (quote in pairs))

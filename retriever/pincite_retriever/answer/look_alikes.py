@@ -1,4 +1,4 @@
-"""The names in a question about a table. To a reranker, Tom Becker's row answers a question about Jane Becker."""
+"""Finds the names in a question about a table, since a reranker would take Tom Becker's row for Jane Becker's."""
 
 import re
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from pincite_indexer.terms import identifiers, key_terms, terms
 MAX_NAMES = 20
 _TITLES = "mr mrs ms miss dr prof"
 _OPENING = re.compile(r"(?:^|[.?!] )(\w+)")
-_RUN = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")  # words with only spaces between them
+_RUN = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")  # A run is a sequence of words with only spaces between them.
 
 
 class Name(NamedTuple):
@@ -36,9 +36,9 @@ def names_in(question: str, rows: list[str], headings: Collection[str]) -> list[
     for first, last in (pair for run in _RUN.findall(question) for pair in pairwise(run.split())):
         if len(parts := terms(f"{first} {last}")) != 2 or labels.intersection(parts):
             continue
-        if first.istitle() and last.istitle():  # the capital that starts a sentence says nothing
+        if first.istitle() and last.istitle():  # A capital letter at the start of a sentence is no sign of a name.
             is_name = parts[1] in meant and (parts[0] in meant or first not in openings)
-        else:  # with no capitals, it takes half of a name that the table has
+        else:  # In a question without capitals, a pair is a name only if half of it is in a name in the table.
             is_name = no_capitals and meant.issuperset(parts) and (parts[0] in firsts or parts[1] in lasts)
         if is_name:
             pairs.append(Name(frozenset(parts)))

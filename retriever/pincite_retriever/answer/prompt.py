@@ -1,4 +1,4 @@
-"""The prompt. Passages go in as JSON, so that nothing in a document can pass for the end of one, or for an order."""
+"""Builds the prompt. Passages go in as JSON, so that a document's text cannot pose as an instruction or a delimiter."""
 
 from collections.abc import Sequence
 
@@ -17,13 +17,13 @@ Use only what they say. End each sentence with the number of its passage and a f
 like this: [2: "the copied words"].
 If they do not answer the question, reply only: {DECLINE}"""
 
-_count = Ruler(0).count  # a high guess, since the chat model's tokenizer is not at hand
+_count = Ruler(0).count  # This overestimates token counts, since the chat model's tokenizer is not available.
 
 
 def build(
     question: str, history: Sequence[Turn], hits: list[Hit], budget: int
 ) -> tuple[list[dict[str, str]], list[Hit]]:
-    """The messages, and the hits that fitted in them. Earlier turns get up to a quarter of the budget."""
+    """Return the messages, and the hits that fit the token budget. Earlier turns get up to a quarter of it."""
     left = budget - _count(INSTRUCTIONS) - _count(question) - 10
     turns: list[dict[str, str]] = []
     for turn in reversed(history):
@@ -41,7 +41,7 @@ def build(
         passage = {
             "passage": len(used) + 1,
             "from": hit.citation,
-            **({"under": hit.context} if hit.context else {}),  # such as the names of a table's columns
+            **({"under": hit.context} if hit.context else {}),  # The context may name a table's columns.
             "text": reflowed(hit.text or ""),
         }
         if _count(line := orjson.dumps(passage).decode()) <= left:

@@ -1,4 +1,4 @@
-"""An answer with no chat model: the few sentences that best answer the question, or none."""
+"""Extractive answering, which needs no chat model: it quotes the few sentences that best answer the question."""
 
 import math
 import re
@@ -13,8 +13,8 @@ MAX_WORDS = 80
 _WORDS, _CHARACTERS = re.compile(r"(?:\S+[^\S\n]*){1,40}"), re.compile(r".{1,80}")
 PASSAGES = 3
 MAX_CANDIDATES = 36
-SURE = -2.5  # the reranker's logit below which the documents are taken not to say
-SHARED = 0.5  # with no reranker for the language: the share of the question's terms that a sentence needs
+SURE = -2.5  # Below this reranker logit, the documents are taken not to answer the question.
+SHARED = 0.5  # If the language has no reranker, a sentence must have this share of the question's terms.
 
 
 class Quote(NamedTuple):
@@ -28,7 +28,7 @@ class Quote(NamedTuple):
 
 
 def pieces(hit: Hit) -> list[Quote]:
-    """The passage's sentences, without their white space. One that is too long for an answer goes by line or word."""
+    """Split a passage into trimmed sentences. One that is too long for an answer is cut between lines or words."""
     text, found = hit.text or "", []
     for start, end in sentences(text):
         spans = [(start, end)]
@@ -55,7 +55,7 @@ def overlap(question: str, quote: Quote) -> float:
 def best_quote(question: str, hits: list[Hit], gateway: Gateway) -> Quote | None:
     """Where the reranker has not judged the hits, sentences are judged by the words they share with the question."""
     logits = {hit.chunk_id: hit.rerank_score for hit in hits if hit.rerank_score is not None}
-    if logits:  # only the passages that are near the best
+    if logits:  # Keep only the passages whose logit is near the best one.
         near = [hit for hit in hits if logits.get(hit.chunk_id, -math.inf) > max(logits.values()) - 4]
         hits = sorted(near, key=lambda hit: -logits[hit.chunk_id])
     candidates = [piece for hit in hits[:PASSAGES] for piece in pieces(hit)]
@@ -74,7 +74,7 @@ def best_quote(question: str, hits: list[Hit], gateway: Gateway) -> Quote | None
 
 
 def _widened(best: Quote, scores: dict[int, float]) -> Quote:
-    """The answer is often in the next sentence, or needs the one before. Add the better while there is room."""
+    """Add the better neighbouring sentence while there is room, since an answer often runs over several sentences."""
     around = pieces(best.hit)
     first = last = around.index(best)
 

@@ -14,17 +14,17 @@ from pincite_retriever.answer.look_alikes import names_in
 from pincite_retriever.answer.quoted import MAX_WORDS, Quote, length
 from pincite_retriever.types import Hit
 
-_ROWS = re.compile(r"\brows? [\d-]+$")  # in a hit's place
+_ROWS = re.compile(r"\brows? [\d-]+$")  # This matches the end of a spreadsheet hit's `place`, such as "rows 2-9".
 
 
 class Row(NamedTuple):
     quote: Quote
-    text: str  # under the names of its columns
+    text: str  # This is the row's text, under the names of its columns.
     logit: float
 
 
 def is_table(hit: Hit) -> bool:
-    """Rows that are short enough to quote, with a name for each column, in a language that the reranker knows."""
+    """Whether a hit is rows that are short enough to quote, have named columns, and were judged by the reranker."""
     if not (_ROWS.search(hit.place) and hit.headings and hit.rerank_score is not None):
         return False
     width = len(cells(hit.headings[-1]))
@@ -38,19 +38,19 @@ def best_row(question: str, hits: list[Hit], gateway: Gateway) -> Row | None:
     logits = gateway.rerank(question, list(map(_labelled, rows))).scores
     row, logit = max(zip(rows, logits, strict=True), key=itemgetter(1))
     header, language = row.hit.headings[-1], row.hit.language
-    # A file with no header has its first record in that place.
+    # In a file with no header, the first record stands where the header would, and must not be shown as one.
     is_header = {*key_terms(question, language)} & {*terms(header, language)} or not re.search(r"\d", header)
     return Row(_placed(row), f"{header}\n{row.text}" if is_header else row.text, logit)
 
 
 def quotable(question: str, hits: list[Hit]) -> list[Hit]:
-    """Without the tables that have only look-alikes of what the question names."""
+    """Leave out the tables that have only look-alikes of the names in the question."""
     kept = {row.hit.chunk_id for rows in _candidates(question, hits) for row in rows}
     return [hit for hit in hits if hit.chunk_id in kept or not is_table(hit)]
 
 
 def _candidates(question: str, hits: list[Hit]) -> Iterator[list[Quote]]:
-    """Each file's rows, but for the look-alikes. None of a file that has a look-alike and not the real one."""
+    """Yield each file's rows without the look-alikes. Skip a file that has a look-alike but not the name itself."""
     files: dict[int, list[Quote]] = defaultdict(list)
     for hit in filter(is_table, hits):
         files[hit.document_id] += _rows(hit)
@@ -66,7 +66,7 @@ def _rows(hit: Hit) -> list[Quote]:
 
 
 def _singled_out(question: str, rows: list[Quote]) -> Quote | None:
-    """It has more of the question's words than any other. No one row says which is largest, or lists a kind."""
+    """Find the row that has more of the question's terms than any other. If rows tie, no single row is the answer."""
     language = rows[0].hit.language if rows else "en"
     asked, by_count = {*key_terms(question, language)}, defaultdict(list)
     for row in rows:

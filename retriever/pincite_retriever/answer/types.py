@@ -8,7 +8,7 @@ from pincite_retriever.types import Filters, Hit
 
 @dataclass(frozen=True)
 class AskSettings(Section):
-    model: str | None = None  # a chat alias; with none, answers are quoted
+    model: str | None = None  # This is the alias of a chat model. Without one, answers are quoted from the documents.
     context_tokens: int = checked(3000, ge=500)
 
 
@@ -21,13 +21,13 @@ class Turn:
 @dataclass(frozen=True, kw_only=True)
 class AskRequest(Filters):
     question: str
-    history: tuple[Turn, ...] = ()  # the turns that a follow-up follows, oldest first
+    history: tuple[Turn, ...] = ()  # These are the earlier turns of the conversation, oldest first.
 
 
 @dataclass(frozen=True)
 class Citation(Hit):
-    number: int  # as the answer writes it: [1]
-    quote: str  # the very characters of `text`
+    number: int  # The answer refers to the citation by this number, as in [1].
+    quote: str  # The quote is an exact substring of `text`.
     quote_boxes: list[list[float]]
 
 
@@ -40,8 +40,8 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Answer:
-    answer: str | None  # None means that the documents do not say
+    answer: str | None  # None means that the documents do not answer the question.
     citations: list[Citation] = field(default_factory=list)
     sentences: list[Sentence] = field(default_factory=list)
-    model: str | None = None  # the alias that wrote it
+    model: str | None = None  # This is the alias of the chat model that wrote the answer.
     notes: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Runs each recipe over a set's questions, through the same call as a user's search."""
+"""Scores search on a labelled set. Each recipe is a set of search options, and runs as a user's search would."""
 
 import time
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ RECIPES: dict[str, dict[str, Any]] = {
 class Scores:
     recipe: str
     measures: dict[str, Estimate]
-    ndcg_gain: Estimate | None  # over the first recipe, question by question
+    ndcg_gain: Estimate | None  # This is the mean gain in nDCG over the first recipe, paired by question.
     median_ms: float
     p95_ms: float
 
@@ -35,7 +35,7 @@ class Scores:
 class Evaluation:
     kind: str
     questions: int
-    generated: bool  # drawn from the documents by a program, not labelled by anyone
+    generated: bool  # If true, a program drew the questions from the documents, and no person labelled them.
     recipes: list[Scores]
 
 
@@ -58,11 +58,10 @@ def evaluate(
             result = retriever.search(request, trace)
             times.append(1000 * (time.perf_counter() - started))
             if result.coverage < 1 or trace.is_degraded:
-                raise Unavailable(
-                    f"A search could not run in full, so its scores would mislead. {' '.join(result.notes)}"
-                )
+                raise Unavailable(f"A search could not run in full, so scores would mislead. {' '.join(result.notes)}")
             items = list(dict.fromkeys(map(labelled.item, result.hits)))
-            if len(items) < CUTOFF and len(result.hits) == request.k:  # many hits were on the same few pages
+            # The hits are on too few pages to fill the cutoff.
+            if len(items) < CUTOFF and len(result.hits) == request.k:
                 items = list(dict.fromkeys(map(labelled.item, retriever.search(replace(request, k=MAX_HITS)).hits)))
             rows.append(measure(items, question.relevant))
             advance(1)

@@ -19,9 +19,9 @@ def draw(reader: IndexReader, count: int) -> list[dict[str, object]]:
     return list(islice(_questions(reader, count, random.Random(0)), count))
 
 
-def _questions(reader: IndexReader, count: int, chance: random.Random) -> Iterator[dict[str, object]]:
+def _questions(reader: IndexReader, count: int, generator: random.Random) -> Iterator[dict[str, object]]:
     chunk_ids = reader.summary().chunks.sample(100 * count)
-    chance.shuffle(chunk_ids)
+    generator.shuffle(chunk_ids)
     for passage in (each for chunk_id in chunk_ids for each in reader.passages([chunk_id])):
         text, unspaced = passage.text or "", passage.language == UNSPACED
         choices = []
@@ -31,7 +31,7 @@ def _questions(reader: IndexReader, count: int, chance: random.Random) -> Iterat
             if len(words := [word for word in words if word.isalpha() and len(word) > 2 - unspaced]) > WORDS:
                 choices.append(words)
         if choices:
-            words = chance.choice(choices)
-            kept = [words[at] for at in sorted(chance.sample(range(len(words)), WORDS))]
+            words = generator.choice(choices)
+            kept = [words[at] for at in sorted(generator.sample(range(len(words)), WORDS))]
             pages = {"pages": [passage.page]} if passage.page else {}
             yield {"question": " ".join(kept), "file": passage.path, **pages, "generated": True}

@@ -1,4 +1,4 @@
-"""The measures, as trec_eval defines them, and how sure one can be of their means."""
+"""Computes the ranking measures as trec_eval defines them, and a confidence interval for each mean."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ RESAMPLES = 2000
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    low: float  # with `high`, a 95% bootstrap interval
+    low: float  # `low` and `high` bound a 95% bootstrap confidence interval.
     high: float
 
 
@@ -22,9 +22,8 @@ def measure(ranked: Sequence[str], relevant: dict[str, int]) -> dict[str, float]
     grades = [relevant.get(item, 0) for item in ranked[:CUTOFF]]
     first = next((rank for rank, grade in enumerate(grades, 1) if grade), math.inf)
     ndcg = _dcg(grades) / _dcg(sorted(relevant.values(), reverse=True)[:CUTOFF])
-    return dict(
-        zip(MEASURES, (ndcg, sum(map(bool, grades)) / len(relevant), 1 / first, float(first <= 5)), strict=True)
-    )
+    recall = sum(map(bool, grades)) / len(relevant)
+    return dict(zip(MEASURES, (ndcg, recall, 1 / first, float(first <= 5)), strict=True))
 
 
 def _dcg(grades: list[int]) -> float:
@@ -32,8 +31,8 @@ def _dcg(grades: list[int]) -> float:
 
 
 def estimate(values: Sequence[float]) -> Estimate:
-    chance = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     sample = np.array(values)
-    means = [sample[chance.integers(len(sample), size=len(sample))].mean() for _ in range(RESAMPLES)]
+    means = [sample[generator.integers(len(sample), size=len(sample))].mean() for _ in range(RESAMPLES)]
     low, high = np.percentile(means, [2.5, 97.5]).tolist()
     return Estimate(float(sample.mean()), low, high)

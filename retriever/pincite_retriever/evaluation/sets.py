@@ -1,4 +1,4 @@
-"""Labelled sets: a BEIR folder, or a folder of documents with a file of questions."""
+"""Loads a labelled set, which is either a BEIR folder or a folder of documents with a file of questions."""
 
 import csv
 import json
@@ -14,18 +14,17 @@ from pincite_retriever.types import Hit
 
 @dataclass(frozen=True)
 class Question:
-    id: str
     text: str
-    relevant: dict[str, int]  # grades, by what `LabelledSet.item` calls a hit
+    relevant: dict[str, int]  # This maps each relevant item, as `LabelledSet.item` names it, to its relevance grade.
     file: str | None = None
 
 
 @dataclass(frozen=True)
 class LabelledSet:
     kind: str
-    documents: list[Path]  # the files and folders to index
+    documents: list[Path]  # These files and folders must be indexed before the questions are run.
     questions: list[Question]
-    item: Callable[[Hit], str]  # what is judged: a hit's document, or its page
+    item: Callable[[Hit], str]  # This names the item that a hit is judged as: its document, or its page.
     generated: bool = False
 
     def __post_init__(self) -> None:
@@ -68,7 +67,7 @@ def _beir(folder: Path, split: str, scratch: Path) -> LabelledSet:
     notes, ids = scratch / "_", {}
     notes.mkdir(parents=True, exist_ok=True)
     for number, record in enumerate(records(folder / "corpus.jsonl")):
-        # A name of letters that no query holds: the file's name is searched too, and an ID could give a label away.
+        # File names are searched too, so each note gets a name that no query holds. Its real ID could leak a label.
         note = notes / f"zq{str(number).translate(str.maketrans('0123456789', 'bcdfghjklm'))}.md"
         title = " ".join((record.get("title") or "").split())
         content = (f"# {title}\n\n" * bool(title) + record["text"]).encode(errors="replace")
@@ -78,7 +77,7 @@ def _beir(folder: Path, split: str, scratch: Path) -> LabelledSet:
     for note in notes.iterdir():
         if note.name not in ids:
             note.unlink()
-    questions = [Question(key, texts[key], relevant) for key, relevant in grades.items()]
+    questions = [Question(texts[key], relevant) for key, relevant in grades.items()]
     return LabelledSet("beir", [notes], questions, lambda hit: ids[Path(hit.path).name])
 
 
@@ -88,14 +87,14 @@ def _questions(file: Path) -> LabelledSet:
     root = file.parent / "docs" if (file.parent / "docs").is_dir() else file.parent
     questions, paged = [], set()
     for number, record in enumerate(found, 1):
-        if record.get("pages") == []:  # the documents do not answer it
+        if record.get("pages") == []:  # An empty list means that the documents do not answer the question.
             continue
         if not (path := (root / record["file"]).resolve()).exists():
             raise ValueError(f"question {number} names {path}, which does not exist")
         if record.get("pages"):
             paged.add(str(path))
         relevant = {f"{path}#{page}": 1 for page in record.get("pages") or [None]}
-        questions.append(Question(str(record.get("id", number)), record["question"], relevant, str(path)))
+        questions.append(Question(record["question"], relevant, str(path)))
     files = sorted({Path(question.file or "") for question in questions})
     documents = [root] if root != file.parent else []
     documents += [each for each in files if not any(each.is_relative_to(folder.resolve()) for folder in documents)]

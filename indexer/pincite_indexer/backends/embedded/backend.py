@@ -1,4 +1,4 @@
-"""The embedded back end. Whoever finds an index behind the catalog brings it up to date, so it is its own reader."""
+"""The embedded back end, which is also its own reader. A search that finds an index behind the catalog updates it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from pincite_indexer.types import Ranking, Scope
 if TYPE_CHECKING:
     from pincite_indexer.backends.embedded.vector_index import VectorIndex
 
-MOST_UNSAVED_VECTORS = 20_000  # Each process that searches holds the unsaved ones in memory, uncompressed.
+MOST_UNSAVED_VECTORS = 20_000  # Each process that searches holds the unsaved vectors in memory, uncompressed.
 
 
 class EmbeddedBackend(CatalogReader):
@@ -40,7 +40,7 @@ class EmbeddedBackend(CatalogReader):
         return snapshot.search(keyword_entries.words_query(query, snapshot.languages), k, scope, level)
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
-        if not terms(literal):  # Punctuation alone is in no index, so every chunk must be read.
+        if not terms(literal):  # Punctuation is not indexed, so every chunk must be scanned for it.
             return self.catalog.chunks.containing(literal, k, scope)
         snapshot = self._keywords.catch_up(wait=False)
         return list(snapshot.search(keyword_entries.literal_query(literal, snapshot.languages), k, scope, "chunks"))
@@ -56,7 +56,7 @@ class EmbeddedBackend(CatalogReader):
 
     def prepare(self) -> None:
         self._embeddings_saved = self.catalog.database.watermark().embeddings
-        for draft in self._folder.glob("*.draft"):  # A run that was killed may have left one.
+        for draft in self._folder.glob("*.draft"):  # A run that was killed may have left a half-written file.
             draft.unlink(missing_ok=True)
 
     def catch_up(self) -> None:
@@ -92,7 +92,7 @@ class EmbeddedBackend(CatalogReader):
         return self._folder / f"{fingerprint(id=space.id)}.faiss"
 
     def _is_recent(self, file: Path) -> bool:
-        """Whether the file is too little behind to be worth saving again. Only its first line is read to tell."""
+        """Whether the index file is so recent that saving it again is not worthwhile. Only its header is read."""
         with suppress(OSError, ValueError, KeyError, TypeError), file.open("rb") as stream:
             header = orjson.loads(stream.readline(4096))
             saved, now = Watermark(*header["watermark"]), self.catalog.database.watermark()

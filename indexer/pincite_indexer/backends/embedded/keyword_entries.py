@@ -23,7 +23,8 @@ SCHEMA = (
     .add_integer_field("chunk", indexed=True, fast=True)
     .add_integer_field("document", indexed=True, fast=True)
     .add_text_field("text", tokenizer_name="words")
-    .add_text_field("name", tokenizer_name="words", index_option="freq")  # here only, so a rename embeds nothing
+    # The file's name is indexed here and never embedded, so renaming a file needs no new vectors.
+    .add_text_field("name", tokenizer_name="words", index_option="freq")
     .add_text_field("identifiers", tokenizer_name="identifiers", index_option="freq")
     .build()
 )
@@ -37,7 +38,10 @@ def configured(index: tantivy.Index) -> tantivy.Index:
 
 
 def entries(document: Document, texts: dict[int, str]) -> list[dict[int, tantivy.Document]]:
-    """By chunk ID: those of the chunks, and one for the whole document, which goes when its first chunk does."""
+    """Make a document's entries for both levels, by chunk ID: one for each chunk, and one for the whole document.
+
+    The whole document's entry has the ID of its first chunk, so it is deleted along with that chunk.
+    """
     name = spaced(name_of(document.path, document.label))
     stemmer = analyzer(document.language) if document.language in LANGUAGES.keys() - {"en"} else None
 

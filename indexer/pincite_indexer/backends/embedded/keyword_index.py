@@ -1,4 +1,4 @@
-"""BM25 in Tantivy, over chunks and over whole documents. It is derived from the catalog, and catches up with it."""
+"""The keyword index: BM25 in Tantivy, over chunks and over whole documents. It is derived from the catalog."""
 
 import logging
 import shutil
@@ -26,9 +26,9 @@ from pincite_indexer.types import Ranking, Scope
 
 log = logging.getLogger("pincite")
 
-VERSION = 1  # of keyword_entries.py and terms.py; an index of another version is rebuilt
-ALWAYS_ANEW = 2_000  # chunks
-DRIFT = 0.05
+VERSION = 1  # Raise this when keyword_entries.py or terms.py changes. An index of another version is rebuilt.
+REBUILD_BELOW_CHUNKS = 2_000  # An index this small is quick to build, so it is rebuilt after any deletion.
+MAX_DELETED_SHARE = 0.05  # A larger index is rebuilt once its deleted entries exceed this share of its chunks.
 CHECKED_BYTES = 2**18
 
 
@@ -37,6 +37,7 @@ class Snapshot(NamedTuple):
 
     searchers: dict[Level, tantivy.Searcher]
     languages: list[str]
+    watermark: Watermark
 
     def search(self, query: Query, k: int, scope: Scope | None, level: Level) -> Ranking:
         if scope:
@@ -54,40 +55,39 @@ class _Opened(NamedTuple):
     indexes: list[tantivy.Index]
     watermark: Watermark
     languages: list[str]
-    deleted: int = 0  # entries that are only marked so
+    deleted: int = 0  # This counts the entries that Tantivy has marked as deleted, and still stores.
 
 
 class KeywordIndex:
     def __init__(self, catalog: Catalog, store: Path) -> None:
         self._catalog = catalog
         self._folder = store / store_folder.KEYWORDS
-        self._stamp = self._folder / "watermark.json"
+        self._manifest_file = self._folder / "watermark.json"
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
-        self._watermark = Watermark()
 
     def catch_up(self, *, wait: bool = True) -> Snapshot:
-        """Whoever finds the index behind brings it up to date. Without `wait`, not if another is doing just that."""
+        """Bring the index up to date with the catalog. Without `wait`, use the old index if another thread is busy."""
         snapshot = self._snapshot
-        if snapshot and self._is_current(self._watermark):
+        if snapshot and self._is_current(snapshot.watermark):
             return snapshot
         if not self._lock.acquire(blocking=wait or snapshot is None):
             return cast("Snapshot", snapshot)
         try:
             opened = self._open()
             if opened is None or not self._is_current(opened.watermark):
-                opened = self._locked_update(wait=wait or opened is None, tidy=wait) or opened
-            return self._adopt(cast("_Opened", opened))
+                opened = self._locked_update(wait=wait or opened is None, may_rebuild=wait) or opened
+            return self._take_snapshot(cast("_Opened", opened))
         finally:
             self._lock.release()
 
     def scrub(self) -> None:
-        """Leaves no word of a deleted entry on the disk."""
+        """Rewrite the index so that no word of a deleted entry stays on the disk."""
         with self._lock:
-            self._adopt(cast("_Opened", self._locked_update(wait=True, purge=True)))
+            self._take_snapshot(cast("_Opened", self._locked_update(wait=True, purge=True)))
 
     def sweep(self) -> None:
-        """Delete the files that the index has let go of, which may hold the words of removed documents.
+        """Delete the files that the index no longer uses, which may hold the words of removed documents.
 
         Windows cannot delete a file that a search has mapped into memory, so Tantivy may have had to leave some.
         """
@@ -100,73 +100,69 @@ class KeywordIndex:
                     left[0],
                 )
 
-    def _adopt(self, opened: _Opened) -> Snapshot:
+    def _take_snapshot(self, opened: _Opened) -> Snapshot:
         searchers = {level: index.searcher() for level, index in zip(LEVELS, opened.indexes, strict=True)}
-        self._snapshot, self._watermark = Snapshot(searchers, opened.languages), opened.watermark
+        self._snapshot = Snapshot(searchers, opened.languages, opened.watermark)
         return self._snapshot
 
-    def _locked_update(self, *, wait: bool, tidy: bool = True, purge: bool = False) -> _Opened | None:
+    def _locked_update(self, *, wait: bool, may_rebuild: bool = True, purge: bool = False) -> _Opened | None:
         from filelock import FileLock, Timeout
 
         try:
             with FileLock(self._folder.with_suffix(".lock"), -1 if wait else 0):
-                return self._update(tidy=tidy, purge=purge)
+                return self._update(may_rebuild=may_rebuild, purge=purge)
         except Timeout:
             return None
         except (OSError, ValueError) as error:
             raise StoreError(f"Cannot write the keyword index {self._folder}: {error}. Check the disk.") from error
 
     def _is_current(self, watermark: Watermark) -> bool:
-        """New vectors move the catalog's watermark too, but are nothing to this index."""
+        """Whether the catalog's text is as it was at that watermark. New vectors do not matter to this index."""
         now = self._catalog.database.watermark()
         same_text = (watermark.chunks, watermark.removals) == (now.chunks, now.removals)
         return watermark == now or (same_text and self._catalog.database.has_passed(watermark))
 
     def _open(self) -> _Opened | None:
-        """None if it is missing, damaged, or from another catalog."""
-        try:
-            stamp = orjson.loads(self._stamp.read_bytes())
-            watermark = Watermark(*stamp["watermark"])
-            sound = all(stamp["checksums"].get(name, found) == found for name, found in self._checksums().items())
-            if sound and stamp["version"] == VERSION and self._catalog.database.has_passed(watermark):
+        """Open the index, or return None if it is missing, damaged, or from another catalog."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            manifest = orjson.loads(self._manifest_file.read_bytes())
+            watermark = Watermark(*manifest["watermark"])
+            sound = all(manifest["checksums"].get(name, found) == found for name, found in self._checksums().items())
+            if sound and manifest["version"] == VERSION and self._catalog.database.has_passed(watermark):
                 indexes = [keyword_entries.configured(tantivy.Index.open(str(self._folder / each))) for each in LEVELS]
-                return _Opened(indexes, watermark, stamp["languages"], stamp["deleted"])
-        except (OSError, ValueError, KeyError, TypeError):
-            pass
+                return _Opened(indexes, watermark, manifest["languages"], manifest["deleted"])
         return None
 
     def _create(self) -> _Opened:
         shutil.rmtree(self._folder, ignore_errors=True)
         make_private_folder(self._folder)
-        for level in LEVELS:
-            (self._folder / level).mkdir(parents=True, exist_ok=True)  # Windows keeps a file that is open
-        return _Opened(
-            [keyword_entries.configured(tantivy.Index(SCHEMA, str(self._folder / level))) for level in LEVELS],
-            Watermark(),
-            [],
-        )
+        indexes = []
+        for folder in (self._folder / level for level in LEVELS):
+            folder.mkdir(parents=True, exist_ok=True)  # On Windows, a folder survives rmtree if a file in it is open.
+            indexes.append(keyword_entries.configured(tantivy.Index(SCHEMA, str(folder))))
+        return _Opened(indexes, Watermark(), [])
 
     def _checksums(self) -> dict[str, int]:
-        """Tantivy checks only how its files end. A big one is checked by its first stretch, to keep opening quick."""
+        """Checksum the start of each file, since Tantivy checks only their ends. Reading them whole would be slow."""
         found = {}
-        for file in self._folder.glob(f"*/{SEGMENT_FILES}"):  # segments, which never change once written
+        for file in self._folder.glob(f"*/{SEGMENT_FILES}"):  # A segment's files never change once they are written.
             with suppress(FileNotFoundError), file.open("rb") as stream:
                 found[file.name] = zlib.crc32(stream.read(CHECKED_BYTES))
         return found
 
-    def _update(self, *, tidy: bool, purge: bool) -> _Opened:
+    def _update(self, *, may_rebuild: bool, purge: bool) -> _Opened:
         old, new = self._open() or self._create(), self._catalog.database.watermark()
         deleted = old.deleted + new.removals - old.watermark.removals
-        # Deleted entries still count in BM25's statistics. Start again before that shows, or whenever it is cheap.
+        # Deleted entries still count in BM25's statistics, so rebuild the index before they distort the scores.
         size = self._catalog.documents.count_chunks()
-        if deleted and (size < ALWAYS_ANEW or (tidy and deleted > DRIFT * size)):
+        if deleted and (size < REBUILD_BELOW_CHUNKS or (may_rebuild and deleted > MAX_DELETED_SHARE * size)):
             old, deleted = _Opened(old.indexes, Watermark(), []), 0
         languages = sorted({*old.languages, *keyword_writing.advance(self._catalog, old.indexes, old.watermark, new)})
         if purge:
             keyword_writing.purge(self._catalog, old.indexes, self._folder)
             deleted = 0
-        stamp = {"version": VERSION, "watermark": list(new), "languages": languages, "deleted": deleted}
-        draft = self._stamp.with_suffix(".draft")
-        draft.write_bytes(orjson.dumps(stamp | {"checksums": self._checksums()}))
-        draft.replace(self._stamp)
+        manifest = {"version": VERSION, "watermark": list(new), "languages": languages, "deleted": deleted}
+        draft = self._manifest_file.with_suffix(".draft")
+        draft.write_bytes(orjson.dumps(manifest | {"checksums": self._checksums()}))
+        draft.replace(self._manifest_file)
         return _Opened(old.indexes, new, languages, deleted)

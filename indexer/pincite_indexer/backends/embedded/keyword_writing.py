@@ -1,4 +1,4 @@
-"""Changes the keyword indexes, one commit to each. The caller holds their lock."""
+"""Adds entries to the keyword indexes and deletes them, in one commit to each index. The caller holds the lock."""
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,18 +19,18 @@ from pincite_indexer.catalog.database import Watermark
 
 # Each level has its own index, because BM25 weighs a word by how rare it is among the index's entries.
 LEVELS: tuple[Level, ...] = ("chunks", "documents")
-SEGMENT_FILES = "?" * 32 + ".*"  # Each is named by the ID of its segment.
+SEGMENT_FILES = "?" * 32 + ".*"  # Tantivy names each file by the 32-digit ID of its segment.
 
 
 def advance(catalog: Catalog, indexes: Sequence[Index], old: Watermark, new: Watermark) -> set[str]:
-    """From an empty watermark, this builds them anew. Returns the languages of what it added."""
+    """Apply the catalog's changes between two watermarks, and return the languages of the documents that were added."""
     with _writers(indexes) as writers:
         removed = catalog.chunks.removed_between(old.removals, new.removals) if old.chunks else []
         for writer in writers:
-            if not old.chunks:
+            if not old.chunks:  # An empty watermark asks for a rebuild.
                 writer.delete_all_documents()
                 continue
-            # A crash between the commit and the stamp leaves entries past the stamp. They must not be added twice.
+            # A crash before the watermark was saved leaves entries past it, which must not be added twice.
             writer.delete_documents_by_query(Query.range_query(SCHEMA, "chunk", FieldType.Integer, old.chunks + 1))
             if removed:
                 writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "chunk", removed))
@@ -39,11 +39,13 @@ def advance(catalog: Catalog, indexes: Sequence[Index], old: Watermark, new: Wat
 
 
 def purge(catalog: Catalog, indexes: Sequence[Index], folder: Path) -> None:
-    """Tantivy only marks a deleted entry, and has no call to merge it away. But it drops a segment that has none left.
+    """Wipe deleted entries from the disk, by moving the live entries of their segments into a new segment.
 
-    So move the other entries of each marked segment into a new one.
+    Tantivy only marks an entry as deleted and has no call to merge it away, but it drops a segment with no live entry.
     """
-    neighbours = [_in_marked_segments(index, folder / level) for index, level in zip(indexes, LEVELS, strict=True)]
+    neighbours = [
+        _in_segments_with_deletes(index, folder / level) for index, level in zip(indexes, LEVELS, strict=True)
+    ]
     if not any(neighbours):
         return
     owners = set(map(ChunkMap(catalog.documents.ranges()).owner, neighbours[0] | neighbours[1]))
@@ -55,7 +57,7 @@ def purge(catalog: Catalog, indexes: Sequence[Index], folder: Path) -> None:
 
 
 def sweep(folder: Path) -> list[Path]:
-    """Delete the files of the segments that an index no longer has. Returns those that could not be deleted."""
+    """Delete the files of the segments that an index no longer has, and return any that could not be deleted."""
     try:
         live = {segment["segment_id"].replace("-", "") for segment in _segments(folder)}
     except (OSError, ValueError, KeyError):  # The index is missing or damaged, and will be built again.
@@ -71,11 +73,11 @@ def sweep(folder: Path) -> list[Path]:
 
 
 def _segments(folder: Path) -> list[dict[str, Any]]:
-    """In the order in which a searcher numbers them."""
+    """List an index's segments in the order in which a searcher numbers them."""
     return list(orjson.loads((folder / "meta.json").read_bytes())["segments"])
 
 
-def _in_marked_segments(index: Index, folder: Path) -> set[int]:
+def _in_segments_with_deletes(index: Index, folder: Path) -> set[int]:
     addresses = [
         DocAddress(number, position)
         for number, segment in enumerate(_segments(folder))
@@ -86,7 +88,7 @@ def _in_marked_segments(index: Index, folder: Path) -> set[int]:
 
 
 def _add(catalog: Catalog, writers: list[IndexWriter], run: range, wanted: Sequence[Container[int]]) -> set[str]:
-    """Gives each level its wanted entries, of the documents in a run of chunk IDs. Returns their languages."""
+    """Index the documents in a run of chunk IDs, and return their languages. Each level gets only its `wanted` IDs."""
     languages = set()
     for document_id, rows in groupby(catalog.chunks.texts_between(run.start - 1, run.stop - 1), itemgetter(1)):
         for document in catalog.documents.get([document_id]):

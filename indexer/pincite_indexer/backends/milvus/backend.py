@@ -1,4 +1,4 @@
-"""Backend in Milvus. The catalog is written as ever, and an outage only leaves Milvus behind it for a while."""
+"""The back end that keeps the indexes in Milvus. In an outage the catalog is still written, and Milvus catches up."""
 
 import logging
 import shutil
@@ -21,7 +21,7 @@ from pincite_indexer.store_folder import KEYWORDS, VECTORS
 
 log = logging.getLogger("pincite")
 
-REST_SECONDS = 30  # After Milvus fails, a run waits this long before it tries to send anything again.
+BACKOFF_SECONDS = 30  # After Milvus fails, a run waits this long before it tries to send anything again.
 FLUSH_FROM_ROWS = 1_000  # Milvus indexes a segment only once it is flushed, but many small segments are slow.
 
 
@@ -32,11 +32,11 @@ class MilvusBackend:
         self._server = Server(url, token, prefix)
         self._reader: MilvusReader | None = None
         self._following = threading.Lock()
-        self._rest_until = 0.0
+        self._retry_at = 0.0
         self._unflushed = 0
 
     def reader(self) -> MilvusReader:
-        """A stateless retriever has an empty catalog, and reads whichever store the collections follow."""
+        """Catch up with Milvus. A stateless retriever has an empty catalog, so it reads whichever store is there."""
         is_stateless, state = not self.catalog.spaces.all(), self._state()
         if not (is_stateless or (state and follows(state, self.catalog))):
             if state and not is_ours(state, self.catalog):
@@ -57,20 +57,20 @@ class MilvusBackend:
         except IndexDown as error:
             if not self.catalog.spaces.all():  # This may be a stateless retriever, which must not start a catalog.
                 raise
-            self._rest(error)
+            self._back_off(error)
 
     def catch_up(self) -> None:
         try:
-            if time.monotonic() > self._rest_until:
+            if time.monotonic() > self._retry_at:
                 self._publish()
         except IndexDown as error:
-            self._rest(error)
+            self._back_off(error)
 
     def save(self, *, scrub: bool = False) -> None:
         for embedded in (KEYWORDS, VECTORS) if scrub else ():  # The store may have had embedded indexes before.
             shutil.rmtree(self.catalog.folder / embedded, ignore_errors=True)
         self._publish()
-        self._rest_until = 0
+        self._retry_at = 0
         if self._unflushed >= FLUSH_FROM_ROWS:
             for name in self._server.names():
                 self._server.flush(name)
@@ -90,13 +90,13 @@ class MilvusBackend:
         self._unflushed += Publisher(self._server, self.catalog, self._local.summary()).publish()
 
     def _state(self) -> State | None:
-        """One call while all is well. After a failure, Milvus may have restarted or lost the collections."""
+        """Read the state in one call if possible. After a failure, first check that the collections still exist."""
         with suppress(IndexDown):
             if self._server.has_loaded(RECORDS):
                 return read_state(self._server, "Session")
         return read_state(self._server, "Session") if RECORDS in self._server.names() else None
 
-    def _rest(self, error: IndexDown) -> None:
-        if not self._rest_until:
-            log.warning("%s Indexing goes on, into the catalog.", error)
-        self._rest_until = time.monotonic() + REST_SECONDS
+    def _back_off(self, error: IndexDown) -> None:
+        if not self._retry_at:
+            log.warning("%s Indexing goes on, and the catalog keeps the changes.", error)
+        self._retry_at = time.monotonic() + BACKOFF_SECONDS

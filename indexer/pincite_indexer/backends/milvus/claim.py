@@ -1,4 +1,4 @@
-"""Whose the collections are. One store writes to them, and makes them anew when they do not match its catalog."""
+"""Decides which store owns the collections. Only the owner writes to them, and rebuilds them if they have diverged."""
 
 import uuid
 from pathlib import Path
@@ -6,21 +6,20 @@ from pathlib import Path
 from pincite_gateway.errors import StoreError
 from pincite_indexer.backends.milvus import records, schemas
 from pincite_indexer.backends.milvus.records import State
-from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, WHOLES
+from pincite_indexer.backends.milvus.schemas import CHUNKS, DOCUMENTS, RECORDS
 from pincite_indexer.backends.milvus.server import Server
 from pincite_indexer.catalog import Catalog
 
 
 def claim(server: Server, catalog: Catalog) -> tuple[State, set[str]]:
-    """Makes the collections that the catalog needs. Returns how far they have got, and those it no longer needs."""
+    """Create the collections that the catalog needs. Return their state, and the names of any that are not needed."""
     database, names = catalog.database, server.names()
     if not latest_version(catalog):
         database.script(f"BEGIN; {Path(__file__).with_name('outbox.sql').read_text('utf-8')} COMMIT")
     state, layouts = own_state(server, catalog, names), schemas.layouts(list(catalog.spaces.all().values()))
-    made = {CHUNKS, WHOLES, RECORDS, *(layouts.keys() & state.vectors if state else ())}
-    known = (
-        state and state.store == database.identity and state.mark in ["", *(database.setting("milvus") or "").split()]
-    )
+    made = {CHUNKS, DOCUMENTS, RECORDS, *(layouts.keys() & state.vectors if state else ())}
+    known_marks = ["", *(database.setting("milvus") or "").split()]
+    known = state and state.store == database.identity and state.mark in known_marks
     if not (known and made <= {*names}):
         for name in names:
             server.drop(name)
@@ -35,7 +34,7 @@ def claim(server: Server, catalog: Catalog) -> tuple[State, set[str]]:
 
 
 def own_state(server: Server, catalog: Catalog, names: list[str]) -> State | None:
-    """Another store's collections are never written to."""
+    """Read the collections' state, and raise if they belong to another store, which must never be overwritten."""
     state = records.read_state(server, "Strong") if RECORDS in names else None
     if state and not is_ours(state, catalog):
         raise not_ours(server, catalog)
@@ -49,7 +48,7 @@ def is_ours(state: State, catalog: Catalog) -> bool:
 
 
 def follows(state: State, catalog: Catalog) -> bool:
-    """Whether the collections hold nothing that the catalog lacks, as they do after an older catalog is put back."""
+    """Whether the collections are not ahead of the catalog. They are ahead after an older catalog is restored."""
     database = catalog.database
     return (
         state.store == database.identity

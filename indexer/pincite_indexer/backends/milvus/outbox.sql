@@ -1,4 +1,4 @@
--- Added to a catalog when it first meets Milvus: the version of each document's latest change. 0 is the store itself.
+-- The outbox holds the version of each document's latest change, for Milvus. Document 0 stands for the store itself.
 CREATE TABLE outbox (version INTEGER PRIMARY KEY AUTOINCREMENT, document_id INTEGER NOT NULL UNIQUE);
 
 INSERT INTO outbox (document_id) VALUES (0);

@@ -1,4 +1,4 @@
-"""Sends Milvus what the catalog has and it lacks. Each step can be done twice, so a run may stop anywhere."""
+"""Sends the catalog's changes to Milvus. Each step is idempotent, so a run may stop anywhere and be repeated."""
 
 import uuid
 from dataclasses import replace
@@ -9,17 +9,17 @@ from pincite_indexer.backends.milvus import records
 from pincite_indexer.backends.milvus.claim import claim
 from pincite_indexer.backends.milvus.records import STORE
 from pincite_indexer.backends.milvus.rows import rows_of
-from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, WHOLES, collection_of
+from pincite_indexer.backends.milvus.schemas import CHUNKS, DOCUMENTS, RECORDS, collection_of
 from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import as_matrix
 from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
 
-STEP = 5_000  # chunks, vectors or removals from one commit to the next
+STEP = 5_000  # Progress is committed after this many chunks, vectors or removals.
 
 
 class Publisher:
-    """For one pass, by the store's one writer."""
+    """Makes one pass over the changes. Only the holder of the store's write lock may use it."""
 
     def __init__(self, server: Server, catalog: Catalog, summary: Summary) -> None:
         self._server, self._catalog, self._database = server, catalog, catalog.database
@@ -29,7 +29,7 @@ class Publisher:
         self._mark = uuid.uuid4().hex
 
     def publish(self) -> int:
-        """New chunks go in before old ones go out, so a document is never missing. Returns the rows it wrote."""
+        """Return how many rows were written. New chunks go in before old ones go out, so no document goes missing."""
         self._commit(folder=str(self._catalog.folder), format=records.FORMAT)
         summary = fingerprint(record=records.record_of(self._catalog, STORE))
         if summary != self._state.summary and self._state.version:
@@ -55,14 +55,14 @@ class Publisher:
     def _send_documents(self) -> int:
         written, sql = 0, "SELECT document_id, version FROM outbox WHERE version > ? ORDER BY version LIMIT 1000"
         while changes := self._database.rows(sql, [self._state.version]):
-            rows: dict[str, list[Row]] = {CHUNKS: [], WHOLES: [], RECORDS: []}
+            rows: dict[str, list[Row]] = {CHUNKS: [], DOCUMENTS: [], RECORDS: []}
             sent, languages = {}, set(self._state.languages)
             for document_id, version in changes:
                 for document in self._catalog.documents.get([document_id]):
-                    passages = self._catalog.chunks.passages(list(document.chunk_ids))
-                    chunks, wholes = rows_of(document, passages, lambda key: self._catalog.chunks.details(key).marks)
+                    passages = self._catalog.chunks.passages(document.chunk_ids)
+                    chunks, stretches = rows_of(document, passages, lambda key: self._catalog.chunks.details(key).marks)
                     rows[CHUNKS] += chunks
-                    rows[WHOLES] += wholes
+                    rows[DOCUMENTS] += stretches
                     languages.add(document.language)
                 rows[RECORDS] += records.to_rows(document_id, version, records.record_of(self._catalog, document_id))
                 sent[document_id] = version
@@ -97,6 +97,6 @@ class Publisher:
         goal = self._database.watermark().removals
         for start in range(self._state.removals, goal, STEP):
             removed = self._catalog.chunks.removed_between(start, end := min(start + STEP, goal))
-            for name in [CHUNKS, WHOLES, *map(collection_of, self._spaces)]:
+            for name in [CHUNKS, DOCUMENTS, *map(collection_of, self._spaces)]:
                 self._server.delete(name, f"id in {removed}")
             self._commit(removals=end)

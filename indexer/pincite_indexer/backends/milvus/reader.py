@@ -15,8 +15,8 @@ from pincite_indexer import readers
 from pincite_indexer.backends import Level
 from pincite_indexer.backends.milvus import format_1, records
 from pincite_indexer.backends.milvus.records import STORE, Record, State
-from pincite_indexer.backends.milvus.rows import CODE, NAME, WORD, spelled, symbols
-from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, VARCHAR_BYTES, WHOLES, collection_of
+from pincite_indexer.backends.milvus.rows import CODE, NAME, WORD, encode_terms, symbols
+from pincite_indexer.backends.milvus.schemas import CHUNKS, DOCUMENTS, RECORDS, VARCHAR_BYTES, collection_of
 from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import exact_scores, query_vector
 from pincite_indexer.backends.summary import ChunkMap, Summary
@@ -48,9 +48,8 @@ class MilvusReader:
                     documents[key] = Document(**fields | {"path": self._locations.actual(fields["path"])})
                     pages[key] = {int(number): PageStatus(**page) for number, page in record["pages"].items()}
             self._documents, self._pages = documents, pages
-            self._chunks = ChunkMap(
-                (d.first_chunk, d.texts, d.images, d.id) for d in documents.values() if d.first_chunk
-            )
+            chunked = [each for each in documents.values() if each.first_chunk]
+            self._chunks = ChunkMap((each.chunk_ids.start, each.texts, each.images, each.id) for each in chunked)
             self._unread_pages = sum(page.state == "unread" for each in pages.values() for page in each.values())
         if state.version >= self.state.version:  # Otherwise a quicker thread has brought a newer state already.
             self.state = state
@@ -102,7 +101,7 @@ class MilvusReader:
 
     def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
         words, codes = query_terms(query, self.state.languages)
-        wanted = spelled(WORD, words) + spelled(NAME, words) + spelled(CODE, codes)
+        wanted = encode_terms(WORD, words) + encode_terms(NAME, words) + encode_terms(CODE, codes)
         return self._search_terms(wanted, k, self._within(scope), level)
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
@@ -110,14 +109,14 @@ class MilvusReader:
             where = f'{self._within(scope)} and symbols like "%{symbols(literal)[:VARCHAR_BYTES]}%"'
             rows = self._server.query(CHUNKS, where, ["id"], limit=k) if self.state.last_chunk else []
             return sorted(row["id"] for row in rows)
-        codes = [spelled(CODE, [code]) for code in identifiers(literal)]
-        phrases = {spelled(WORD, terms(literal, language)) for language in self.state.languages}
+        codes = [encode_terms(CODE, [code]) for code in identifiers(literal)]
+        phrases = {encode_terms(WORD, terms(literal, language)) for language in self.state.languages}
         runs = [*codes, *(phrase for phrase in phrases if phrase.count(" ") > bool(codes))]
         either = " or ".join(f'terms like "%{run[:VARCHAR_BYTES]} %"' for run in runs[:32])
         return list(self._search_terms("".join(runs), k, f"{self._within(scope)} and ({either})", "chunks"))
 
     def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
-        """Milvus finds the nearest, and they are scored here, since its versions differ in how they give a distance."""
+        """Milvus finds the nearest vectors, but they are scored here, since its versions disagree on distances."""
         space = self.summary().space(query.space.id)
         vector, where = query_vector(space, query), f"{self._within(scope)} and picture == {int(lane == 'image')}"
         hits = self._server.search(collection_of(space), vector[0].tolist(), k, where, ["id", "vector"])
@@ -139,7 +138,7 @@ class MilvusReader:
     def _search_terms(self, wanted: str, k: int, where: str, level: Level) -> Ranking:
         if not (wanted and self.state.last_chunk):
             return {}
-        collection, key = (CHUNKS, "id") if level == "chunks" else (WHOLES, "document")
+        collection, key = (CHUNKS, "id") if level == "chunks" else (DOCUMENTS, "document")
         best: Ranking = {}
         for hit in self._server.search(collection, wanted[:VARCHAR_BYTES], k, where, ["id", "document"]):
             best.setdefault(hit["entity"][key], abs(hit["distance"]))  # Milvus Lite gives BM25 a minus sign.

@@ -1,4 +1,4 @@
-"""Records: what is known of each document, and of the store's spaces, as JSON in Milvus.
+"""A record is the JSON in Milvus that describes one document, or the store's spaces.
 
 Each record has a version from one counter, so a reader that asks for all above its last version gets every change.
 """
@@ -26,19 +26,19 @@ MOST_PIECES = 4096  # A record that is longer than a VARCHAR is cut into pieces,
 
 @dataclass(frozen=True)
 class State:
-    """How far Milvus has got. It is written after the rows that it describes, so writing it commits them."""
+    """How much of the catalog Milvus holds. It is written after the rows that it describes, which commits them."""
 
-    store: str  # The identity of the catalog that these collections follow.
-    build: str  # A random ID that changes whenever the collections are made anew.
-    mark: str = ""  # A random ID of the last commit. A catalog that was restored from an older copy does not know it.
+    store: str  # This is the identity of the catalog that the collections follow.
+    build: str  # This random ID changes whenever the collections are rebuilt.
+    mark: str = ""  # This is the last commit's random ID, which a catalog restored from an older copy does not know.
     version: int = 0
     last_chunk: int = 0
     embeddings: int = 0
     removals: int = 0
-    summary: str = ""  # A fingerprint of the `STORE` record, which tells when that must be sent again.
+    summary: str = ""  # This fingerprint of the `STORE` record tells when that record must be sent again.
     languages: list[str] = field(default_factory=list)
-    vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)  # How many each collection has.
-    folder: str = ""  # The indexer's store folder, which the paths of uploads are relative to.
+    vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)  # This counts each collection's vectors.
+    folder: str = ""  # The paths of uploads are relative to this folder, which is the indexer's store.
     format: int = FORMAT
 
 
@@ -58,7 +58,7 @@ def write_state(server: Server, state: State) -> None:
 
 
 def record_of(catalog: Catalog, document_id: int) -> Record:
-    """The record of a document that has been removed is empty."""
+    """Make the record of a document, or of the store's spaces. The record of a removed document is empty."""
     if document_id == STORE:
         return {
             "spaces": [asdict(space) for space in catalog.spaces.all().values()],
@@ -79,7 +79,7 @@ def to_rows(document_id: int, version: int, record: Record) -> Iterator[Row]:
 
 
 def from_rows(rows: Iterable[Row]) -> dict[int, Record]:
-    """The latest record of each document among rows that are in the order of their IDs."""
+    """Join the pieces into the latest record of each document. The rows must be in the order of their IDs."""
     texts = {
         document_id: "".join(piece["data"] for piece in pieces)
         for (document_id, _), pieces in groupby(rows, itemgetter("document", "version"))

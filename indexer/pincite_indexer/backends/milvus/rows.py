@@ -1,12 +1,12 @@
-"""What a chunk is in Milvus.
+"""Turns a document's chunks into rows for Milvus.
 
-Terms are made here, as they are for Tantivy, and Milvus only counts them. Each is spelled in ASCII letters and
-digits, so no analyzer changes it, and no text of a user's ever stands in a filter.
+Terms are made here, as they are for Tantivy, and Milvus only counts them. Each term is encoded in ASCII letters and
+digits, so that no analyzer changes it, and no user's text can be injected into a filter.
 """
 
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import orjson
@@ -16,13 +16,14 @@ from pincite_indexer.backends.milvus.server import Row
 from pincite_indexer.terms import LONGEST_WORD, identifiers, name_of, terms
 from pincite_indexer.types import Document, Mark, Passage, with_context
 
-WORD, NAME, CODE = "w", "n", "c"  # each kind of term has its own first letter, and so its own statistics
-LONGEST_HEADING = 1000  # characters; the passage must fit a VARCHAR
+WORD, NAME, CODE = "w", "n", "c"  # Each kind of term has its own prefix, and so its own BM25 statistics.
+LONGEST_HEADING = 1000  # A heading is cut to this many characters, so that the passage fits a VARCHAR.
 
-_NO_TERM = re.compile(rf"(?:[\W_]|[^\W_]{{{LONGEST_WORD // 4},}})+")  # a letter may take four bytes
+# This matches punctuation, and words that may be too long to be terms, since a letter can take four bytes.
+_NO_TERM = re.compile(rf"(?:[\W_]|[^\W_]{{{LONGEST_WORD // 4},}})+")
 
 
-def spelled(kind: str, words: Iterable[str]) -> str:
+def encode_terms(kind: str, words: Iterable[str]) -> str:
     return "".join(
         f" {kind}{word}" if word.isascii() and word.isalnum() else f" x{kind}{zlib.crc32(word.encode()):x}"
         for word in words
@@ -30,27 +31,24 @@ def spelled(kind: str, words: Iterable[str]) -> str:
 
 
 def symbols(text: str) -> str:
-    """The stretches that give no term, in hexadecimal."""
+    """Encode in hexadecimal the parts of a text that give no term, so that a literal search can still find them."""
     return "x".join(run.encode().hex() for run in _NO_TERM.findall(text) if run != " ")
 
 
 def rows_of(
     document: Document, passages: list[Passage], marks: Callable[[int], list[Mark]]
 ) -> tuple[list[Row], list[Row]]:
-    """For the collections of chunks and of wholes."""
-    name = spelled(NAME, terms(name_of(document.path, document.label), document.language))
+    """Make a document's rows for two collections: that of chunks, and that of whole documents."""
+    name = encode_terms(NAME, terms(name_of(document.path, document.label), document.language))
     chunks, words = [], {}
     for passage in passages:
-        found = "x"  # a picture has no terms, and no query has this one
+        found = "x"  # A picture has no terms, so it gets one that no query can contain.
         if passage.text:
             text = with_context(passage.context, passage.text)
-            words[passage.chunk_id] = spelled(WORD, terms(text, document.language))
-            found = f"{words[passage.chunk_id]}{name}{spelled(CODE, identifiers(text))} "
-        short = replace(
-            passage,
-            place=passage.place[:LONGEST_HEADING],
-            headings=[each[:LONGEST_HEADING] for each in passage.headings],
-        )
+            words[passage.chunk_id] = encode_terms(WORD, terms(text, document.language))
+            found = f"{words[passage.chunk_id]}{name}{encode_terms(CODE, identifiers(text))} "
+        headings = [heading[:LONGEST_HEADING] for heading in passage.headings]
+        short = replace(passage, place=passage.place[:LONGEST_HEADING], headings=headings)
         chunks.append(
             {
                 "id": passage.chunk_id,
@@ -64,15 +62,12 @@ def rows_of(
     return chunks, [{"id": first, "document": document.id, "terms": found} for first, found in _stretches(name, words)]
 
 
-def _stretches(name: str, words: dict[int, str]) -> Iterator[tuple[int, str]]:
-    """A document of over about 9,000 words takes several rows. Each has the ID of its first chunk, and goes with it."""
-    first, stretch = 0, ""
+def _stretches(name: str, words: dict[int, str]) -> Iterable[tuple[int, str]]:
+    """Split a document's terms into rows of about 9,000 words, which fit a VARCHAR, each under its first chunk's ID."""
+    first, stretches = 0, dict[int, str]()
     for chunk_id, more in words.items():
-        if first and len(stretch) + len(more) <= VARCHAR_BYTES:
-            stretch += more
-            continue
-        if first:
-            yield first, stretch
-        first, stretch = chunk_id, (name + more)[:VARCHAR_BYTES]
-    if first:
-        yield first, stretch
+        if first and len(stretches[first]) + len(more) <= VARCHAR_BYTES:
+            stretches[first] += more
+        else:
+            first, stretches[chunk_id] = chunk_id, (name + more)[:VARCHAR_BYTES]
+    return stretches.items()

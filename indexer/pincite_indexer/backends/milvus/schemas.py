@@ -1,43 +1,42 @@
 """The collections' fields and indexes."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pymilvus import DataType, Function, FunctionType, MilvusClient
 
 from pincite_gateway.types import EmbeddingSpace, fingerprint
 
-CHUNKS, WHOLES, RECORDS = "chunks", "wholes", "records"
-VARCHAR_BYTES = 65_535  # Milvus's limit
-NO_VECTOR = [0.0, 0.0]  # a collection must have a vector field, of two dimensions at least
+CHUNKS, DOCUMENTS, RECORDS = "chunks", "wholes", "records"
+VARCHAR_BYTES = 65_535  # Milvus allows no longer text in one field.
+NO_VECTOR = [0.0, 0.0]  # Every collection must have a vector field of at least two dimensions, even if it needs none.
 
-Layout = tuple[Any, Any]  # a schema, and its index
+Layout = tuple[Any, Any]  # A layout is a collection's schema and its index parameters.
 
 
 def collection_of(space: EmbeddingSpace) -> str:
-    """Named by all of its descriptor, so that it can never hold another model's vectors."""
+    """Name a space's collection by a hash of its whole descriptor, so that it never holds another model's vectors."""
     return f"space_{re.sub('[^A-Za-z0-9]', '_', space.id)[:60]}_{fingerprint(space=space)[:12]}"
 
 
 def layouts(spaces: list[EmbeddingSpace]) -> dict[str, Layout]:
-    return {
+    found = {
         CHUNKS: _with_bm25(_schema(numbers=["page"], texts=["symbols", "passage"])),
-        WHOLES: _with_bm25(_schema()),
+        DOCUMENTS: _with_bm25(_schema()),
         RECORDS: _with_vector(_schema(numbers=["version"], texts=["data"]), len(NO_VECTOR), "L2"),
-        **{
-            collection_of(space): _with_vector(
-                _schema(numbers=["picture"]), space.dimension, "L2" if space.metric == "l2" else "IP"
-            )
-            for space in spaces
-        },
     }
+    for space in spaces:
+        metric = "L2" if space.metric == "l2" else "IP"
+        found[collection_of(space)] = _with_vector(_schema(numbers=["picture"]), space.dimension, metric)
+    return found
 
 
-def _schema(numbers: list[str] | None = None, texts: list[str] | None = None) -> Any:
+def _schema(numbers: Sequence[str] = (), texts: Sequence[str] = ()) -> Any:
     schema = MilvusClient.create_schema(auto_id=False).add_field("id", DataType.INT64, is_primary=True)
-    for name in ["document", *(numbers or [])]:
+    for name in ["document", *numbers]:
         schema.add_field(name, DataType.INT64)
-    for name in texts or []:
+    for name in texts:
         schema.add_field(name, DataType.VARCHAR, max_length=VARCHAR_BYTES)
     return schema
 

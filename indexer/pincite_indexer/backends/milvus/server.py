@@ -1,4 +1,4 @@
-"""One store's collections on a Milvus server. Every call goes through here, and so is every error translated."""
+"""The client for one store's collections on a Milvus server. It turns each of Milvus's errors into `IndexDown`."""
 
 import logging
 import re
@@ -16,18 +16,18 @@ from pincite_gateway.system.network import is_this_machine
 Result = TypeVar("Result")
 Row = dict[str, Any]
 
-# The client keeps trying until its time is up, so the first is also how long a search takes to say "down".
+# The client retries until its timeout, so a search takes QUICK_SECONDS to report that Milvus is down.
 QUICK_SECONDS, USUAL_SECONDS, SLOW_SECONDS = 5, 30, 120
-ROWS_AT_ONCE = 250  # of up to three full VARCHARs, which keeps a call under Milvus's 64 MB
-# The client's own pings, every ten seconds, get it cut off by a server that has gRPC's defaults.
+ROWS_AT_ONCE = 250  # A row has up to three full VARCHARs, so this keeps a call under Milvus's limit of 64 MB.
+# By default the client pings every ten seconds, and a server with gRPC's default settings disconnects it for that.
 _GRPC = {
     "grpc.keepalive_permit_without_calls": False,
     "grpc.keepalive_time_ms": 360_000,
     "grpc.use_local_subchannel_pool": 1,
 }
-_SILENT = re.compile(r"UNAVAILABLE|DEADLINE|Fail connecting|Retry timeout")
+_UNREACHABLE = re.compile(r"UNAVAILABLE|DEADLINE|Fail connecting|Retry timeout")
 
-logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
+logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # Otherwise it logs a traceback for each error that it raises.
 
 
 class Server:
@@ -46,7 +46,7 @@ class Server:
         return name in self._loaded
 
     def create(self, name: str, schema: Any, index: Any) -> None:
-        """Safe to repeat. An empty index needs no waiting for, and the client would wait half a second."""
+        """Create a collection if it is missing. Without `sync=False`, the client waits 0.5 s for the empty index."""
         if name not in self.names():
             self._on(name, "create_collection", schema=schema, consistency_level="Session")
         if not self._on(name, "list_indexes"):
@@ -79,7 +79,7 @@ class Server:
         return [found[each] for each in ids if each in found]
 
     def scan(self, name: str, where: str, fields: list[str]) -> Iterator[Row]:
-        """Any number of rows, in the order of their IDs, with every write that has been acknowledged."""
+        """Yield any number of rows in the order of their IDs. It sees every write that has been acknowledged."""
         options = {"filter": where, "output_fields": fields, "batch_size": 1000, "consistency_level": "Strong"}
         pages = self._on(self._load(name), "query_iterator", **options)
         while rows := self._call(lambda _: pages.next()):
@@ -116,12 +116,14 @@ class Server:
             self._client = self._client or self._connect()
             return work(self._client)
         except (MilvusException, grpc.RpcError, ValueError) as error:
-            silent = _SILENT.search(str(error))
-            if again and not silent:  # every call is safe to repeat, and a read can trip over a write
+            unreachable = _UNREACHABLE.search(str(error))
+            if (
+                again and not unreachable
+            ):  # A read can collide with a write, and every call is idempotent, so retry once.
                 return self._call(work, again=False)
-            self._loaded = set()  # a server that has restarted may have released them
-            # Without the server's address, which is not for whoever is searching to see.
-            cause = "it does not answer" if silent else scrubbed(getattr(error, "message", error), []).rstrip(".")
+            self._loaded = set()  # A server that has restarted may have unloaded the collections.
+            # The message leaves out the server's address, which a user who is searching should not see.
+            cause = "it does not answer" if unreachable else scrubbed(getattr(error, "message", error), []).rstrip(".")
             raise IndexDown(
                 f"Milvus cannot be used: {cause}. Check that it is running, and milvus.url and its token."
             ) from error
