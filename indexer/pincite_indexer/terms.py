@@ -85,7 +85,7 @@ def identifiers(text: str) -> list[str]:
     return identifier_analyzer().analyze(spaced(text))
 
 
-def query_terms(query: str, languages: list[str]) -> tuple[list[str], list[str]]:
+def query_terms(query: str, languages: Iterable[str]) -> tuple[list[str], list[str]]:
     """Returns a query's words and identifiers. A query is too short to show its language, so each stemmer is used."""
     words = dict.fromkeys(word for language in languages for word in key_terms(query, language))
     codes = dict.fromkeys(code for code in identifiers(query) if not code.replace("-", "").isalpha())

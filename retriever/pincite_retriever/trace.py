@@ -1,9 +1,11 @@
 """The record of one search. The stages only write to it, and it never affects a ranking."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import neg
 
 from pincite_gateway.types import EmbedResult
 from pincite_indexer.types import Ranking
@@ -38,7 +40,8 @@ class Trace:
         """Each chunk's rank and score at every stage that scored it. Chunks with equal scores share a rank."""
         explanations: dict[int, dict[str, Standing]] = {chunk_id: {} for chunk_id in chunk_ids}
         for stage, ranking in self.stages.items():
-            rank_of = dict(zip(reversed(ranking.values()), range(len(ranking), 0, -1), strict=True))
+            scores = list(ranking.values())
             for chunk_id in explanations.keys() & ranking.keys():
-                explanations[chunk_id][stage] = Standing(rank_of[ranking[chunk_id]], ranking[chunk_id])
+                score = ranking[chunk_id]
+                explanations[chunk_id][stage] = Standing(bisect_left(scores, -score, key=neg) + 1, score)
         return explanations

@@ -28,7 +28,7 @@ def literals(query: str) -> list[str]:
 
 def promote_literals(context: Context, candidates: list[Candidate]) -> list[Candidate]:
     """A passage goes up one tier for each literal that it holds. The others stay, below those."""
-    counts = Counter[int]()
+    counts: Counter[int] = Counter()
     for literal in literals(context.query):
         likely = [*context.reader.search_literal(literal, DEPTH, context.scope), *(c.chunk_id for c in candidates[:20])]
         pattern, passages = _pattern(literal), context.passages(dict.fromkeys(likely))

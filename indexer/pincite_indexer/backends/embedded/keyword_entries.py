@@ -3,6 +3,8 @@
 A query is built from terms and never parsed, so no character in it is syntax.
 """
 
+from functools import lru_cache
+
 import tantivy
 from tantivy import Occur, Query
 
@@ -63,14 +65,15 @@ def entries(document: Document, texts: dict[int, str]) -> list[dict[int, tantivy
     return [chunks, {first: entry(first, "\n".join(texts.values()))}]
 
 
-def words_query(query: str, languages: list[str]) -> Query:
+@lru_cache(maxsize=1)  # A hybrid search runs the same query on the chunks and then on the documents.
+def words_query(query: str, languages: tuple[str, ...]) -> Query:
     words, codes = query_terms(query, languages)
     clauses = [Query.term_query(SCHEMA, field, word, "freq") for field in ("text", "name") for word in words]
     clauses += [Query.term_query(SCHEMA, "identifiers", code, "freq") for code in codes]
     return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
 
 
-def literal_query(literal: str, languages: list[str]) -> Query:
+def literal_query(literal: str, languages: tuple[str, ...]) -> Query:
     clauses = [Query.term_query(SCHEMA, "identifiers", code, "freq") for code in identifiers(literal)]
     for words in dict.fromkeys(tuple(terms(literal, language)) for language in languages):
         if len(words) > 1:

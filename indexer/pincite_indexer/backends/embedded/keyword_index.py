@@ -36,7 +36,7 @@ class Snapshot(NamedTuple):
     """The keyword index at one moment."""
 
     searchers: dict[Level, tantivy.Searcher]
-    languages: list[str]
+    languages: tuple[str, ...]
     watermark: Watermark
 
     def search(self, query: Query, k: int, scope: Scope | None, level: Level) -> Ranking:
@@ -68,14 +68,17 @@ class KeywordIndex:
 
     def catch_up(self, *, wait: bool = True) -> Snapshot:
         """Bring the index up to date with the catalog. Without `wait`, use the old index if another thread is busy."""
-        snapshot = self._snapshot
-        if snapshot and self._is_current(snapshot.watermark):
+        snapshot, now = self._snapshot, self._catalog.database.watermark()
+        if snapshot and snapshot.watermark == now:
             return snapshot
         if not self._lock.acquire(blocking=wait or snapshot is None):
             return cast("Snapshot", snapshot)
         try:
+            if snapshot and snapshot is self._snapshot and self._has_same_text(snapshot.watermark, now):
+                snapshot = self._snapshot = snapshot._replace(watermark=now)
+                return snapshot
             opened = self._open()
-            if opened is None or not self._is_current(opened.watermark):
+            if opened is None or not self._has_same_text(opened.watermark, now):
                 opened = self._locked_update(wait=wait or opened is None, may_rebuild=wait) or opened
             return self._take_snapshot(cast("_Opened", opened))
         finally:
@@ -102,7 +105,7 @@ class KeywordIndex:
 
     def _take_snapshot(self, opened: _Opened) -> Snapshot:
         searchers = {level: index.searcher() for level, index in zip(LEVELS, opened.indexes, strict=True)}
-        self._snapshot = Snapshot(searchers, opened.languages, opened.watermark)
+        self._snapshot = Snapshot(searchers, tuple(opened.languages), opened.watermark)
         return self._snapshot
 
     def _locked_update(self, *, wait: bool, may_rebuild: bool = True, purge: bool = False) -> _Opened | None:
@@ -116,11 +119,9 @@ class KeywordIndex:
         except (OSError, ValueError) as error:
             raise StoreError(f"Cannot write the keyword index {self._folder}: {error}. Check the disk.") from error
 
-    def _is_current(self, watermark: Watermark) -> bool:
-        """Whether the catalog's text is as it was at that watermark. New vectors do not matter to this index."""
-        now = self._catalog.database.watermark()
-        same_text = (watermark.chunks, watermark.removals) == (now.chunks, now.removals)
-        return watermark == now or (same_text and self._catalog.database.has_passed(watermark))
+    def _has_same_text(self, then: Watermark, now: Watermark) -> bool:
+        """Whether the catalog's text is still as it was then. New vectors do not matter to this index."""
+        return (then.chunks, then.removals) == (now.chunks, now.removals) and self._catalog.database.has_passed(then)
 
     def _open(self) -> _Opened | None:
         """Open the index, or return None if it is missing, damaged, or from another catalog."""
