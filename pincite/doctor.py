@@ -33,6 +33,7 @@ class Check:
 def examine(store: str | None, config: str | None) -> Iterator[Check]:
     try:
         settings = load_settings(config)
+        gateway = gateway_for(settings)
     except PinciteError as error:
         yield Check("settings", False, str(error))
         return
@@ -46,7 +47,7 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
         for number, replica in enumerate(replicas):
             yield _run_check(f"model {alias}, replica {number}", partial(_replica, settings, replica))
     stored = catalog.spaces.all() if catalog else {}
-    with closing(gateway_for(settings)) as gateway:
+    with closing(gateway):
         for space_id in [*(stored | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
             yield _run_check(f"space {space_id}", partial(_space, gateway, space_id, catalog))
 

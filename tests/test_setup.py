@@ -40,6 +40,12 @@ def test_doctor_tries_each_replica(provider):
     assert "api_key_env" in checks["model embed, replica 1"] and "chats" in checks["model talk, replica 0"]
 
 
+def test_doctor_reports_an_unknown_protocol_as_a_fault_of_the_settings():
+    write(Path(), {"pincite.toml": '[[models.embed]]\nprotocol = "opnai"\nmodel = "m"'})
+    (check,) = cli_json("doctor", status=1)["checks"]
+    assert (check["name"], check["ok"]) == ("settings", False) and "no protocol 'opnai'" in check["detail"]
+
+
 def test_what_fetch_leaves_works_with_no_network_after_a_move(notes, tmp_path):
     assert "minilm" in cli_json("fetch", HF_HOME=str(tmp_path / "here"))["fetched"]
     moved = (tmp_path / "here").rename(tmp_path / "there")

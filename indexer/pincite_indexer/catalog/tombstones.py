@@ -1,4 +1,4 @@
-"""A tombstone stands for a file or folder that the user removed. pipeline/removed.py says how it is matched."""
+"""A tombstone stands for a file or folder that the user removed. pipeline/keep_out.py says how it is matched."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

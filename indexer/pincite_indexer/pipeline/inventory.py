@@ -8,7 +8,7 @@ from pathlib import Path
 from pincite_gateway.errors import InvalidRequest, NotFound
 from pincite_gateway.system.disk import mounts
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.pipeline.removed import Removed
+from pincite_indexer.pipeline.keep_out import Removed
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.drives import inode_of, is_absent
 from pincite_indexer.sources.ignore import RulesAbove

@@ -8,8 +8,8 @@ from pathlib import Path
 from pincite_gateway.errors import IndexDown, NotFound
 from pincite_indexer.backends import Backend
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.pipeline.keep_out import tombstone_for
 from pincite_indexer.pipeline.lock import write_lock
-from pincite_indexer.pipeline.removed import tombstone_for
 from pincite_indexer.sources.paths import AnyPath, interpretations, is_text, lies_in, printable
 from pincite_indexer.store_folder import EVAL_STORES
 from pincite_indexer.types import Document
