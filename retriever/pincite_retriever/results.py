@@ -24,7 +24,7 @@ def note_gaps(context: Context) -> None:
 
 
 def append_deeper(context: Context, first: list[Candidate], deeper: Context, more: list[Candidate]) -> list[Candidate]:
-    """Put what a deeper search found below the first one's candidates, so that paging never reorders the top."""
+    """A later page needs a search for more candidates. Those go last, so that paging never reorders the top."""
     for stage in ("keyword", "vector"):  # Their scores do not depend on the depth, so they can explain both lists.
         context.trace.record(stage, deeper.trace.stages.get(stage, {}))
     seen, lowest = {each.chunk_id for each in first}, first[-1].score

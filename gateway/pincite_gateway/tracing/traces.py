@@ -50,7 +50,8 @@ class Trace:
     cost: float | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
-    request: dict[str, Any] | None = None  # Pincite's own calls omit this, so a removed document leaves no text.
+    # Only an HTTP client's request is kept. The indexer's are not, or a removed document's text would stay in traces.
+    request: dict[str, Any] | None = None
 
     @contextmanager
     def step(self, number: int, replica: Replica) -> Iterator[Step]:

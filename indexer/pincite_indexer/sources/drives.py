@@ -21,7 +21,8 @@ def is_absent(folder: str, inode: str, files_under: Callable[[str], list[str]]) 
     Neither sign is enough alone. A folder that was copied back from a backup has a new inode and all its files,
     and a folder that was emptied has the old inode and none.
     """
-    if f"{inode_of(folder)}:".startswith(f"{inode}:"):  # Store format 1 kept only the first two numbers.
+    # Store format 1 recorded "device:inode" with nothing after it, so its record matches only as a prefix.
+    if f"{inode_of(folder)}:".startswith(f"{inode}:"):
         return False
     paths = files_under(folder)
     return 2 * sum(map(os.path.lexists, paths)) < len(paths)

@@ -37,7 +37,8 @@ class State:
     removals: int = 0
     summary: str = ""  # This fingerprint of the `STORE` record tells when that record must be sent again.
     languages: list[str] = field(default_factory=list)
-    vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)  # This counts each collection's vectors.
+    # The number of vectors that have been sent, by the collection's name and then by modality.
+    vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)
     folder: str = ""  # The paths of uploads are relative to this folder, which is the indexer's store.
     format: int = FORMAT
 
