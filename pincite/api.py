@@ -1,5 +1,6 @@
 """The public Python API."""
 
+from pincite.parsing import parse
 from pincite.settings import load_settings, store_folder
 from pincite.store import Store
 from pincite.wiring import gateway_for
@@ -14,6 +15,7 @@ from pincite_gateway.types import (
 )
 from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_indexer.pipeline.status import Status
+from pincite_indexer.readers.blocks import Block, Parsed
 from pincite_indexer.sources.paths import AnyPath
 from pincite_retriever.answer.types import Answer, Citation
 from pincite_retriever.browsing import DocumentPage
@@ -23,6 +25,7 @@ from pincite_retriever.why import Why
 __all__ = [
     "DOCUMENT_EMBEDDING_MODALITIES",
     "Answer",
+    "Block",
     "Citation",
     "DocumentPage",
     "EmbedRequest",
@@ -33,6 +36,7 @@ __all__ = [
     "IndexDown",
     "IndexReport",
     "InvalidRequest",
+    "Parsed",
     "PinciteError",
     "SearchResult",
     "SpaceMismatch",
@@ -42,6 +46,7 @@ __all__ = [
     "Why",
     "embed",
     "open",
+    "parse",
 ]
 
 _gateways: dict[str, Gateway] = {}

@@ -12,16 +12,18 @@ from typing import Any, Literal, NamedTuple
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.types import Modality
+from pincite_indexer.tables import Box, Table
 
 CLOCK_TICK_NS = 2 * 10**9  # FAT keeps times to two seconds, which is the coarsest in use.
 GRID = 10_000  # A stored box is measured in ten-thousandths of the page, so that each edge fits in two bytes.
-Box = tuple[float, float, float, float]  # The edges are left, top, right and bottom.
 GridBox = tuple[int, int, int, int]  # A box in units of 1/GRID of the page, as a viewer shows it.
 Word = tuple[float, float, float, float, str]  # The edges of a word's box are followed by its text.
 Mark = tuple[int, int, GridBox]  # A mark (start, end, box) says that text[start:end] is drawn in that box.
 Ranking = dict[int, float]  # A ranking maps chunk IDs to scores, best first. A higher score is always better.
 Metadata = Mapping[str, str | int | float | bool]
 PageState = Literal["text", "ocr", "image", "unread", "blank", "failed"]
+BlockKind = Literal["heading", "paragraph", "list_item", "table", "figure", "code", "note"]
+ChunkKind = Literal["text", "table", "figure", "picture"]
 WHOLE_PICTURE = 0  # A picture file has no pages, so this stands for its page number.
 
 
@@ -52,6 +54,15 @@ class Heading(NamedTuple):
     end: int
     level: float  # A lower level is a more important heading.
     title: str
+
+
+class Span(NamedTuple):
+    """A stretch of a part's text that is a table, a list item, code, a figure's description or a note."""
+
+    start: int
+    end: int
+    kind: BlockKind
+    table: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +123,8 @@ class Part:
     margins: str = ""  # These are the running headers and footers, which were left out of the text.
     fresh: bool = False  # If true, this part does not inherit the headings of earlier parts.
     warning: str = ""  # This clause follows the file's name, and says why the text may be wrong and what to do.
+    spans: list[Span] = field(default_factory=list)  # They are in order. Text in no span or heading is a paragraph.
+    page_label: str | None = None  # This is the number printed on the page, if it differs from `page`.
 
 
 @dataclass(frozen=True)
@@ -127,6 +140,8 @@ class Chunk:
     marks: list[Mark] = field(default_factory=list)  # Marks locate each sentence on the page, to highlight quotes.
     picture: bytes | None = None
     context: str = ""  # These headings are embedded and indexed with the text, but are not part of it.
+    kind: ChunkKind = "text"
+    page_label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -260,6 +275,8 @@ class Passage:
     boxes: list[list[float]]
     language: str
     context: str
+    kind: ChunkKind
+    page_label: str | None  # This is the number printed on the page, where that is known and differs from `page`.
 
     @property
     def citation(self) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pincite.cli.common import command, given, open_store, ray_option
-from pincite.cli.terminal import listed, print_json, progress_bars, say, short
+from pincite.cli.terminal import listed, print_json, progress_bars, say, short, warn
 from pincite_gateway.errors import PinciteError
 from pincite_indexer.progress import counted
 
@@ -72,6 +72,19 @@ def remove(paths: tuple[str, ...], json: bool) -> None:
     with open_store() as store:
         removed = store.remove(*paths)
     print_json({"removed": removed}) if json else say(f"Forgot {counted(removed, 'document')}.")
+
+
+@command
+@click.argument("file")
+@click.option("--ocr/--no-ocr", default=True, help="Read the text in scans and pictures.  [default: ocr]")
+@click.option("--password", "passwords", multiple=True, help="Try this on a locked PDF. May be repeated.")
+def parse(file: str, ocr: bool, passwords: tuple[str, ...], json: bool) -> None:
+    """Show a file as Pincite reads it: as Markdown or, with --json, as blocks. It needs no store."""
+    from pincite import parsing
+
+    parsed = parsing.parse(file, ocr=ocr, passwords=passwords)
+    print_json(parsed) if json else say(parsed.markdown())
+    warn(parsed.notes)
 
 
 @command

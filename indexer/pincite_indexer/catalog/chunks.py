@@ -17,7 +17,7 @@ BATCH = 2_000
 def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list[Chunk]) -> None:
     connection.executemany(
         """INSERT INTO chunks (document_id, modality, hash, page, place, line, headings, context, text, boxes,
-                              marks, picture) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                              marks, picture, kind, page_label) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         ((document_id, *_row(chunk)) for chunk in chunks),
     )
 
@@ -28,7 +28,18 @@ def _row(chunk: Chunk) -> tuple[object, ...]:
     place = chunk.page, chunk.place, chunk.line, orjson.dumps(chunk.headings).decode()
     boxes = b"".join([_BOX.pack(*box) for box in chunk.boxes])
     marks = b"".join([_MARK.pack(start, end, *box) for start, end, box in chunk.marks])
-    return modality, digest, *place, chunk.context, chunk.text, boxes, marks, chunk.picture
+    return (
+        modality,
+        digest,
+        *place,
+        chunk.context,
+        chunk.text,
+        boxes,
+        marks,
+        chunk.picture,
+        chunk.kind,
+        chunk.page_label,
+    )
 
 
 def as_json(ids: Iterable[int | str]) -> str:
@@ -40,7 +51,7 @@ class Chunks(Table):
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         rows = self._database.rows(
             """SELECT chunks.id, document_id, documents.path, page, place, line, headings, modality, text, boxes,
-                      language, context
+                      language, context, kind, page_label
                FROM json_each(?) AS wanted CROSS JOIN chunks ON chunks.id = wanted.value
                JOIN documents ON documents.id = document_id""",
             [as_json(ids)],

@@ -30,7 +30,10 @@ _NEW_IN_FORMAT_2 = """
     CREATE TABLE tombstones (
         path TEXT PRIMARY KEY, is_folder INTEGER NOT NULL DEFAULT 0, is_deleted INTEGER NOT NULL DEFAULT 0,
         stamp TEXT, identity TEXT, place TEXT, digest TEXT, simhash BLOB
-    ) WITHOUT ROWID"""
+    ) WITHOUT ROWID;
+    ALTER TABLE chunks ADD kind TEXT NOT NULL DEFAULT 'text';
+    ALTER TABLE chunks ADD page_label TEXT;
+    UPDATE chunks SET kind = 'picture' WHERE modality = 'image' """
 _E5_SMALL_WEIGHTS = "ca2190328313ffc3a38eb434"
 
 

@@ -97,7 +97,9 @@ CREATE TABLE chunks (
     text        TEXT,
     boxes       BLOB NOT NULL,  -- Each box is four uint16, in ten-thousandths of the page.
     marks       BLOB NOT NULL,  -- Each mark is six uint16: a start and an end in the text, and then a box.
-    picture     BLOB            -- The picture is a thumbnail, which is embedded and shown.
+    picture     BLOB,           -- The picture is a thumbnail, which is embedded and shown.
+    kind        TEXT NOT NULL DEFAULT 'text',
+    page_label  TEXT
 );
 CREATE INDEX chunks_by_document ON chunks (document_id);
 CREATE INDEX chunks_by_content ON chunks (modality, hash);

@@ -1,21 +1,14 @@
-"""Cuts a document into chunks: runs of whole sentences, under one heading, that fit the model's window."""
+"""Cuts a document into chunks that fit the model's window: whole sentences or table rows, under one heading."""
 
-import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 from pincite_gateway.ruler import Ruler
-from pincite_indexer.chunker.boxes import locate
-from pincite_indexer.sentences import lines, sentences
-from pincite_indexer.types import Chunk, Heading, Part
+from pincite_indexer.chunker.prose import prose_chunks
+from pincite_indexer.chunker.rows import table_chunks
+from pincite_indexer.types import Chunk, Heading, Part, Span
 
 MAX_CHUNK_TOKENS = 254  # A model may take more tokens, but one vector for a longer passage blurs its topics.
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    tokens: int
 
 
 def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
@@ -27,29 +20,64 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
     room = min(ruler.room, MAX_CHUNK_TOKENS)
     trail: list[Heading] = []  # The headings above a passage carry over from page to page.
     for part in parts:
+        page, label = part.page or None, part.page_label
         if part.picture:
-            yield Chunk(None, part.page or None, part.place, picture=part.picture)
+            yield Chunk(None, page, part.place, picture=part.picture, kind="picture", page_label=label)
         if part.fresh:
             trail = []
-        counted, line = 0, part.first_line
+        cutter = _Cutter(part, ruler)
         for start, end, headings in _sections(part):
             for heading in headings:
                 trail = [*(above for above in trail if above.level < heading.level), heading]
             titles = tuple(heading.title for heading in trail)
             context = _context(titles, ruler, room // 4)
-            free = room - ruler.count(context)
-            for group in _pack(part.text, list(_measured(part, start, end, ruler, free)), free):
-                first, last = _trim(part.text, group[0].start, group[-1].end)
-                if first == last:
-                    continue
-                if line is not None:
-                    counted, line = first, line + part.text.count("\n", counted, first)
-                text = part.text[first:last]
-                boxes, marks = locate(part, [first, *(span.start for span in group if first < span.start < last), last])
+            for lines, found in cutter.cut(start, end, room - ruler.count(context)):
                 # A heading that the chunk's text starts with is not repeated in its context.
-                missing = "\n".join(title for title in context.split("\n") if title not in text[: len(context) + 20])
-                place = _place(part, text, line, titles)
-                yield Chunk(text, part.page or None, place, line, titles, boxes, marks, context=missing)
+                opening = (found.text or "")[: len(context) + 20]
+                missing = "\n".join(title for title in context.split("\n") if title not in opening)
+                place, line = _place(part, lines, titles), lines.start if lines else None
+                yield replace(
+                    found, page=page, place=place, line=line, headings=titles, context=missing, page_label=label
+                )
+
+
+class _Cutter:
+    """Cuts the sections of one part, in order. Each chunk comes with its lines in the file, if those are numbered."""
+
+    def __init__(self, part: Part, ruler: Ruler) -> None:
+        self._part, self._ruler = part, ruler
+        self._tables = [span for span in reversed(part.spans) if span.table]
+        self._counted, self._line = 0, part.first_line
+
+    def cut(self, start: int, end: int, room: int) -> Iterator[tuple[range | None, Chunk]]:
+        while self._tables and self._tables[-1].start < end:
+            span = self._tables.pop()
+            yield from self._up_to_the_end_of(span, start, room)
+            start = span.end
+        yield from self._prose(start, end, room)
+
+    def _up_to_the_end_of(self, span: Span, start: int, room: int) -> Iterator[tuple[range | None, Chunk]]:
+        table, before = span.table, list(self._prose(start, span.start, room))
+        assert table is not None
+        # A few words before a table are its title or its units. They would mean little as a chunk of their own.
+        is_lead_in = len(before) == 1 and self._ruler.count(before[0][1].text or "") <= room // 4
+        lead_in = before.pop()[1] if is_lead_in else None
+        if lead_in and table.caption not in " ".join((lead_in.text or "").split()):
+            lead_in = replace(lead_in, text=f"{lead_in.text}\n{table.caption}")
+            if self._ruler.count(lead_in.text or "") > room // 3:
+                before, lead_in = list(self._prose(start, span.start, room)), None
+        yield from before
+        for rows, found in table_chunks(table, lead_in, self._part.frame, self._ruler, room):
+            first = table.first_line
+            yield None if first is None else range(first + rows.start, first + rows.stop), found
+
+    def _prose(self, start: int, end: int, room: int) -> Iterator[tuple[range | None, Chunk]]:
+        for offset, found in prose_chunks(self._part, start, end, self._ruler, room):
+            if self._line is None:
+                yield None, found
+                continue
+            self._counted, self._line = offset, self._line + self._part.text.count("\n", self._counted, offset)
+            yield range(self._line, self._line + (found.text or "").count("\n") + 1), found
 
 
 def _context(titles: tuple[str, ...], ruler: Ruler, room: int) -> str:
@@ -58,11 +86,10 @@ def _context(titles: tuple[str, ...], ruler: Ruler, room: int) -> str:
     return context[: next(ruler.cut(context, room))[1]] if context else ""
 
 
-def _place(part: Part, text: str, line: int | None, titles: tuple[str, ...]) -> str:
+def _place(part: Part, lines: range | None, titles: tuple[str, ...]) -> str:
     """Describes where a passage is, such as "page 3", "sheet Sales, rows 2-9", or under which heading."""
-    if line is not None:
-        more = text.count("\n")
-        within = f"{part.line_name}s {line}-{line + more}" if more else f"{part.line_name} {line}"
+    if lines:
+        within = f"{part.line_name}s {lines[0]}-{lines[-1]}" if len(lines) > 1 else f"{part.line_name} {lines[0]}"
     elif part.page is None:
         within = f"under “{titles[-1]}”" if titles else "before the first heading"
     else:
@@ -80,33 +107,3 @@ def _sections(part: Part) -> Iterator[tuple[int, int, list[Heading]]]:
             start, opening = heading.start, []
         opening.append(heading)
     yield start, len(part.text), opening
-
-
-def _measured(part: Part, start: int, end: int, ruler: Ruler, room: int) -> Iterator[Span]:
-    for first, last in (lines if part.by_line else sentences)(part.text, start, end):
-        yield from map(Span._make, ruler.cut(part.text[first:last], room, first))
-
-
-def _pack(text: str, spans: list[Span], room: int) -> Iterator[list[Span]]:
-    """Shares the sentences evenly among as few chunks as will hold them, preferring to cut at a paragraph's end."""
-    remaining = sum(span.tokens for span in spans)
-    first = 0
-    while remaining > room:
-        even_share = remaining / math.ceil(remaining / room)
-        choices, size, after = [], 0, first
-        while after < len(spans) and (size + spans[after].tokens <= room or after == first):
-            size += spans[after].tokens
-            ends_paragraph = text.endswith("\n\n", 0, spans[after].end)
-            after += 1
-            choices.append((abs(size - even_share) - ends_paragraph * room / 5, after, size))
-        _, after, size = min(choices)
-        yield spans[first:after]
-        first, remaining = after, remaining - size
-    if first < len(spans):
-        yield spans[first:]
-
-
-def _trim(text: str, start: int, end: int) -> tuple[int, int]:
-    piece = text[start:end].lstrip()
-    start = end - len(piece)
-    return start, start + len(piece.rstrip())

@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
-from pincite_indexer.types import GRID, Box, GridBox, Line, Mark, Part
+from pincite_indexer.tables import Box
+from pincite_indexer.types import GRID, GridBox, Line, Mark, Part
 
 
 def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:

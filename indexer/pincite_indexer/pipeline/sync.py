@@ -17,7 +17,7 @@ from pincite_indexer.workers.jobs import ReadJob, ScanJob, read_file, scan_page
 
 log = logging.getLogger("pincite")
 
-READER_VERSION = "3"  # Raise this with any change to how files are read or chunked, so that each is read again.
+READER_VERSION = "4"  # Raise this with any change to how files are read or chunked, so that each is read again.
 WAVE_PAGES_PER_CORE = 50  # Scanned pages become searchable in waves of this many for each core.
 
 Unread = dict[Source, dict[int, str]]  # For each file, this maps the pages that need OCR to their hashes.

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pincite_indexer.readers.captions import with_captions
 from pincite_indexer.types import File, Part
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def read(file: File) -> Iterator[Part]:
     """
     module, function = _BY_SUFFIX[file.path.suffix.lower()]
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
-    return reader(file)
+    return with_captions(reader(file))
 
 
 def can_render(name: str) -> bool:

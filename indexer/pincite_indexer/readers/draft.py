@@ -1,33 +1,39 @@
-"""Builds a part's text from paragraphs and headings."""
+"""Builds a part from its blocks, in reading order."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from pincite_indexer.sentences import BETWEEN_CELLS
-from pincite_indexer.types import Heading, Part
+from pincite_indexer.tables import Table
+from pincite_indexer.types import BlockKind, Heading, Part, Span
 
 
 class Draft:
     def __init__(self) -> None:
-        self._paragraphs: list[str] = []
+        self._texts: list[str] = []
         self._headings: list[Heading] = []
+        self._spans: list[Span] = []
         self._length = 0
 
-    def add(self, text: str, level: int | None = None) -> None:
-        """Adds a paragraph, or a heading if `level` is given."""
+    def add(self, text: str, level: int | None = None, kind: BlockKind = "paragraph") -> None:
+        """Adds a block of that kind, or a heading if `level` is given."""
         if text := text.strip():
+            start, end = self._append(text)
             if level is not None:
-                self._headings.append(Heading(self._length, self._length + len(text), level, " ".join(text.split())))
-            self._paragraphs.append(text)
-            self._length += len(text) + 2
+                self._headings.append(Heading(start, end, level, " ".join(text.split())))
+            elif kind != "paragraph":
+                self._spans.append(Span(start, end, kind))
+
+    def add_table(self, table: Table) -> None:
+        if any(table.lines):
+            self._spans.append(Span(*self._append("\n".join(table.lines)), "table", table))
 
     def __bool__(self) -> bool:
-        return bool(self._paragraphs)
+        return bool(self._texts)
 
     def part(self, **details: Any) -> Part:
-        return Part("\n\n".join(self._paragraphs), headings=self._headings, **details)
+        return Part("\n\n".join(self._texts), headings=self._headings, spans=self._spans, **details)
 
-
-def row(cells: Iterable[str]) -> str:
-    """Joins a table row's cells into one line, so that a value stays beside its label."""
-    return BETWEEN_CELLS.join(" ".join(cell.split()) for cell in cells).rstrip(" |").lstrip()
+    def _append(self, text: str) -> tuple[int, int]:
+        start = self._length
+        self._texts.append(text)
+        self._length += len(text) + 2
+        return start, start + len(text)

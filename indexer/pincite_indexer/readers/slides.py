@@ -7,7 +7,8 @@ from typing import Any
 import pptx
 
 from pincite_indexer.readers.archives import check_archive
-from pincite_indexer.readers.draft import Draft, row
+from pincite_indexer.readers.draft import Draft
+from pincite_indexer.tables import line_of
 from pincite_indexer.types import File, PageStatus, Part
 
 
@@ -33,9 +34,9 @@ def _texts(shapes: Any) -> Iterator[str]:
         elif shape.has_text_frame:
             yield shape.text
         elif getattr(shape, "has_table", False):
-            yield from (row(cell.text for cell in cells.cells) for cells in shape.table.rows)
+            yield from (line_of(cell.text for cell in cells.cells) for cells in shape.table.rows)
         elif getattr(shape, "has_chart", False):  # A chart is indexed by its title, labels and numbers.
-            yield row(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
+            yield line_of(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
         else:
             # A picture is indexed by its alternative text, unless that is only a file name.
             described = shape.element.xpath(".//p:cNvPr/@descr")

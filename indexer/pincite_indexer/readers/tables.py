@@ -5,9 +5,9 @@ from datetime import datetime, time
 
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.delimited import split_rows
-from pincite_indexer.readers.draft import row
 from pincite_indexer.sentences import cells
 from pincite_indexer.sources.encoding import decode
+from pincite_indexer.tables import line_of
 from pincite_indexer.types import File, Heading, Part, Unreadable
 
 MAX_HEADER_CHARACTERS = 200
@@ -41,7 +41,7 @@ def _shown(value: object) -> str:
 
 
 def _table(rows: Iterable[Iterable[str]], sheet: str | None, warning: str = "") -> Part:
-    lines = list(map(row, rows))
+    lines = list(map(line_of, rows))
     while any(lines) and all(line.startswith("|") for line in lines if line):  # Empty columns on the left are dropped.
         lines = [line[1:].lstrip() for line in lines]
     # The header row labels every chunk. It is taken to be the first row near the top with the most filled cells.

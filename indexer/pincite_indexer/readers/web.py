@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pincite_indexer.readers.archives import check_archive
-from pincite_indexer.readers.draft import Draft, row
+from pincite_indexer.readers.draft import Draft
 from pincite_indexer.sources.encoding import decode
+from pincite_indexer.tables import line_of
 from pincite_indexer.types import File, Part, Unreadable
 
 _NOT_CONTENT = """
@@ -77,7 +78,9 @@ def _draft(markup: str | bytes) -> Draft:
         # A row that holds a table or a heading is page layout, not data.
         elif node.tag == "tr" and not node.css_first("table, h1, h2, h3"):
             end_paragraph()
-            draft.add(row(cell.text(separator=" " if cell.css_first("p, br, div, li") else "") for cell in node.iter()))
+            draft.add(
+                line_of(cell.text(separator=" " if cell.css_first("p, br, div, li") else "") for cell in node.iter())
+            )
         else:
             if node.tag in _BLOCKS:
                 end_paragraph()

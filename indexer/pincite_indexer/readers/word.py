@@ -9,7 +9,8 @@ from docx.oxml.ns import qn
 from docx.oxml.parser import parse_xml
 
 from pincite_indexer.readers.archives import check_archive
-from pincite_indexer.readers.draft import Draft, row
+from pincite_indexer.readers.draft import Draft
+from pincite_indexer.tables import line_of
 from pincite_indexer.types import File, Part
 
 _PARAGRAPH, _TABLE = qn("w:p"), qn("w:tbl")
@@ -50,7 +51,7 @@ def _add(parent: Any, draft: Draft, levels: dict[str, int | None]) -> None:
         elif element.tag == _TABLE:
             for cells in element.iter(qn("w:tr")):
                 if next(cells.iterancestors(_TABLE)) is element:  # A nested table is read as its cell's text.
-                    draft.add(row(_text(cell) for cell in cells if cell.tag != qn("w:trPr")))
+                    draft.add(line_of(_text(cell) for cell in cells if cell.tag != qn("w:trPr")))
         else:
             _add(element, draft, levels)
 

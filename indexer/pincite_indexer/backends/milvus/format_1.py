@@ -25,7 +25,9 @@ def record(text: str) -> dict[str, Any]:
 
 def passage(text: str) -> dict[str, Any]:
     values, marks = _unpack(text)
-    return {"passage": dict(zip(_PASSAGE.split(), values, strict=True)), "marks": marks}
+    fields = dict(zip(_PASSAGE.split(), values, strict=True))
+    kind = "picture" if fields["modality"] == "image" else "text"
+    return {"passage": fields | {"kind": kind, "page_label": None}, "marks": marks}
 
 
 def _unpack(text: str) -> Any:

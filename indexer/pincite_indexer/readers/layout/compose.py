@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from pincite_indexer.readers.layout.margins import running_strips
 from pincite_indexer.readers.layout.order import Block, Row, rows_in_order
+from pincite_indexer.readers.layout.tables import with_tables
 from pincite_indexer.readers.layout.types import PageLayout, Strip
 from pincite_indexer.sentences import HAN_AND_KANA
-from pincite_indexer.types import Heading, Line, Part
+from pincite_indexer.tables import Table
+from pincite_indexer.types import Heading, Line, Part, Span
 
 HEADING_SIZE = 1.12  # A heading's font is at least this many times the size of the body's.
 MAX_HEADING_CHARACTERS = 160
@@ -29,8 +31,11 @@ def compose(layouts: list[PageLayout]) -> Iterator[Part]:
     prose = "\n".join(strip.text for layout in layouts for strip in layout.strips).lower()
     for layout in layouts:
         page = _Page(prose)
-        for row in rows_in_order([strip for strip in layout.strips if id(strip) not in running]):
-            page.add(row, _is_heading(row, body_sizes[layout.status.state], layout.outline))
+        for row in rows_in_order(with_tables([strip for strip in layout.strips if id(strip) not in running], layout)):
+            if text := [block for block in row if not block.strips[0].table]:
+                page.add(text, _is_heading(text, body_sizes[layout.status.state], layout.outline))
+            for table in filter(None, (block.strips[0].table for block in row)):
+                page.add_table(table)
         place = f"page {layout.page}" if layout.page else "picture"
         yield Part(
             "".join(page.pieces),
@@ -42,6 +47,7 @@ def compose(layouts: list[PageLayout]) -> Iterator[Part]:
             layout.picture,
             place,
             margins=" ".join(strip.text for strip in layout.strips if id(strip) in running),
+            spans=page.spans,
         )
 
 
@@ -82,6 +88,7 @@ class _Page:
         self.pieces: list[str] = []
         self.lines: list[Line] = []
         self.headings: list[Heading] = []
+        self.spans: list[Span] = []
         self._prose = prose
         self._length = 0
         self._last: Strip | None = None
@@ -99,10 +106,18 @@ class _Page:
             level = -round(row[-1].strips[0].size)
             self.headings.append(Heading(self.lines[first_line].start, self._length, level, title))
 
+    def add_table(self, table: Table) -> None:
+        separator, text = "\n\n" * bool(self._length), "\n".join(table.lines)
+        start = self._length + len(separator)
+        self._length = start + len(text)
+        self.pieces += separator, text
+        self.spans.append(Span(start, self._length, "table", table))
+        self._last = None
+
     def _row_break(self, strip: Strip, block: Block) -> str:
         last = self._last
         if last is None:
-            return ""
+            return "\n\n" * bool(self._length)
         if strip.text[0].islower() and last.text[-1] in _HYPHENS:
             return self._line_break(strip, block)  # A hyphenated word continues in the next column.
         return "\n" if 0 < strip.top - last.top < 1.8 * last.size else "\n\n"

@@ -53,7 +53,7 @@ def _apart(upper: list[Block], lower: list[Block]) -> bool:
 def _blocks(strips: list[Strip]) -> list[Block]:
     runs: list[list[Strip]] = []
     for strip in strips:
-        last = runs[-1][-1] if runs else None
+        last = runs[-1][-1] if runs and not (strip.table or runs[-1][-1].table) else None
         if last and _same_line(runs[-1], strip):
             runs[-1][-1] = Strip.of(last.words + strip.words)  # The PDF drew this line in two pieces.
         elif last and _continues(last, strip):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from pincite_indexer.tables import Table
 from pincite_indexer.types import Frame, PageStatus, Word
 
 
@@ -17,6 +18,7 @@ class Strip:
     right: float
     bottom: float
     size: float  # This is the font size. A bullet or a formula may make the strip itself taller.
+    table: Table | None = None  # A whole table takes part in the reading order as one strip.
 
     @classmethod
     def of(cls, words: list[Word]) -> Self:
