@@ -19,7 +19,7 @@ def parse(file: AnyPath, *, ocr: bool = True, passwords: Sequence[str] = ()) -> 
     """
     path = resolve(file)
     check_exists(path)
-    if path.is_dir() or not readers.can_read(path.name):
+    if path.is_dir() or (path.suffix and not readers.can_read(path.name)):
         raise InvalidRequest(f"Pincite cannot parse {path}. Name one file, of a type that it reads.", param="file")
     try:
         source = Source.of(str(path), path.stat())

@@ -81,7 +81,7 @@ class Store:
     def has_unfinished_work(self) -> bool:
         """Whether an upload is unread, a sync was stopped or a vector is owed, so that `resume` has work to do."""
         folder = self.catalog.locations.uploads
-        uploads = {str(file) for file in folder.glob("[!.]*") if can_read(file.name)}
+        uploads = {str(file) for file in folder.glob("[!.]*") if can_read(file.name) or not file.suffix}
         unread = uploads - self.catalog.documents.under(str(folder)).keys()
         return bool(unread or self.catalog.roots.unfinished() or self._has_backlog())
 

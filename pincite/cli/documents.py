@@ -100,7 +100,7 @@ def print_report(report: IndexReport) -> None:
     files = {"added": report.added, "updated": report.updated, "unchanged": report.unchanged, "removed": report.removed}
     say(f"Files: {listed(files | {'could not be read': len(report.failed)}) or 'none that Pincite can read'}.")
     if report.skipped:
-        say(f"Skipped: {listed(report.skipped)}.")
+        say(f"Skipped: {listed(report.skipped)}. `pincite status --skipped` names them.")
     _print_kept_out(report.kept_out, "Kept out: ", MAX_KEPT_OUT)
     if report.pages:
         say(f"Pages and pictures: {_pages(report.pages)}.")
@@ -112,7 +112,8 @@ def print_report(report: IndexReport) -> None:
 
 @command
 @click.option("--files", "every_file", is_flag=True, help="List every file, not only those with more than text.")
-def status(every_file: bool, json: bool) -> None:
+@click.option("--skipped", is_flag=True, help="List every skipped file, with its cause and the remedy.")
+def status(every_file: bool, skipped: bool, json: bool) -> None:
     """Show the store's documents, coverage, backlog and spaces."""
     with open_store() as store:
         report = store.status()
@@ -128,7 +129,10 @@ def status(every_file: bool, json: bool) -> None:
         say(f"Space    {space.id}: {counted(space.vectors, 'vector')}, {space.backlog:,} in the backlog{role}")
     if report.skipped:
         say(f"Skipped  {listed(report.skipped)}")
-    _print_kept_out(report.kept_out, "Kept out ", len(report.kept_out) if every_file else MAX_FILES)
+    if skipped:
+        _print_kept_out(report.skipped_files, "Skipped  ", len(report.skipped_files))
+    else:
+        _print_kept_out(report.kept_out, "Kept out ", len(report.kept_out) if every_file else MAX_FILES)
     if report.pages.keys() - {"text", "blank"}:
         say(f"OCR      reads {report.ocr_languages}")
     read = [file for file in report.files if not file.error]

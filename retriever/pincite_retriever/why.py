@@ -66,9 +66,9 @@ def _why_not_indexed(file: AnyPath, kept_out: dict[str, str]) -> str:
     for each in map(str, [path, *path.parents]):
         if each in kept_out:
             return f"{each} is kept out: it was {kept_out[each]}."
-    if path.is_file() and not can_read(path.name):
+    if path.is_file() and path.suffix and not can_read(path.name):
         return f"Pincite does not read files like {path.name}."
-    return f"No indexed file matches {str(file)!r}. Run `pincite index` on it, and see what is skipped."
+    return f"No indexed file matches {str(file)!r}. Run `pincite index` on it, or see `pincite status --skipped`."
 
 
 def _why_no_text(pages: Iterable[PageStatus]) -> Why:

@@ -8,18 +8,21 @@ from pathlib import Path
 from pincite_gateway.errors import StoreError
 from pincite_gateway.system.disk import make_private_folder
 from pincite_indexer import readers
+from pincite_indexer.sources.skipping import SAMPLE_BYTES, looks_like_text
 
 _one_at_a_time = threading.Lock()
 
 
 def keep_uploads(folder: Path, files: list[tuple[str, bytes]]) -> list[str]:
     """Save each file of a type that can be read, and return the names of the others."""
-    names = [(_safe(name), data) for name, data in files]
+    refused = []
     with _one_at_a_time:
-        for name, data in names:
-            if readers.can_read(name):
+        for name, data in ((_safe(name), data) for name, data in files):
+            if readers.can_read(name) or (not Path(name).suffix and name and looks_like_text(data[:SAMPLE_BYTES])):
                 _keep(folder, name, data)
-    return [name for name, _ in names if not readers.can_read(name)]
+            else:
+                refused.append(name)
+    return refused
 
 
 def _keep(folder: Path, name: str, data: bytes) -> None:

@@ -35,28 +35,39 @@ class Roots(Table):
             total.update(orjson.loads(counts))
         return total
 
+    def skipped_paths(self) -> dict[str, str]:
+        """The cause for each skipped path, except those that are ignored or removed, which are listed as kept out."""
+        return dict(self._database.rows("SELECT path, cause FROM skipped"))
+
     def ignored(self) -> dict[str, str]:
         return dict(self._database.rows("SELECT path, rule FROM ignored"))
 
     def record(self, walks: list["Walk"], mounts: dict[str, str]) -> None:
         """Replace what is known of the roots of these walks, and of the drives below them."""
-        rows = [(str(walk.root), orjson.dumps(walk.skipped).decode(), inode_of(walk.root) or "") for walk in walks]
+        rows = [(str(walk.root), _counts(walk), inode_of(walk.root) or "") for walk in walks]
         # A folder that git ignores is indexed all the same if it is a root of its own, so it is not listed as ignored.
         indexed = {str(walk.root) for walk in walks if str(walk.root) not in walk.ignored}
         ignored = [(path, rule) for walk in walks for path, rule in walk.ignored.items() if path not in indexed]
+        causes = {path: cause for walk in walks for path, cause in walk.skipped.items() if path not in indexed}
+        skipped = [
+            (path, cause)
+            for path, cause in causes.items()
+            if cause not in ("ignored", "removed") and not self._locations.is_upload(path)
+        ]
         with self._database.transaction() as connection:
             for condition, values in (self._locations.under(str(walk.root)) for walk in walks):
-                connection.execute(f"DELETE FROM ignored WHERE {condition}", values)
-                connection.execute(f"DELETE FROM mounts WHERE {condition}", values)
+                for table in ("ignored", "skipped", "mounts"):
+                    connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
             connection.executemany("REPLACE INTO roots VALUES (?, ?, ?)", rows)
             connection.executemany("REPLACE INTO ignored VALUES (?, ?)", ignored)
+            connection.executemany("REPLACE INTO skipped VALUES (?, ?)", skipped)
             connection.executemany("REPLACE INTO mounts VALUES (?, ?)", mounts.items())
 
     def forget(self, paths: Iterable[str]) -> None:
         """Stop following these paths, and all that lies below them."""
         with self._database.transaction() as connection:
             for condition, values in map(self._locations.under, paths):
-                for table in ("roots", "mounts", "ignored", "unfinished"):
+                for table in ("roots", "mounts", "ignored", "skipped", "unfinished"):
                     connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
 
     def begin_sync(self, roots: Iterable[str], options: SyncOptions) -> None:
@@ -76,3 +87,7 @@ class Roots(Table):
             spaces, ocr = orjson.loads(options)
             grouped.setdefault(SyncOptions(tuple(spaces), ocr), []).append(self._locations.actual(path))
         return grouped
+
+
+def _counts(walk: "Walk") -> str:
+    return orjson.dumps(Counter(walk.skipped.values())).decode()

@@ -28,6 +28,9 @@ CREATE TABLE unfinished (path TEXT PRIMARY KEY, options TEXT NOT NULL) WITHOUT R
 -- What the ignore rules kept out at the last sync, for `pincite status`.
 CREATE TABLE ignored (path TEXT PRIMARY KEY, rule TEXT NOT NULL) WITHOUT ROWID;
 
+-- What else the last sync left out, such as hidden files and unsupported types.
+CREATE TABLE skipped (path TEXT PRIMARY KEY, cause TEXT NOT NULL) WITHOUT ROWID;
+
 -- A tombstone lets a sync recognise a removed file, even under a new name. No text can be read back from it.
 CREATE TABLE tombstones (
     path       TEXT PRIMARY KEY,

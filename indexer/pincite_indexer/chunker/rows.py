@@ -15,7 +15,9 @@ def table_chunks(
 ) -> Iterator[tuple[range, Chunk]]:
     """Yields each chunk with the rows that it holds. The first has `lead_in`, if given, in place of the caption."""
     top = table.header_rows if any(table.lines[table.header_rows :]) else 0  # A header alone is read as a row.
-    header = _shortened(line_of(table.column_names()), ruler, room // 3) if top or not table.header_rows else ""
+    names = line_of(table.column_names()) if top or not table.header_rows else ""
+    header = _shortened(names, ruler, 2 * room // 5)
+    first_row = top if header == names else 0  # A header that is too long to repeat is given once in full.
     caption = _shortened(table.caption, ruler, room // 5)
     sections = {row: _shortened(table.lines[row], ruler, room // 12) for row in sorted(table.section_rows)}
     section_rows = list(sections)
@@ -26,7 +28,7 @@ def table_chunks(
     starts = [0, *accumulate(len(line) + 1 for line in table.lines)]
     pieces = [
         Piece(*piece)
-        for row in range(top, len(table.lines))
+        for row in range(first_row, len(table.lines))
         if table.lines[row]
         for piece in ruler.cut(table.lines[row], free, starts[row])
     ]
@@ -36,7 +38,7 @@ def table_chunks(
         rows = range(bisect_right(starts, start) - 1, bisect_left(starts, end))
         chunk = _Lines(table, frame, lead_in)
         chunk.add("" if lead_in else caption)
-        chunk.add(header, range(top))
+        chunk.add(header if rows[0] >= top else "", range(top))
         if (earlier := bisect_right(section_rows, rows[0])) and section_rows[earlier - 1] != rows[0]:
             chunk.add(sections[section_rows[earlier - 1]], [section_rows[earlier - 1]])
         for row in rows:

@@ -98,7 +98,7 @@ class Indexer:
             catalog.roots.end_sync([*inventory.roots, *inventory.unreachable])
         skipped = Counter(removed=sync.removed_by_user)
         for walk in inventory.walks:
-            skipped.update(walk.skipped)
+            skipped.update(walk.skipped.values())
         report.skipped = dict(+skipped)
         report.kept_out = {path: why for path, why in kept_out(catalog).items() if lies_in(path, inventory.roots)}
         return report

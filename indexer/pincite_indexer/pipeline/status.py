@@ -9,8 +9,10 @@ from pincite_indexer.backends.catalog_reader import CatalogReader
 from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.readers.ocr import LANGUAGES
+from pincite_indexer.sources.skipping import with_remedy
 from pincite_indexer.types import PageStatus
 
+IGNORED = "a line `!NAME` in a .pinciteignore brings it back"
 REMOVED = "removed; `pincite index` on this very path brings it back"
 
 
@@ -43,6 +45,7 @@ class Status:
     backlog: int
     spaces: list[SpaceStatus]
     skipped: dict[str, int]  # This counts the skipped files and folders by cause.
+    skipped_files: dict[str, str]  # This gives the cause and the remedy for each path that is not indexed.
     kept_out: dict[str, str]  # This says why each ignored or removed path is left out.
     ocr_languages: str
     files: list[FileStatus]
@@ -65,6 +68,7 @@ def status(reader: IndexReader | CatalogReader, catalog: Catalog) -> Status:
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
         skipped=dict(catalog.roots.skipped()),
+        skipped_files=skipped_files(catalog),
         kept_out=kept_out(catalog),
         ocr_languages=LANGUAGES,
         files=files,
@@ -78,6 +82,12 @@ def count_states(pages: dict[int, PageStatus]) -> dict[str, int]:
 def kept_out(catalog: Catalog) -> dict[str, str]:
     removed = {each.path: REMOVED for each in catalog.tombstones.all() if not each.is_deleted}
     return removed | {path: f"ignored by {rule}" for path, rule in catalog.roots.ignored().items()}
+
+
+def skipped_files(catalog: Catalog) -> dict[str, str]:
+    skipped = {path: with_remedy(cause) for path, cause in catalog.roots.skipped_paths().items()}
+    ignored = {path: f"ignored by {rule}; {IGNORED}" for path, rule in catalog.roots.ignored().items()}
+    return dict(sorted((kept_out(catalog) | ignored | skipped).items()))
 
 
 def space_statuses(summary: Summary) -> list[SpaceStatus]:

@@ -34,10 +34,11 @@ READERS = {
     " .swift .lua .pl .r .jl .sql .sh .ps1",
 }
 _BY_SUFFIX = {suffix: name.split(":") for name, suffixes in READERS.items() for suffix in suffixes.split()}
+_BY_SUFFIX[""] = ["text", "read_plain"]  # Only its content tells that a file with no extension is text.
 
 
 def can_read(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in _BY_SUFFIX
+    return "." in name and name[name.rfind(".") :].lower() in _BY_SUFFIX
 
 
 def may_be_empty(path: Path) -> bool:

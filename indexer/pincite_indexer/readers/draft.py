@@ -23,6 +23,8 @@ class Draft:
                 self._spans.append(Span(start, end, kind))
 
     def add_table(self, table: Table) -> None:
+        if not (self._texts and table.caption in " ".join(self._texts[-1].split())):
+            self.add(table.caption)
         if any(table.lines):
             self._spans.append(Span(*self._append("\n".join(table.lines)), "table", table))
 

@@ -1,18 +1,18 @@
-"""Finds the files to read under a folder, and counts the ones that it skips."""
+"""Finds the files to read under a folder, and lists the ones that it skips."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pincite_indexer import store_folder
+from pincite_indexer.sources import skipping
 from pincite_indexer.sources.ignore import IgnoreRules, RulesAbove
 from pincite_indexer.sources.paths import is_text, printable
 from pincite_indexer.types import Source, Unreadable
 
 Entry = os.DirEntry[str] | Path  # A DirEntry knows whether it is a folder without asking the disk again.
-_TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
+_MAY_HOLD_A_KEY = {"", ".json", ".yaml", ".yml", ".toml", ".xml"}  # A cloud provider names its key files at random.
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Walk:
 
     root: Path
     files: list[Source] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # This counts the skipped entries by cause.
+    skipped: dict[str, str] = field(default_factory=dict)  # This gives the cause for each skipped path.
     ignored: dict[str, str] = field(default_factory=dict)  # This names the rule that ignores each path.
     problems: dict[str, str] = field(default_factory=dict)  # This says why each of these paths could not be read.
     refusal: str | None = None  # If the root is a file that cannot be indexed, this says why.
@@ -50,23 +50,26 @@ class Walker:
                     if root.is_dir() and not is_uploads:
                         rules = rules.with_settings(root, self.above.patterns)
                     if cause := _unsupported(root, self.can_read):
-                        found.refusal = f"Pincite skips it: {cause}. If it is plain text, use a name that ends in .txt"
+                        found.refusal = f"Pincite skips it: {skipping.with_remedy(cause)}"
                         continue
                 # Only what lies below the root can be clutter. The user may name a hidden folder or a link.
-                elif cause := _clutter(entry, is_uploads) or _unsupported(entry, self.can_read):
-                    found.skipped[cause] += 1
+                elif cause := _clutter(entry, is_uploads):
+                    found.skipped[printable(path)] = cause
                     continue
                 else:
                     ignored_by = rules.ignoring(path, entry.is_dir())
+                    if not ignored_by and (cause := _unsupported(entry, self.can_read) or _key(entry, is_uploads)):
+                        found.skipped[printable(path)] = cause
+                        continue
                 if ignored_by:
-                    found.skipped["ignored"] += 1
+                    found.skipped[printable(path)] = "ignored"
                     found.ignored[printable(path)] = ignored_by
                 elif not is_text(path):
                     raise Unreadable("its name is not valid UTF-8; rename it")
                 elif not entry.is_dir():
                     found.files.append(Source.of(path, entry.stat()))
                 elif path == str(self.store):
-                    found.skipped["the store itself"] += 1
+                    found.skipped[printable(path)] = "the store itself"
                 elif path not in self.absent:
                     entries = self._list(path, found)
                     rules = rules.entering(Path(path), entries) if use_ignore_files else rules
@@ -79,34 +82,44 @@ class Walker:
 
     def _list(self, folder: str, found: Walk) -> dict[str, Entry]:
         if self.is_removed(folder):
-            found.skipped["removed"] += 1
+            found.skipped[folder] = "removed"
             return {}
         with os.scandir(folder) as listing:
             entries: dict[str, Entry] = {entry.name: entry for entry in listing}
         if entries.keys() >= {store_folder.CATALOG, store_folder.CREATE_LOCK}:
-            found.skipped["another store"] += 1
+            found.skipped[folder] = "another store"
             return {name: entry for name, entry in entries.items() if not store_folder.OWN_NAME.fullmatch(name)}
         return entries
 
 
 def _clutter(entry: Entry, is_upload: bool) -> str | None:
-    if entry.name.startswith("."):
-        return "hidden"
     if is_upload:
-        return None
-    if entry.name.startswith("~$"):
-        return "lock file"
-    if entry.name in _TOOL_FOLDERS:
-        return "tool folder"
-    if entry.name.endswith(".min.js"):
-        return "minified"
+        return "hidden" if entry.name.startswith(".") else None
+    if (cause := skipping.why_skipped(entry.name)) and not (cause == skipping.SECRETS and entry.is_dir()):
+        return cause
     # A link's target is either indexed under its own name or outside the root.
     return "link" if entry.is_symlink() else None
+
+
+def _key(entry: Entry, is_upload: bool) -> str | None:
+    is_suspect = not is_upload and _suffix(entry) in _MAY_HOLD_A_KEY and entry.is_file()
+    return skipping.SECRETS if is_suspect and skipping.has_private_key(_sample(entry)) else None
 
 
 def _unsupported(entry: Entry, can_read: Callable[[str], bool]) -> str | None:
     if entry.is_dir():
         return None
-    if not can_read(entry.name):
-        return f"unsupported type ({printable(Path(entry.name).suffix.lower()) or 'no extension'})"
-    return None if entry.is_file() else "not a regular file"
+    if not entry.is_file():
+        return "not a regular file"
+    if can_read(entry.name) or (not _suffix(entry) and skipping.looks_like_text(_sample(entry))):
+        return None
+    return f"unsupported type ({printable(_suffix(entry)) or 'no extension'})"
+
+
+def _suffix(entry: Entry) -> str:
+    return os.path.splitext(entry.name)[1].lower()  # noqa: PTH122 - This is many times as fast as Path.
+
+
+def _sample(entry: Entry) -> bytes:
+    with Path(entry).open("rb") as file:
+        return file.read(skipping.SAMPLE_BYTES)
