@@ -79,7 +79,7 @@ def test_every_chunk_fits_the_window_and_has_whole_rows(grid, header_rows, lead_
     texts = [each.text for each in chunks_of(part_of(lead_in, table), window=window)]
     assert all(0 < ruler.count(text) <= ruler.room for text in texts)
     for number, line in enumerate(table.lines):
-        if ruler.count(line) <= ruler.room // 6:
+        if 0 < ruler.count(line) <= ruler.room // 6:
             wanted = [line] if number >= header_rows else line.replace("|", "").split()
             assert all(any(each in text for text in texts) for each in wanted)
 

@@ -11,7 +11,7 @@ _GENERATED = re.compile(r".*[-.]lock\.(json|ya?ml)|npm-shrinkwrap\.json")
 _SECRET_NAME = re.compile(
     r"""
       (.*[-_. ])?(secrets?|credentials?|passwords?|tokens?|api[-_]?keys?|kubeconfig)([-_. ].*)?\.(json|ya?ml|toml|xml)
-    | (secrets?|credentials?|tokens?|api[-_]?keys?|(.*[-_ ])?passwords?|.*(recovery|backup)[-_ ]codes.*)(\.txt|\.csv)?
+    | (secrets|credentials?|tokens?|api[-_]?keys?|(.*[-_ ])?passwords?|.*(recovery|backup)[-_ ]codes.*)(\.txt|\.csv)?
     | (auth|appsettings.*|local\.settings|bitwarden_export.*|.*\.tfvars|.*\.postman_environment)\.json
     | id_(rsa|dsa|ecdsa|ed25519)\w* | kubeconfig | shadow | htpasswd | pincite\.toml
     """,
