@@ -27,7 +27,7 @@ _SPACES = re.compile(r"\s+")
 
 def read_html(file: File) -> Iterator[Part]:
     markup, warning = decode(file.path)
-    yield _draft(markup).part(warning=warning)
+    yield html_draft(markup).part(warning=warning)
 
 
 def read_epub(file: File) -> Iterator[Part]:
@@ -41,10 +41,10 @@ def read_epub(file: File) -> Iterator[Part]:
             raise Unreadable("its chapters are encrypted (DRM); use a copy without DRM")
         # XHTML may close an element with "/>", which HTML would take for one left open.
         markup = re.sub(rb"<(title|script|style|textarea)\b[^<>]*/>", b"", chapter.content)
-        yield _draft(markup).part(place=f"part {number}")
+        yield html_draft(markup).part(place=f"part {number}")
 
 
-def _draft(markup: str | bytes) -> Draft:
+def html_draft(markup: str | bytes) -> Draft:
     page, draft = LexborHTMLParser(markup), Draft()
     title = page.css_first("title")
     for clutter in page.css(_NOT_CONTENT):
