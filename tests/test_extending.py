@@ -11,7 +11,7 @@ from pincite_indexer.readers.text import load_text
 from pincite_indexer.types import Part
 
 def read(file):
-    yield Part(" ".join(line for line in load_text(file.path).splitlines() if "-->" not in line))
+    yield Part(" ".join(line.partition("]")[2] for line in load_text(file.path).splitlines()))
 """
 PROVIDER = """
 from pincite_gateway.providers import Reply
@@ -35,13 +35,13 @@ def test_each_takes_one_file_or_function_and_one_line(monkeypatch):
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # the copy is not the source
     stages = [shutil.copytree(ROOT / name, Path(name).absolute()) for name in ("gateway", "indexer", "retriever")]
     additions = {
-        "indexer/pincite_indexer/readers/subtitles.py": READER,
+        "indexer/pincite_indexer/readers/lyrics.py": READER,
         "gateway/pincite_gateway/providers/letters.py": PROVIDER,
     }
-    write(Path(), additions | {"pincite.toml": SETTINGS, "docs/film.srt": "00:01 --> 00:02\nA walrus!"})
+    write(Path(), additions | {"pincite.toml": SETTINGS, "docs/song.lrc": "[00:01.00]A walrus!"})
     assert "use one of" in cli("index", "docs", status=1).stderr
     for name, opening, line in [
-        ("indexer/pincite_indexer/readers/__init__.py", "READERS = {", '"subtitles:read": ".srt",'),
+        ("indexer/pincite_indexer/readers/__init__.py", "READERS = {", '"lyrics:read": ".lrc",'),
         ("gateway/pincite_gateway/providers/__init__.py", "PROVIDERS = {", '"letters": "letters:LettersProvider",'),
         (
             "retriever/pincite_retriever/fusion.py",

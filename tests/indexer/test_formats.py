@@ -92,7 +92,7 @@ def test_each_record_stands_alone():
         ("line 1", "title: Comets | tags: ice | tags: dust | by.year: 1986"),
         ("line 3", "just a text"),
     ]
-    assert "line 2 is not JSON" in reading("a.jsonl", '{}\n{"a": ').error
+    assert "line 2 is not JSON" in reading("a.jsonl", '{}\n{"a": ').warning
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

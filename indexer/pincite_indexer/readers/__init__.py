@@ -26,12 +26,20 @@ READERS = {
     "tables:read_workbook": ".xlsx .xlsm .xls .ods",
     "tables:read_csv": ".csv .tsv",
     "records:read": ".jsonl .ndjson",
+    "trees:read_json": ".json",
+    "trees:read_xml": ".xml",
+    "notebook:read": ".ipynb",
+    "subtitles:read": ".srt .vtt",
+    "mail:read_message": ".eml",
+    "mail:read_mailbox": ".mbox",
+    "outlook:read": ".msg",
+    "archives:read_zip": ".zip",
     "web:read_html": ".html .htm .xhtml",
     "web:read_epub": ".epub",
     "text:read_markdown": ".md .markdown .mdx",
     "text:read_plain": ".txt .text .rst .adoc .org .tex",
     "text:read_code": ".py .pyi .js .jsx .mjs .ts .tsx .java .kt .scala .c .h .cc .cpp .hpp .cs .go .rs .rb .php"
-    " .swift .lua .pl .r .jl .sql .sh .ps1",
+    " .swift .lua .pl .r .jl .sql .sh .ps1 .yaml .yml .toml .log",
 }
 _BY_SUFFIX = {suffix: name.split(":") for name, suffixes in READERS.items() for suffix in suffixes.split()}
 _BY_SUFFIX[""] = ["text", "read_plain"]  # Only its content tells that a file with no extension is text.

@@ -1,32 +1,49 @@
 """Reads JSON Lines. Each record becomes one part, written out as "field: value" pairs."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from pincite_indexer.sources.encoding import decode
-from pincite_indexer.types import File, Heading, Part, Unreadable
+from pincite_indexer.types import File, Heading, Part
+
+MAX_NAMED_LINES = 10
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}=*|(?<=;base64,)[A-Za-z0-9+/]+=*")
 
 
 def read(file: File) -> Iterator[Part]:
     text, warning = decode(file.path)
+    bad_lines = []
     for number, line in enumerate(text.split("\n"), 1):
         if not (line := line.strip()):
             continue
         try:
             record = json.loads(line, strict=False)  # Unlike orjson, json accepts the NaN that Python writes.
-        except json.JSONDecodeError as error:
-            raise Unreadable(
-                f"line {number} is not JSON ({error.msg.removesuffix(' at')}); each line must be one whole record"
-            ) from None
+            # The record stays on one line, so that each of its chunks cites the record's line number.
+            fields = " ".join(without_base64(" | ".join(_fields(record, ""))).split())
+        except (ValueError, RecursionError):
+            bad_lines.append(number)
+            continue
         title = record.get("title") if isinstance(record, dict) else None
         headings = (
             [Heading(0, 0, 1, " ".join(next(_fields(title, "")).split()))]
             if isinstance(title, str) and title.strip()
             else []
         )
-        # The record stays on one line, so that each of its chunks cites the record's line number.
-        fields = " ".join(" | ".join(_fields(record, "")).split())
         yield Part(fields, headings=headings, first_line=number, fresh=True, warning=warning)
+    if bad_lines:
+        yield Part("", warning=f"{_named(bad_lines)} not read; each line must be one whole record")
+
+
+def without_base64(text: str) -> str:
+    """Removes pictures and other binary data that are written out as Base64, which no search could match."""
+    return _BASE64.sub("", text)
+
+
+def _named(lines: list[int]) -> str:
+    more = f" and {len(lines) - MAX_NAMED_LINES:,} more" if len(lines) > MAX_NAMED_LINES else ""
+    numbers = ", ".join(map(str, lines[:MAX_NAMED_LINES]))
+    return f"lines {numbers}{more} are not JSON, and were" if len(lines) > 1 else f"line {numbers} is not JSON, and was"
 
 
 def _fields(value: object, name: str) -> Iterator[str]:

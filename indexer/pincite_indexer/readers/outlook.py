@@ -1,0 +1,52 @@
+"""Reads an Outlook message (.msg), which keeps its fields as numbered properties, not as MIME."""
+
+from collections.abc import Iterator
+from email.utils import format_datetime
+from functools import partial
+from io import BytesIO
+
+from oxmsg import Message
+from oxmsg.attachment import Attachment
+from oxmsg.domain import constants
+
+from pincite_indexer.readers.mail import body_part, message_part
+from pincite_indexer.readers.members import Member, read_members
+from pincite_indexer.types import File, Part, Unreadable
+
+_SHOWN_IN_BODY = 4  # This bit of an attachment's flags marks a picture that the HTML body shows, such as a logo.
+
+
+def read(file: File) -> Iterator[Part]:
+    try:
+        message = Message.load(str(file.path))
+    except ValueError:
+        raise Unreadable("it is not an Outlook message, whatever its name says") from None
+    text_of = message.properties.str_prop_value
+    headers = {
+        "From": message.sender,
+        "To": text_of(constants.PID_DISPLAY_TO),
+        "Cc": text_of(constants.PID_DISPLAY_CC),
+        "Date": message.sent_date and format_datetime(message.sent_date),
+    }
+    body = body_part((message.html_body or message.body or "").rstrip("\0"), is_html=bool(message.html_body))
+    yield message_part(
+        message.subject.rstrip("\0"), {name: (value or "").replace("\0", "") for name, value in headers.items()}, [body]
+    )
+    if not body.text and message.properties.binary_prop_value(constants.PID_RTF_COMPRESSED):
+        yield Part("", warning="its body was not read, because it is kept only as RTF; save the message as .eml")
+    yield from read_members(file, _members(message))
+
+
+def _members(message: Message) -> Iterator[Member]:
+    for attachment in message.attachments:
+        properties = attachment.properties
+        if not (properties.int_prop_value(constants.PID_ATTACH_FLAGS) or 0) & _SHOWN_IN_BODY:
+            name = attachment.file_name or properties.str_prop_value(constants.PID_ATTACH_FILENAME)
+            title = properties.str_prop_value(constants.PID_DISPLAY_NAME) or "attachment"
+            yield Member((name or f"{title}.msg").replace("\0", ""), partial(_open, attachment))
+
+
+def _open(attachment: Attachment) -> BytesIO:
+    if attachment.file_bytes is None:
+        raise Unreadable("it is a link or an embedded Outlook item; save it as a file of its own")
+    return BytesIO(attachment.file_bytes)
