@@ -307,3 +307,14 @@ def test_subtitles_are_placed_by_time():
     )
     assert parts("a.vtt", vtt) == [("0:00:01-0:00:04", "Zoë: Salt & sand were all we had")]
     assert "it has no subtitles" in reading("b.srt", "Just a text.").error
+
+
+def test_a_log_loses_its_colours_and_may_be_empty():
+    assert found("a.log", "\x1b[32mINFO\x1b[0m up\n\x1b[1;31mERROR\x1b[0m down") == [
+        ("lines 1-2", "INFO up\nERROR down")
+    ]
+    assert found("b.log", "") == []
+
+
+def test_base64_is_left_out_but_a_dna_sequence_is_not():
+    assert parts("a.json", json.dumps([BLOB, "ACGT" * 60]))[0][1].strip("| ") == "ACGT" * 60

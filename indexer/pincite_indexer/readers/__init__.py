@@ -28,6 +28,7 @@ READERS = {
     "records:read": ".jsonl .ndjson",
     "trees:read_json": ".json",
     "trees:read_xml": ".xml",
+    "logs:read": ".log",
     "notebook:read": ".ipynb",
     "subtitles:read": ".srt .vtt",
     "mail:read_message": ".eml",
@@ -39,7 +40,7 @@ READERS = {
     "text:read_markdown": ".md .markdown .mdx",
     "text:read_plain": ".txt .text .rst .adoc .org .tex",
     "text:read_code": ".py .pyi .js .jsx .mjs .ts .tsx .java .kt .scala .c .h .cc .cpp .hpp .cs .go .rs .rb .php"
-    " .swift .lua .pl .r .jl .sql .sh .ps1 .yaml .yml .toml .log",
+    " .swift .lua .pl .r .jl .sql .sh .ps1 .yaml .yml .toml",
 }
 _BY_SUFFIX = {suffix: name.split(":") for name, suffixes in READERS.items() for suffix in suffixes.split()}
 _BY_SUFFIX[""] = ["text", "read_plain"]  # Only its content tells that a file with no extension is text.
@@ -50,7 +51,7 @@ def can_read(name: str) -> bool:
 
 
 def may_be_empty(path: Path) -> bool:
-    return _BY_SUFFIX[path.suffix.lower()][0] in ("text", "records")
+    return _BY_SUFFIX[path.suffix.lower()][0] in ("text", "records", "logs")
 
 
 def read(file: File) -> Iterator[Part]:

@@ -8,7 +8,10 @@ from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Heading, Part
 
 MAX_NAMED_LINES = 10
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}=*|(?<=;base64,)[A-Za-z0-9+/]+=*")
+# A long run with no capital or no small letter is something else, such as a number or a DNA sequence.
+_BASE64 = re.compile(
+    r"(?<![A-Za-z0-9+/])(?=[A-Z0-9+/]*[a-z])(?=[a-z0-9+/]*[A-Z])[A-Za-z0-9+/]{200,}=*|(?<=;base64,)[A-Za-z0-9+/]+=*"
+)
 
 
 def read(file: File) -> Iterator[Part]:
