@@ -128,11 +128,12 @@ def outlook_properties(header_bytes, values):
 
 
 def test_an_outlook_message():
-    tree = outlook_properties(32, {0x37: "Café rota", 0xC1F: "zoe@example.org", 0xE04: "Al\0", 0x1000: "Al opens.\r\n"})
+    sender = "From: =?utf-8?q?Zo=C3=AB?= <zoe@example.org>"
+    tree = outlook_properties(32, {0x37: "Café rota", 0x7D: sender, 0xE04: "Al\0", 0x1000: "Al opens.\r\n"})
     tree["__attach_version1.0_#00000000"] = outlook_properties(8, {0x3707: "keys.txt", 0x3701: b"Ask Bo."})
-    tree["__attach_version1.0_#00000001"] = outlook_properties(8, {0x3001: "Earlier"})
+    tree["__attach_version1.0_#00000001"] = outlook_properties(8, {0x3707: "Earlier"})
     assert found("a.msg", compound_file(tree)) == [
-        ("under “Café rota”", "Café rota\n\nFrom: <zoe@example.org>\nTo: Al\n\nAl opens."),
+        ("under “Café rota”", "Café rota\n\nFrom: Zoë <zoe@example.org>\nTo: Al\n\nAl opens."),
         ("keys.txt, line 1", "Ask Bo."),
     ]
     assert reading("a.msg").warning.startswith("Earlier.msg was not read: it is a link or an embedded Outlook item")

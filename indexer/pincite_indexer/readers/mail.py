@@ -18,7 +18,7 @@ from pincite_indexer.types import File, Part, Unreadable
 SUBJECT_LEVEL = -1  # The subject stands above every heading of an HTML body, even its title.
 _HEADERS = ("From", "To", "Cc", "Date")
 # Each header is read as plain text, because the parsers of addresses and dates raise errors on malformed ones.
-_POLICY = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False), refold_source="none")
+POLICY = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False), refold_source="none")
 _SEPARATOR = re.compile(rb"From (?:-?\s*$|\S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*\d:\d\d)")
 _ESCAPED_FROM = re.compile(rb">+From ")
 # Mail programs often name a character set and then use a superset of it.
@@ -69,7 +69,7 @@ def _messages(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _read(file: File, content: bytes) -> Iterator[Part]:
-    message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=_POLICY)
+    message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=POLICY)
     if not message.keys():
         raise Unreadable("it has no mail headers, so it is not an email message")
     leaves = list(_leaves(message))

@@ -9,7 +9,7 @@ from oxmsg import Message
 from oxmsg.attachment import Attachment
 from oxmsg.domain import constants
 
-from pincite_indexer.readers.mail import body_part, message_part
+from pincite_indexer.readers.mail import POLICY, body_part, message_part
 from pincite_indexer.readers.members import Member, read_members
 from pincite_indexer.types import File, Part, Unreadable
 
@@ -23,7 +23,7 @@ def read(file: File) -> Iterator[Part]:
         raise Unreadable("it is not an Outlook message, whatever its name says") from None
     text_of = message.properties.str_prop_value
     headers = {
-        "From": message.sender,
+        "From": POLICY.header_fetch_parse("From", message.sender or ""),  # It may be a MIME header, still encoded.
         "To": text_of(constants.PID_DISPLAY_TO),
         "Cc": text_of(constants.PID_DISPLAY_CC),
         "Date": message.sent_date and format_datetime(message.sent_date),
@@ -42,8 +42,10 @@ def _members(message: Message) -> Iterator[Member]:
         properties = attachment.properties
         if not (properties.int_prop_value(constants.PID_ATTACH_FLAGS) or 0) & _SHOWN_IN_BODY:
             name = attachment.file_name or properties.str_prop_value(constants.PID_ATTACH_FILENAME)
-            title = properties.str_prop_value(constants.PID_DISPLAY_NAME) or "attachment"
-            yield Member((name or f"{title}.msg").replace("\0", ""), partial(_open, attachment))
+            name = (name or properties.str_prop_value(constants.PID_DISPLAY_NAME) or "attachment").replace("\0", "")
+            if attachment.file_bytes is None:  # An embedded item is named by its subject, with no extension.
+                name = f"{name.removesuffix('.msg')}.msg"
+            yield Member(name, partial(_open, attachment))
 
 
 def _open(attachment: Attachment) -> BytesIO:
