@@ -52,8 +52,8 @@ def read_page(reader: IndexReader, document: Document, page: int) -> DocumentPag
         raise InvalidRequest(f"{document.path} has no page {page}. It has {pages}.", param="page")
 
     def page_of(chunk_id: int) -> int:
-        if numbered:
-            return next((passage.page or 0 for passage in reader.passages([chunk_id])), 0)
+        if numbered:  # The passages of a PDF's attachments have no page, and are listed with the last one.
+            return next((passage.page or numbered for passage in reader.passages([chunk_id])), 0)
         return (chunk_id - chunk_ids.start) // CHUNKS_AT_ONCE + 1
 
     # The chunks are in the order of their pages, so a binary search finds where this page starts and ends.

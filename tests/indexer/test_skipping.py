@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,17 @@ def test_text_with_no_extension_is_read_and_keys_stay_out(store):
     store.index("docs")
     assert "passwords.txt" in names(store.search("padlock"))
     assert [Path(path).name for path in store.status().skipped_files] == ["deploy", "program"]
+
+
+def test_an_archive_keeps_the_same_files_out(store):
+    with zipfile.ZipFile("all.zip", "w") as archive:
+        archive.writestr("README", "Anyone may borrow the ladder.")
+        archive.writestr("project-4f2a.json", f'{{"private_key": "{KEY}", "id": "ladder"}}')
+        for number in range(14):
+            archive.writestr(f"{number}/credentials.json", '{"id": "ladder"}')
+    [warning] = store.index("all.zip").warnings.values()
+    assert [hit.place for hit in store.search("ladder").hits] == ["README, line 1"]
+    assert "project-4f2a.json" in warning and warning.endswith("and 5 more, which `pincite parse` lists")
 
 
 def test_every_skipped_file_is_listed_with_its_cause_and_the_remedy():

@@ -51,7 +51,8 @@ def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[f
 
 def page_url(hit: Passage, *, small: bool = False) -> str | None:
     """The URL of a passage's page image. It holds the chunk's ID, which changes with the file, so it can be cached."""
-    if not readers.can_render(hit.path):
+    is_attached = not (hit.page or hit.boxes or hit.kind == "picture")  # A PDF's attachment is on none of its pages.
+    if is_attached or not readers.can_render(hit.path):
         return None
     return url(f"/documents/{hit.document_id}/pages/{hit.page or 0}.jpg", small=int(small), chunk=hit.chunk_id)
 

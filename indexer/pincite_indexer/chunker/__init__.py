@@ -91,7 +91,7 @@ def _place(part: Part, lines: range | None, titles: tuple[str, ...]) -> str:
     if lines:
         within = f"{part.line_name}s {lines[0]}-{lines[-1]}" if len(lines) > 1 else f"{part.line_name} {lines[0]}"
     elif part.page is None:
-        within = f"under “{titles[-1]}”" if titles else "before the first heading"
+        within = f"under “{titles[-1]}”" if titles else "before the first heading" * (not part.place)
     else:
         within = ""
     return ", ".join(filter(None, [part.place, within]))

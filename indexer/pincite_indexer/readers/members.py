@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from pincite_indexer import readers
 from pincite_indexer.readers.failures import reason_for
-from pincite_indexer.sources.skipping import why_skipped
+from pincite_indexer.sources.skipping import why_content_skipped, why_skipped
 from pincite_indexer.types import File, PageStatus, Part, Unreadable, digest_of
 
 MAX_DEPTH = 5
@@ -103,7 +103,8 @@ def _first_skipped(steps: list[str]) -> tuple[str, str | None]:
 
 def _read(outer: _Nested, member: Member, suffix: str) -> Iterator[Part]:
     # The copy's name is ours. It takes only the member's extension, and only if that is one of `READERS`.
-    if not readers.can_read(copy := f"member{suffix}"):
+    copy = f"member{suffix}"
+    if suffix and not readers.can_read(copy):
         raise Unreadable("its type is not supported")
     if outer.depth >= MAX_DEPTH:
         raise Unreadable(f"it lies more than {MAX_DEPTH} files deep; {_REMEDY}")
@@ -111,6 +112,8 @@ def _read(outer: _Nested, member: Member, suffix: str) -> Iterator[Part]:
         path = Path(folder, copy)
         _unpack(member, path, outer.budget)
         if path.stat().st_size:
+            if cause := why_content_skipped(suffix, path):
+                raise Unreadable(f"it is left out ({cause})")
             file = _Nested(path, outer.passwords, {}, digest_of(path), outer.depth + 1, outer.budget)
             yield from map(_text_only, readers.read(file))
 

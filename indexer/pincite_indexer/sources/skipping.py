@@ -2,8 +2,11 @@
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from os import PathLike
+from pathlib import Path
 
 SECRETS = "may hold secrets"
+NO_EXTENSION = "unsupported type (no extension)"
 SAMPLE_BYTES = 4096  # A file's kind is judged by this much of its start.
 
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}
@@ -17,6 +20,7 @@ _SECRET_NAME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_MAY_HOLD_A_KEY = {"", ".json", ".yaml", ".yml", ".toml", ".xml"}  # A cloud provider names its key files at random.
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
 _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1a]|\A%PDF")
 _REMEDIES = {
@@ -44,8 +48,15 @@ def why_skipped(name: str) -> str | None:
     return SECRETS if _SECRET_NAME.fullmatch(name) else None
 
 
-def has_private_key(sample: bytes) -> bool:
-    return bool(_PRIVATE_KEY.search(sample))
+def why_content_skipped(suffix: str, file: PathLike[str]) -> str | None:
+    """The cause for which a file is left out whatever its name, judged by how it starts."""
+    if suffix not in _MAY_HOLD_A_KEY:
+        return None
+    with Path(file).open("rb") as stream:
+        start = stream.read(SAMPLE_BYTES)
+    if _PRIVATE_KEY.search(start):
+        return SECRETS
+    return None if suffix or looks_like_text(start) else NO_EXTENSION
 
 
 def looks_like_text(sample: bytes) -> bool:

@@ -12,7 +12,6 @@ from pincite_indexer.sources.paths import is_text, printable
 from pincite_indexer.types import Source, Unreadable
 
 Entry = os.DirEntry[str] | Path  # A DirEntry knows whether it is a folder without asking the disk again.
-_MAY_HOLD_A_KEY = {"", ".json", ".yaml", ".yml", ".toml", ".xml"}  # A cloud provider names its key files at random.
 
 
 @dataclass
@@ -49,7 +48,7 @@ class Walker:
                     rules, ignored_by = self.above.of(root) if use_ignore_files else (rules, None)
                     if root.is_dir() and not is_uploads:
                         rules = rules.with_settings(root, self.above.patterns)
-                    if cause := _unsupported(root, self.can_read):
+                    if cause := _unsupported(root, self.can_read, is_asked_for=True):
                         found.refusal = f"Pincite skips it: {skipping.with_remedy(cause)}"
                         continue
                 # Only what lies below the root can be clutter. The user may name a hidden folder or a link.
@@ -58,7 +57,7 @@ class Walker:
                     continue
                 else:
                     ignored_by = rules.ignoring(path, entry.is_dir())
-                    if not ignored_by and (cause := _unsupported(entry, self.can_read) or _key(entry, is_uploads)):
+                    if not ignored_by and (cause := _unsupported(entry, self.can_read, is_asked_for=is_uploads)):
                         found.skipped[printable(path)] = cause
                         continue
                 if ignored_by:
@@ -101,25 +100,13 @@ def _clutter(entry: Entry, is_upload: bool) -> str | None:
     return "link" if entry.is_symlink() else None
 
 
-def _key(entry: Entry, is_upload: bool) -> str | None:
-    is_suspect = not is_upload and _suffix(entry) in _MAY_HOLD_A_KEY and entry.is_file()
-    return skipping.SECRETS if is_suspect and skipping.has_private_key(_sample(entry)) else None
-
-
-def _unsupported(entry: Entry, can_read: Callable[[str], bool]) -> str | None:
+def _unsupported(entry: Entry, can_read: Callable[[str], bool], *, is_asked_for: bool) -> str | None:
     if entry.is_dir():
         return None
     if not entry.is_file():
         return "not a regular file"
-    if can_read(entry.name) or (not _suffix(entry) and skipping.looks_like_text(_sample(entry))):
-        return None
-    return f"unsupported type ({printable(_suffix(entry)) or 'no extension'})"
-
-
-def _suffix(entry: Entry) -> str:
-    return os.path.splitext(entry.name)[1].lower()  # noqa: PTH122 - This is many times as fast as Path.
-
-
-def _sample(entry: Entry) -> bytes:
-    with Path(entry).open("rb") as file:
-        return file.read(skipping.SAMPLE_BYTES)
+    suffix = os.path.splitext(entry.name)[1].lower()  # noqa: PTH122 - This is many times as fast as Path.
+    if suffix and not can_read(entry.name):
+        return f"unsupported type ({printable(suffix)})"
+    cause = skipping.why_content_skipped(suffix, entry)
+    return None if is_asked_for and cause == skipping.SECRETS else cause

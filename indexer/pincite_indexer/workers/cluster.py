@@ -23,10 +23,11 @@ from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import DocumentVectors, Modality, Probes, modality_of
+from pincite_indexer.readers.failures import reason_for
 from pincite_indexer.types import Source
 from pincite_indexer.workers import Job, Result, tasks
 from pincite_indexer.workers.concurrency import in_threads
-from pincite_indexer.workers.jobs import MAX_FILE_BYTES, reason_for
+from pincite_indexer.workers.jobs import MAX_FILE_BYTES
 
 MAX_CORES = 256  # Each remote core takes two threads on this machine, so their number is capped.
 BYTES_PER_JOB = 8 * 2**20  # Each task copies its whole file, so a big file's pages share tasks.

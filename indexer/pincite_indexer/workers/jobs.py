@@ -7,6 +7,7 @@ from pathlib import Path
 from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
+from pincite_indexer.readers.failures import reason_for
 from pincite_indexer.terms import language_of
 from pincite_indexer.types import (
     WHOLE_PICTURE,
@@ -25,6 +26,7 @@ from pincite_indexer.workers.watchdog import heartbeat
 MAX_FILE_BYTES = 2 * 2**30
 OCR_SIDE = 2000  # A page's longer side gets this many pixels, which is about 180 dpi on letter paper.
 LABEL_WORDS = 20
+MAX_WARNINGS = 10  # An archive has a warning for each member that was not read.
 LONGEST_SIDE = 16_000
 PICTURE_SIDE = 1000
 MIN_OCR_LETTERS = 4  # Less text than this is only a page number, or noise.
@@ -73,8 +75,10 @@ def read_file(job: ReadJob) -> Reading:
         headers = [word for word in margins if not (word.isdecimal() and int(word[:9]) <= len(pages))][:LABEL_WORDS]
         titles = [each.headings[0] for each in chunks if each.headings]
         label = " ".join(titles[: len(set(titles)) > 1] + headers)
-        warning = "; ".join(filter(None, warnings)) or None
-        return Reading(source, digest, chunks, pages, language_of(texts), label, warning=warning)
+        clauses = list(filter(None, warnings))
+        if len(clauses) > MAX_WARNINGS:
+            clauses[MAX_WARNINGS:] = [f"and {len(clauses) - MAX_WARNINGS:,} more, which `pincite parse` lists"]
+        return Reading(source, digest, chunks, pages, language_of(texts), label, warning="; ".join(clauses) or None)
     except Exception as error:
         return Reading(source, error=reason_for(error))
 
@@ -106,12 +110,3 @@ def scan_page(job: ScanJob) -> Scan | str:
         return Scan(frame, [], None if job.page == WHOLE_PICTURE else thumbnail(image))
     except Exception as error:
         return reason_for(error)
-
-
-def reason_for(error: Exception) -> str:
-    """Says why a file failed. A parser can raise any kind of error on a file that it did not expect."""
-    if isinstance(error, Unreadable):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"it cannot be opened: {error.strerror}"
-    return f"it is damaged, or its reader failed ({type(error).__name__}: {str(error)[:200]})"
