@@ -42,7 +42,7 @@ def test_word():
     document.save("a.docx")
     assert found("a.docx") == [
         ("under “Loans”", "Loans\n\nA loan lasts a week."),
-        ("under “Prices”", "Prices\n\n" + TABLE.replace("\n", "\n\n")),
+        ("under “Prices”", "Prices\n" + TABLE),
         ("under “Comments”", "Comments\n\nIs that enough?"),
     ]
 
@@ -55,7 +55,7 @@ def test_slides():
     slide.shapes.add_group_shape().shapes.add_textbox(0, 5_000_000, 9, 9).text = "In a group."
     slide.notes_slide.notes_text_frame.text = "Mention Halley."
     deck.save("a.pptx")
-    assert found("a.pptx") == [("slide 2", "Comets\n\nThey have tails.\n\nIn a group.\n\nMention Halley.")]
+    assert found("a.pptx") == [("slide 2", "Comets\n\n- They have tails.\n\nIn a group.\n\nMention Halley.")]
     assert [page.state for page in reading("a.pptx").pages.values()] == ["blank", "text"]
 
 
@@ -102,7 +102,8 @@ def test_html_loses_its_navigation_and_keeps_its_structure(encoding):
         très bon.<br>Open daily.<h2>Prices</h2><table><tr><td>Tea<td>2</table><pre>a\n  b</pre><footer>Legal</footer>"""
     assert found("a.html", page.encode(encoding)) == [
         ("under “Café”", "Café\n\nCrème brûlée, très bon.\nOpen daily."),
-        ("under “Prices”", "Prices\n\nTea | 2\n\na\n  b"),
+        ("under “Prices”", "Prices\nTea | 2"),
+        ("under “Prices”", "a\n  b"),
     ]
 
 

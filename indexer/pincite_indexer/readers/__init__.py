@@ -21,8 +21,8 @@ MAX_PAGES = 20_000
 READERS = {
     "pdf:read": ".pdf",
     "picture:read": ".jpg .jpeg .png .webp .tif .tiff .gif .bmp .heic .heif",
-    "word:read": ".docx",
-    "slides:read": ".pptx .pptm",
+    "word:read": ".docx .docm .doc .odt .rtf",
+    "slides:read": ".pptx .pptm .ppt .odp",
     "tables:read_workbook": ".xlsx .xlsm .xls .ods",
     "tables:read_csv": ".csv .tsv",
     "records:read": ".jsonl .ndjson",

@@ -89,7 +89,7 @@ def _cells(part: Part, table: Table) -> Iterator[TableCell]:
 def _markdown(block: Block) -> str:
     if block.kind == "heading":
         return f"{'#' * min(block.level or 1, 6)} {block.text}"
-    if block.kind == "code":
+    if block.kind == "code" and not block.text.lstrip().startswith(("```", "~~~")):  # Markdown's code has its fence.
         fence = "`" * max([2, *map(len, re.findall("`+", block.text))]) + "`"
         return f"{fence}\n{block.text}\n{fence}"
     if block.kind == "list_item" and not re.match(r"\s*(?:[-*+]|\(?\w{1,4}[.)]|[\d.]+)\s", block.text):

@@ -1,8 +1,10 @@
 """Gives each table the words that it needs to be understood alone: its caption, and its header from the page before."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 from pincite_indexer.sentences import sentences
 from pincite_indexer.tables import Table
@@ -20,7 +22,7 @@ def with_captions(parts: Iterable[Part]) -> Iterator[Part]:
             if table := span.table:
                 if open_table and not (start or part.fresh) and _goes_on(part, span, table, open_table):
                     table = replace(table, caption=open_table.caption, carried_header=open_table.column_names())
-                elif not table.caption and (caption := _caption(part, start, span)):
+                elif not table.caption and (caption := _caption(part, start, index)):
                     table = replace(table, caption=caption)
                 spans[index], start, last = span._replace(table=table), span.end, table
         open_table = last if len(part.text) - start < MAX_CAPTION_CHARACTERS else None
@@ -29,15 +31,16 @@ def with_captions(parts: Iterable[Part]) -> Iterator[Part]:
 
 def _goes_on(part: Part, span: Span, table: Table, before: Table) -> bool:
     """Whether a page's first table is the rest of the one before: it has as many columns, and no header of its own."""
-    is_at_top = span.start < MAX_CAPTION_CHARACTERS and not any(each.start < span.start for each in part.headings)
+    is_at_top = span.start < MAX_CAPTION_CHARACTERS and not any(each.start < span.start for each in part.headings[:1])
     has_other_header = table.header_rows and table.column_names() != before.column_names()
     return is_at_top and table.width == before.width and not has_other_header
 
 
-def _caption(part: Part, start: int, span: Span) -> str:
+def _caption(part: Part, start: int, index: int) -> str:
     """The last sentences before the table, back to its number or its heading, or else a numbered caption below it."""
-    start = max([start, *(heading.end for heading in part.headings if heading.end <= span.start)])
-    start = max(start, span.start - 4 * MAX_CAPTION_CHARACTERS)
+    span = part.spans[index]
+    headings = bisect_right(part.headings, span.start, key=attrgetter("end"))
+    start = max(start, part.headings[headings - 1].end if headings else 0, span.start - 4 * MAX_CAPTION_CHARACTERS)
     first = span.start
     for begins, _ in reversed(list(sentences(part.text, start, span.start))):
         if span.start - begins > MAX_CAPTION_CHARACTERS:
@@ -49,5 +52,6 @@ def _caption(part: Part, start: int, span: Span) -> str:
     if not above.strip():  # The sentence before is too long, and its end is the likeliest to give the units.
         above = part.text[max(start, span.start - MAX_CAPTION_CHARACTERS // 2) : span.start].partition(" ")[2]
     below = part.text[span.end : span.end + MAX_CAPTION_CHARACTERS].lstrip().partition("\n\n")[0]
-    is_next_tables = any(other.table and 0 < other.start - span.end < MAX_CAPTION_CHARACTERS for other in part.spans)
-    return " ".join((below if _NUMBERED.match(below) and not is_next_tables else above).split())
+    following = part.spans[index + 1 : index + 2]
+    leads_another = any(other.table and other.start - span.end < MAX_CAPTION_CHARACTERS for other in following)
+    return " ".join((below if _NUMBERED.match(below) and not leads_another else above).split())

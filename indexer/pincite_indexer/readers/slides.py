@@ -1,43 +1,82 @@
-"""Reads a PowerPoint deck into a part for each slide, with its tables, charts and speaker's notes."""
+"""Reads a deck into a part for each slide, with its tables, charts, diagrams and speaker's notes."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-import pptx
+import anydoc
+from lxml import etree
 
-from pincite_indexer.readers.archives import check_archive
-from pincite_indexer.readers.draft import Draft
-from pincite_indexer.tables import line_of
+from pincite_indexer.readers import office, office_xml
 from pincite_indexer.types import File, PageStatus, Part
+
+# anydoc runs the slides together, so each is given a last text box that holds this mark and the slide's number.
+_END_OF_SLIDE = "\ufdd4"
+_SHAPES = ("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}pic", "{*}AlternateContent")
 
 
 def read(file: File) -> Iterator[Part]:
-    check_archive(file.path)
-    for number, slide in enumerate(pptx.Presentation(str(file.path)).slides, 1):
-        draft, title = Draft(), slide.shapes.title
-        if title is not None and title.has_text_frame:
-            draft.add(title.text.replace("\v", " "), 1)
-        for text in _texts(shape for shape in slide.shapes if shape != title):
-            draft.add(text.replace("\v", "\n"))
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
-            draft.add(notes.text)
-        yield draft.part(
-            page=number, place=f"slide {number}", status=PageStatus("text" if draft else "blank"), fresh=True
-        )
+    data, format = office.load(file.path, ("pptx", "odp", "ppt"))
+    if format == "ppt":  # The old binary format cannot be marked, so its passages are cited by their slide's title.
+        yield _writer(office.parse(data, format).blocks).draft.part()
+        return
+    package = office_xml.Package(data)
+    (_prepare_pptx if format == "pptx" else _prepare_odp)(package)
+    for number, blocks in _slides(office.parse(package.to_bytes(), format).blocks).items():
+        draft = _writer(sorted(blocks, key=lambda block: block.kind != "heading")).draft
+        status = PageStatus("text" if draft else "blank")
+        yield draft.part(page=number, place=f"slide {number}", status=status, fresh=True)
 
 
-def _texts(shapes: Any) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
-        if hasattr(shape, "shapes"):  # This shape is a group of shapes.
-            yield from _texts(shape.shapes)
-        elif shape.has_text_frame:
-            yield shape.text
-        elif getattr(shape, "has_table", False):
-            yield from (line_of(cell.text for cell in cells.cells) for cells in shape.table.rows)
-        elif getattr(shape, "has_chart", False):  # A chart is indexed by its title, labels and numbers.
-            yield line_of(shape.chart.part._element.xpath(".//a:t/text() | .//c:v/text()"))
+def _writer(blocks: list[anydoc.Block]) -> office.Writer:
+    writer = office.Writer()
+    for block in blocks:
+        writer.add([block], "note" if block.kind == "block_quote" else "paragraph")
+    return writer
+
+
+def _slides(blocks: list[anydoc.Block]) -> dict[int, list[anydoc.Block]]:
+    slides: dict[int, list[anydoc.Block]] = {}
+    pending: list[anydoc.Block] = []
+    for block in blocks:
+        text = "".join(inline.text or "" for inline in block.content or [])
+        if text.startswith(_END_OF_SLIDE):
+            slides[int(text[1:])], pending = pending, []
+        elif block.kind == "block_quote" and slides and not pending:  # The speaker's notes follow the last shape.
+            slides[next(reversed(slides))].append(block)
         else:
-            # A picture is indexed by its alternative text, unless that is only a file name.
-            described = shape.element.xpath(".//p:cNvPr/@descr")
-            yield from (text for text in described if not re.fullmatch(r".*\.\w{3,4}", text))
+            pending.append(block)
+    return slides
+
+
+def _prepare_pptx(package: office_xml.Package) -> None:
+    office_xml.mark_slide_scripts(package)
+    links = package.links("ppt/presentation.xml")
+    for number, entry in enumerate(package.tree("ppt/presentation.xml").iterfind("{*}sldIdLst/{*}sldId"), 1):
+        shapes = package.tree(links[office_xml.attribute(entry, "id")]).find("{*}cSld/{*}spTree")
+        for group in list(shapes.iter("{*}spTree", "{*}grpSp")):  # Shapes are stored in the order they were drawn.
+            group.extend(sorted(group.iterchildren(*_SHAPES), key=_top_and_left))
+        slide = etree.QName(shapes).namespace
+        drawing = slide.replace("presentationml", "drawingml")
+        tags = [(slide, "sp"), (slide, "txBody"), (drawing, "p"), (drawing, "r"), (drawing, "t")]
+        _end_slide(shapes, tags, number)
+
+
+def _top_and_left(shape: Any) -> tuple[int, int]:
+    """A placeholder that takes its position from the slide's layout has none of its own, and is read first."""
+    corner = shape.find(".//{*}xfrm/{*}off")
+    return (0, 0) if corner is None else (int(corner.get("y", 0)), int(corner.get("x", 0)))
+
+
+def _prepare_odp(package: office_xml.Package) -> None:
+    etree.strip_elements(package.tree("content.xml"), "{*}page-number", with_tail=False)
+    office_xml.mark_open_scripts(package)
+    office_xml.inline_open_charts(package)
+    for number, page in enumerate(package.tree("content.xml").iterfind("{*}body/{*}presentation/{*}page"), 1):
+        drawing = etree.QName(page).namespace
+        _end_slide(page, [(drawing, "frame"), (drawing, "text-box"), (drawing.replace("drawing", "text"), "p")], number)
+
+
+def _end_slide(parent: Any, tags: list[tuple[str, str]], number: int) -> None:
+    for namespace, name in tags:
+        parent = etree.SubElement(parent, etree.QName(namespace, name))
+    parent.text = f"{_END_OF_SLIDE}{number}"

@@ -1,12 +1,19 @@
 """Reads plain text, source code and Markdown, whose passages are cited by line number."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pincite_indexer.sources.encoding import decode
-from pincite_indexer.types import File, Heading, Part
+from pincite_indexer.tables import Table, section_rows_of
+from pincite_indexer.types import File, Heading, Part, Span
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
 
 _TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+\n)?[ \t]*\n\s*\S")  # A first line that stands alone is the title.
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
@@ -34,18 +41,38 @@ def read_markdown(file: File) -> Iterator[Part]:
 
 
 def markdown_part(text: str, warning: str = "") -> Part:
-    return Part(text, headings=list(_headings(text)), first_line=1, warning=warning)
-
-
-def _headings(text: str) -> Iterator[Heading]:
-    from markdown_it import MarkdownIt
-
+    """The part's text is the file's own, so that its lines keep their numbers. Its blocks are spans of whole lines."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    headings, spans = [], []
+    for node in _blocks(text).walk():
+        if node.is_root or not node.map:
+            continue
+        first, after = node.map
+        start, end = starts[first], starts[after] - 1
+        if node.type == "heading" and (title := node.children[0].content):
+            headings.append(Heading(start, end, int(node.tag[1]), title))
+        elif node.type == "table":
+            spans.append(Span(start, end, "table", _table(node, first)))
+        elif node.type in ("fence", "code_block"):
+            spans.append(Span(start, end, "code"))
+        elif node.type == "paragraph" and node.parent and node.parent.type == "list_item":
+            spans.append(Span(start, end, "list_item"))
+    return Part(text, headings=headings, spans=spans, first_line=1, warning=warning)
+
+
+def _blocks(text: str) -> SyntaxTreeNode:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
     # Front matter is blanked out, because Markdown would read its closing "---" as a heading's underline.
     front = _FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
-    tokens = MarkdownIt().disable("inline").parse(body.replace("\xa0", " "))
-    for opening, title in pairwise(tokens):
-        if opening.type == "heading_open" and opening.map and title.content:
-            first, after = opening.map
-            yield Heading(starts[first], starts[after] - 1, int(opening.tag[1]), title.content)
+    # Markdown ends a line at a lone carriage return too, but the file's lines are counted by their line feeds.
+    body = body.replace("\xa0", " ").replace("\r", " ")
+    return SyntaxTreeNode(MarkdownIt().enable("table").disable("inline").parse(body))
+
+
+def _table(node: SyntaxTreeNode, lines_above: int) -> Table:
+    grid = [[cell.children[0].content for cell in row.children] for group in node.children for row in group.children]
+    # The rule under the header is no row, so the header takes the rule's number, and each body row has its own.
+    return Table(grid, section_rows=section_rows_of(grid, 1), first_line=lines_above + 2)

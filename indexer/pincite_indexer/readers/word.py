@@ -1,63 +1,73 @@
-"""Reads a Word document's body, then its footnotes, endnotes and comments. Passages are cited by heading."""
+"""Reads a word processor's document: its body, then its footnotes, endnotes and comments. It is cited by heading."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-import docx
-from docx.oxml.ns import qn
-from docx.oxml.parser import parse_xml
+from lxml import etree
 
-from pincite_indexer.readers.archives import check_archive
-from pincite_indexer.readers.draft import Draft
-from pincite_indexer.tables import line_of
+from pincite_indexer.readers import office, office_xml, old_word
+from pincite_indexer.readers.office_xml import attribute
 from pincite_indexer.types import File, Part
-
-_PARAGRAPH, _TABLE = qn("w:p"), qn("w:tbl")
-_WRITTEN = {qn("w:t"), qn("m:t")}  # Deleted text and field codes have other tags, and so are left out.
-_SIGNS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:noBreakHyphen"): "-", _PARAGRAPH: "\n"}
-_LEFT_OUT = {"{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", qn("w:moveFrom"), qn("w:pPr")}
 
 
 def read(file: File) -> Iterator[Part]:
-    check_archive(file.path)
-    document = docx.Document(str(file.path))
-    levels = {style.style_id: _level(style) for style in document.styles}
-    draft = Draft()
-    _add(document.element.body, draft, levels)
-    for link in document.part.rels.values():
-        if (kind := link.reltype.rpartition("/")[2]) in ("footnotes", "endnotes", "comments"):
-            notes = parse_xml(link.target_part.blob)
-            if _text(notes).strip():
-                draft.add(kind.capitalize(), 0)
-                _add(notes, draft, {})
-    margins = (
-        link.target_part.element
-        for link in document.part.rels.values()
-        if link.reltype.endswith(("/header", "/footer"))
-    )
-    yield draft.part(margins=" ".join(map(_text, margins)))
+    data, format = office.load(file.path, ("docx", "odt", "doc", "rtf"))
+    comments, margins, warning = list[str](), list[str](), ""
+    if format == "rtf":
+        data = old_word.prepared_rtf(data)
+    elif format == "doc":
+        data, warning = old_word.raised_as_struck(data), old_word.warning_for_doc(data)
+    else:
+        package = office_xml.Package(data)
+        comments, margins = _prepare_docx(package) if format == "docx" else _prepare_odt(package)
+        data = package.to_bytes()
+    document = office.parse(data, format)
+    writer = office.Writer(document.notes, bold_headings=True, struck_is_raised=format == "doc")
+    writer.add(document.blocks)
+    for kind in ("footnote", "endnote"):
+        if notes := [note for note in document.notes if note.kind == kind]:
+            writer.draft.add(f"{kind.capitalize()}s", 0)
+        for note in notes:
+            writer.add_note(note)
+    if comments:
+        writer.draft.add("Comments", 0)
+    for comment in comments:
+        writer.draft.add(comment, kind="note")
+    yield writer.draft.part(margins=" ".join(margins), warning=warning)
 
 
-def _level(style: Any) -> int | None:
-    found = re.fullmatch(r"Title|Heading (\d)", style.name or "", re.IGNORECASE)
-    return int(found[1] or 0) if found else None
+def _prepare_docx(package: office_xml.Package) -> tuple[list[str], list[str]]:
+    """Marks the title, the powers and the indices, and returns the comments and the running headers."""
+    styles = [style for tree in package.trees(r"word/styles\d*\.xml") for style in tree.iter("{*}style")]
+    titles = {attribute(style, "styleId") for style in styles if attribute(style.find("{*}name"), "val") == "Title"}
+    for tree in package.trees(r"word/(document\d*|footnotes|endnotes)\.xml"):
+        _spell_out(tree)
+        office_xml.mark_word_scripts(tree, styles)
+        for style in tree.iter("{*}pStyle"):
+            if attribute(style, "val") in titles and (text := style.find("../..//{*}t")) is not None:
+                text.text = office.TITLE + (text.text or "")
+    comments, margins = package.trees(r"word/comments\.xml"), package.trees(r"word/(header|footer)\d*\.xml")
+    return office_xml.paragraphs(comments), office_xml.paragraphs(margins)
 
 
-def _add(parent: Any, draft: Draft, levels: dict[str, int | None]) -> None:
-    for element in parent:
-        if element.tag == _PARAGRAPH:
-            draft.add(_text(element), levels.get(element.style))
-        elif element.tag == _TABLE:
-            for cells in element.iter(qn("w:tr")):
-                if next(cells.iterancestors(_TABLE)) is element:  # A nested table is read as its cell's text.
-                    draft.add(line_of(_text(cell) for cell in cells if cell.tag != qn("w:trPr")))
-        else:
-            _add(element, draft, levels)
+def _spell_out(tree: Any) -> None:
+    """Turns into text two things that anydoc drops: a hyphen that never breaks, and a word with a phonetic guide."""
+    for element in list(tree.iter("{*}noBreakHyphen", "{*}ruby")):
+        name = etree.QName(element)
+        pieces = [text.text or "" for text in element.iterfind("{*}rubyBase//{*}t")]
+        element.clear()
+        element.tag, element.text = f"{{{name.namespace}}}t", "".join(pieces) if name.localname == "ruby" else "-"
 
 
-def _text(element: Any) -> str:
-    """Returns all the text under an element, including links, insertions, equations and text boxes."""
-    if element.tag in _WRITTEN:
-        return element.text or ""
-    return _SIGNS.get(element.tag, "") + "".join(_text(child) for child in element if child.tag not in _LEFT_OUT)
+def _prepare_odt(package: office_xml.Package) -> tuple[list[str], list[str]]:
+    content = package.tree("content.xml")
+    comments = office_xml.paragraphs(content.iter("{*}annotation"))
+    etree.strip_elements(content, "{*}annotation", "{*}ruby-text", with_tail=False)
+    parents = {attribute(style, "name"): attribute(style, "parent-style-name") for style in content.iter("{*}style")}
+    for paragraph in content.iterfind("{*}body/{*}text/{*}p"):
+        if "Title" in (name := attribute(paragraph, "style-name"), parents.get(name)):
+            paragraph.text = office.TITLE + (paragraph.text or "")
+    office_xml.mark_open_scripts(package)
+    office_xml.inline_open_charts(package)
+    pages = (page for tree in package.trees(r"styles\.xml") for page in tree.iter("{*}master-page"))
+    return comments, office_xml.paragraphs(pages)
