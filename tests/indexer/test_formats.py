@@ -71,10 +71,10 @@ def test_a_workbook_is_placed_by_sheet_and_row():
         sheet.append(cells)
     book.save("a.xlsx")
     chunks = reading("a.xlsx").chunks
-    assert len(chunks) > 2 and chunks[0].place.startswith("sheet Stock, rows 2-")
+    assert len(chunks) > 2 and chunks[0].place.startswith("sheet Stock, rows 5-")
     for chunk in chunks[1:]:
-        assert chunk.text.startswith(f"Tool {chunk.line} | 0.3 | 2020-01-02\n")
-        assert chunk.headings == ("Stock", "Tool | Price | Bought")
+        assert chunk.text.startswith(f"Our stock\nTool | Price | Bought\nTool {chunk.line} | 0.3 | 2020-01-02\n")
+        assert chunk.headings == ("Stock",)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -83,7 +83,7 @@ def test_a_csv_reads_the_same_however_it_was_saved(hint, delimiter, encoding):
     text = hint + "".join(
         delimiter.join(f'"{cell}"' if "," in cell else cell for cell in cells) + "\r\n" for cells in ROWS
     )
-    assert found("a.csv", text.encode(encoding)) == [("rows 1-3", TABLE)]
+    assert found("a.csv", text.encode(encoding)) == [("rows 2-3", TABLE)]
 
 
 def test_each_record_stands_alone():

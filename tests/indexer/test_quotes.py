@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pincite_indexer import readers
-from pincite_indexer.readers.draft import row
+from pincite_indexer.tables import line_of as row
 from pincite_indexer.types import File
 
 DELIMITERS = pytest.mark.parametrize("delimiter", ["\t", ",", ";", "|"])

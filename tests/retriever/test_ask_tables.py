@@ -1,11 +1,13 @@
 """Answers from spreadsheets."""
 
 import json
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pytest
 
+from pincite_retriever.answer.rows import best_row
 from tests.helpers import NOTES, cli, write
 
 HEADER = "Name | Department | Phone"
@@ -39,6 +41,22 @@ def test_the_answer_is_the_named_row_under_its_columns_and_never_a_look_alike(sh
 def test_a_row_far_from_the_top_answers_and_so_does_prose_beside_tables(sheets):
     assert sheets.ask("Where is the drill kept?").answer == f"{TOOLS[0]}\n{TOOLS[-1]}"
     assert sheets.ask("How long does a refund take?").answer == NOTES["refunds.txt"]
+
+
+def test_a_row_is_cited_by_its_number_under_a_title_a_section_and_a_blank_row(store):
+    rows = ["Our staff", "", HEADER, "Leeds:", *STAFF[:3], "", "York:", *STAFF[3:]]
+    store.index(write(Path("docs"), {"a.csv": "\n".join(rows).replace(" | ", ",")}))
+    for name, row in [*zip(PEOPLE[1:], STAFF, strict=True)][1::6]:
+        answer = store.ask(f"What is {name}'s phone number?")
+        assert (answer.answer, answer.citations[0].place) == (f"{HEADER}\n{row}", f"row {rows.index(row) + 1}")
+
+
+@pytest.mark.parametrize(("lines", "place"), [([HEADER, *STAFF[:5]], "rows 1-6"), (STAFF[2:5], "rows 4-6")])
+def test_rows_from_a_store_of_format_1_have_their_header_as_a_heading(sheets, lines, place):
+    hit = sheets.search("Ben Costa", k=1, rerank=True).hits[0]
+    old = replace(hit, kind="text", text="\n".join(lines), headings=[HEADER], place=place)
+    row = best_row("What is Ben Costa's phone number?", [old], sheets.asker._retriever.gateway)
+    assert (row.text, row.quote.hit.place) == (f"{HEADER}\n{STAFF[3]}", "row 5")
 
 
 def test_a_follow_up_may_name_another_row(sheets):
@@ -79,4 +97,4 @@ def test_rows_stay_apart_in_the_terminal_and_a_chat_model_is_given_their_columns
     assert f"   {TOOLS[-1]}" in cli("search", "drill").stdout.splitlines()
     asked = sheets.asker.prompt_for("Where?", sheets.search("drill", k=1).hits)[-1]["content"]
     passage = json.loads(asked.splitlines()[1])
-    assert TOOLS[0] in passage["under"] and passage["text"].splitlines()[-2:] == TOOLS[-2:]
+    assert TOOLS[0] == passage["text"].splitlines()[0] and passage["text"].splitlines()[-2:] == TOOLS[-2:]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from pincite_retriever.answer.look_alikes import names_in
 from pincite_retriever.answer.quoted import MAX_WORDS, Quote, length
 from pincite_retriever.types import Hit
 
-_ROWS = re.compile(r"\brows? [\d-]+$")  # This matches the end of a spreadsheet hit's `place`, such as "rows 2-9".
+_ROWS = re.compile(r"\brows? (?:(\d+)-)?(\d+)$")  # A spreadsheet hit's `place` ends like "rows 2-9".
 
 
 class Row(NamedTuple):
@@ -23,12 +24,22 @@ class Row(NamedTuple):
     logit: float
 
 
+class _Table(NamedTuple):
+    """The lines of a spreadsheet hit, by what they are."""
+
+    titles: list[str]  # These name the sheet, the table and the section.
+    header: str  # It is "" if the table has none.
+    rows: list[Quote]
+
+
 def is_table(hit: Hit) -> bool:
-    """Whether a hit is rows that are short enough to quote, have named columns, and were judged by the reranker."""
-    if not (_ROWS.search(hit.place) and hit.headings and hit.rerank_score is not None):
+    """Whether a hit is rows that are short enough to quote, have columns, and were judged by the reranker."""
+    if not (_ROWS.search(hit.place) and hit.rerank_score is not None):
         return False
-    width = len(cells(hit.headings[-1]))
-    return width > 1 and all(len(cells(row.text)) <= width and length(row.text, hit) <= MAX_WORDS for row in _rows(hit))
+    _, header, rows = _table(hit)
+    widths = [len(cells(row.text)) for row in rows]
+    width = len(cells(header)) if header else max(widths, default=0)
+    return width > 1 and max(widths, default=0) <= width and all(length(row.text, hit) <= MAX_WORDS for row in rows)
 
 
 def best_row(question: str, hits: list[Hit], gateway: Gateway) -> Row | None:
@@ -37,10 +48,11 @@ def best_row(question: str, hits: list[Hit], gateway: Gateway) -> Row | None:
         return None
     logits = gateway.rerank(question, list(map(_labelled, rows))).scores
     row, logit = max(zip(rows, logits, strict=True), key=itemgetter(1))
-    header, language = row.hit.headings[-1], row.hit.language
-    # In a file with no header, the first record stands where the header would, and must not be shown as one.
-    is_header = {*key_terms(question, language)} & {*terms(header, language)} or not re.search(r"\d", header)
-    return Row(_placed(row), f"{header}\n{row.text}" if is_header else row.text, logit)
+    header, language = _table(row.hit).header, row.hit.language
+    # In a store of format 1, a file with no header has its first record in the header's place.
+    is_asked = {*key_terms(question, language)} & {*terms(header, language)}
+    is_header = row.hit.kind == "table" or is_asked or not re.search(r"\d", header)
+    return Row(_placed(row), f"{header}\n{row.text}" if header and is_header else row.text, logit)
 
 
 def quotable(question: str, hits: list[Hit]) -> list[Hit]:
@@ -51,18 +63,33 @@ def quotable(question: str, hits: list[Hit]) -> list[Hit]:
 
 def _candidates(question: str, hits: list[Hit]) -> Iterator[list[Quote]]:
     """Yield each file's rows without the look-alikes. Skip a file that has a look-alike but not the name itself."""
-    files: dict[int, list[Quote]] = defaultdict(list)
+    files: dict[int, list[_Table]] = defaultdict(list)
     for hit in filter(is_table, hits):
-        files[hit.document_id] += _rows(hit)
-    for rows in files.values():
+        files[hit.document_id].append(_table(hit))
+    for tables in files.values():
+        rows = [row for table in tables for row in table.rows]
         texts = [row.text for row in rows]
-        names = names_in(question, texts, {heading for row in rows for heading in row.hit.headings})
+        names = names_in(question, texts, {line for table in tables for line in [*table.titles, table.header]})
         if all(any(map(name.is_in, texts)) or not any(map(name.is_missed_by, texts)) for name in names):
             yield [row for row in rows if not any(name.is_missed_by(row.text) for name in names)]
 
 
-def _rows(hit: Hit) -> list[Quote]:
-    return [Quote(hit, *line.span()) for line in re.finditer(".+", hit.text or "") if line[0] != hit.headings[-1]]
+def _table(hit: Hit) -> _Table:
+    """A table chunk ends with the rows that its place names. Above them, only the header has more than one cell."""
+    lines = [Quote(hit, *line.span()) for line in re.finditer("(?m)^.*$", hit.text or "")]
+    if hit.kind == "table":
+        count = len(_numbers(hit))
+        above, lines = [line.text for line in lines[:-count]], lines[-count:]
+        header = next((line for line in reversed(above) if len(cells(line)) > 1), "")
+        titles = [*hit.headings, *(line for line in above if line != header)]
+    else:  # A store of format 1 has the header as the innermost heading.
+        *titles, header = hit.headings or [""]
+    return _Table(titles, header, [line for line in lines if line.text not in ("", header)])
+
+
+def _numbers(hit: Hit) -> range:
+    [(first, last)] = _ROWS.findall(hit.place)
+    return range(int(first or last), int(last) + 1)
 
 
 def _singled_out(question: str, rows: list[Quote]) -> Quote | None:
@@ -71,17 +98,17 @@ def _singled_out(question: str, rows: list[Quote]) -> Quote | None:
     asked, by_count = {*key_terms(question, language)}, defaultdict(list)
     for row in rows:
         if shared := asked.intersection(terms(row.text, language)):
-            sheet = terms(" ".join(row.hit.headings[:-1]), language)
+            sheet = terms(" ".join(_table(row.hit).titles), language)
             by_count[len(shared | asked.intersection(sheet))].append(row)
     best = by_count[max(by_count, default=0)]
     return best[0] if len({row.text for row in best}) == 1 else None
 
 
 def _labelled(row: Quote) -> str:
-    pairs = zip(cells(row.hit.headings[-1].replace("_", " ")), cells(row.text), strict=False)
-    return ". ".join(f"{column}: {cell}" for column, cell in pairs if cell)
+    pairs = zip_longest(cells(_table(row.hit).header.replace("_", " ")), cells(row.text))
+    return ". ".join(f"{column}: {cell}" if column else cell for column, cell in pairs if cell)
 
 
 def _placed(row: Quote) -> Quote:
-    number = (row.hit.line or 1) + (row.hit.text or "").count("\n", 0, row.start)
+    number = _numbers(row.hit)[-1] - (row.hit.text or "").count("\n", row.start)
     return row._replace(hit=replace(row.hit, place=_ROWS.sub(f"row {number}", row.hit.place)))

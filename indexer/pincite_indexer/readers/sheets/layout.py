@@ -1,0 +1,191 @@
+"""Finds the tables on a sheet, each with its title, its header rows and its section rows."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from pincite_indexer.readers.captions import MAX_CAPTION_CHARACTERS
+from pincite_indexer.readers.sheets.headers import Votes, votes
+from pincite_indexer.readers.sheets.sheet import Row, Sheet
+from pincite_indexer.tables import Position, Table, section_rows_of
+
+SAMPLE_ROWS = 12  # A header is looked for in this many rows, and is judged against this many.
+MAX_HEADER_ROWS = 4
+MAX_BLANK_ROWS = 10  # A longer gap ends a grid, so that empty rows never fill the memory.
+
+
+@dataclass
+class _Region:
+    """The filled rows of one table, by their numbers."""
+
+    rows: list[int]
+    header_rows: int = 0
+    title: list[int] = field(default_factory=list)
+
+
+def tables_in(sheet: Sheet) -> Iterator[Table]:
+    layout = _Layout(sheet)
+    for region in layout.regions():
+        yield from layout.tables(region)
+
+
+def _runs(numbers: list[int], blank_rows: int) -> list[list[int]]:
+    """Splits row numbers wherever more than `blank_rows` are missing."""
+    cuts = [index + 1 for index, (a, b) in enumerate(pairwise(numbers)) if b - a > blank_rows + 1]
+    return [numbers[start:end] for start, end in pairwise([0, *cuts, len(numbers)]) if start < end]
+
+
+class _Layout:
+    def __init__(self, sheet: Sheet) -> None:
+        self._rows, self._numbers = sheet.rows, sorted(sheet.rows)
+        self._spans: dict[int, dict[int, tuple[int, int]]] = {}  # The merged cells are kept by row, then by column.
+        for (row, column), span in sheet.spans.items():
+            if column in sheet.rows.get(row, ()):
+                self._spans.setdefault(row, {})[column] = span
+
+    def regions(self) -> Iterator[_Region]:
+        """Blank rows also space out the rows of one table, so only a new header or new columns start another."""
+        region: _Region | None = None
+        loose: list[int] = []  # These rows are a title, a section's name or a remark. What follows them tells which.
+        for run in _runs(self._numbers, 0):
+            start = self._first_table_row(run)
+            loose, body = loose + run[:start], run[start:]
+            if not body:
+                continue
+            if region and not self._starts_table(region, loose, body):
+                region.rows += loose + body
+            else:
+                if region:
+                    yield region
+                title = self._title(loose, body[0])
+                yield from map(_Region, _runs(loose[: len(loose) - len(title)], MAX_BLANK_ROWS))
+                region = _Region(body, self._header_rows(body), title)
+            loose = []
+        if region:
+            yield region
+        for rows in _runs(loose, MAX_BLANK_ROWS):
+            yield _Region(rows, int(not region and self._votes(rows[0]).is_surely_header))
+
+    def tables(self, region: _Region) -> Iterator[Table]:
+        columns = sorted(set[int]().union(*map(self._rows.__getitem__, region.rows)))  # Empty columns are left out.
+        caption, header_rows = " ".join(map(self._words, region.title)), region.header_rows
+        names: tuple[str, ...] = ()
+        for numbers in _runs(region.rows, MAX_BLANK_ROWS):
+            top = numbers[0]
+            rows = (self._rows.get(number, {}) for number in range(top, numbers[-1] + 1))
+            grid = [[row.get(column, "") for column in columns] for row in rows]
+            spans = _implied_spans(grid[:header_rows]) if self._spans.keys().isdisjoint(numbers[:header_rows]) else {}
+            for number in self._spans.keys() & numbers:
+                for column, (height, width) in self._spans[number].items():
+                    left, right = bisect_left(columns, column), bisect_left(columns, column + width)
+                    spans[number - top, left] = min(height, numbers[-1] + 1 - number), right - left
+            table = Table(grid, header_rows, spans, caption=caption, carried_header=names, first_line=top + 1)
+            yield replace(table, section_rows=_section_rows(table))
+            names, header_rows = table.column_names(), 0
+
+    def _first_table_row(self, run: list[int]) -> int:
+        """Skips the rows above a table: those with one cell, and short ones such as "Account | 1234" over a header."""
+        start = next((index for index, number in enumerate(run) if len(self._rows[number]) > 1), len(run))
+        if start == len(run):
+            return start
+        widths = [len(self._rows[number]) for number in run[start : start + SAMPLE_ROWS]]
+        full = start + next(index for index, width in enumerate(widths) if width > max(widths) / 2)
+        if full > start and self._votes(run[full]).is_surely_header:
+            start = full
+        while start and self._is_upper_header(run[start - 1], run[start]):
+            start -= 1
+        return start
+
+    def _is_upper_header(self, number: int, below: int) -> bool:
+        """Whether a short row names columns. A title starts at the table's left edge, and a column's name does not."""
+        row, under = self._rows[number], self._rows[below]
+        is_over_values = len(row) > 1 or number in self._spans or len(under) == 2
+        if min(row) > min(under):
+            return is_over_values
+        is_label_and_value = len(row) == 2 and max(row) - min(row) == 1 and number not in self._spans
+        return len(row) > 1 and not is_label_and_value and self._votes(number).is_header
+
+    def _starts_table(self, region: _Region, title: list[int], body: list[int]) -> bool:
+        row = self._rows[body[0]]
+        above = [self._rows[number] for number in region.rows[:MAX_HEADER_ROWS] + region.rows[-SAMPLE_ROWS:]]
+        if region.header_rows and row == above[0]:
+            return True
+        if len(region.rows) == region.header_rows and len(row) <= len(above[0]) + 1:
+            return False  # A blank row may stand between a header and its data.
+        columns = set[int]().union(*above)
+        if 2 * len(row.keys() & columns) <= len(row):
+            return True
+        if len(body) < 2 or not (below := self._votes(body[0], body)).is_header:
+            return False
+        data = [
+            self._rows[number] for number in region.rows[-SAMPLE_ROWS:] if number >= region.rows[0] + region.header_rows
+        ]
+        before = votes(row, data)
+        is_set_apart = bool(title) and title[0] - region.rows[-1] > 2
+        return bool(below.names) or (
+            not before.values and (bool(before.names) or is_set_apart or not row.keys() <= columns)
+        )
+
+    def _header_rows(self, body: list[int]) -> int:
+        if not self._votes(body[0]).is_header:
+            return 0
+        count = 1
+        while count < min(MAX_HEADER_ROWS, len(body) - 1) and self._goes_on(body[count - 1], body[count]):
+            count += 1
+        return count
+
+    def _goes_on(self, upper: int, lower: int) -> bool:
+        """Whether a header goes on into the next row, which then divides its columns or gives their units."""
+        above, row, spans = self._rows[upper], self._rows[lower], self._spans.get(upper, {}).values()
+        if any(height > 1 for height, _ in spans):
+            return True
+        found = self._votes(lower)
+        has_corner = min(above) != min(row)
+        if any(width > 1 for _, width in spans):
+            return len(row) > 1 and (found.is_surely_header or (has_corner and found.is_header))
+        return found.is_surely_header and (has_corner or not row.keys() <= above.keys())
+
+    def _votes(self, number: int, among: list[int] | None = None) -> Votes:
+        """Judges a row against the rows below it."""
+        among = among or self._numbers
+        start = bisect_left(among, number) + 1
+        below: list[Row] = [self._rows[each] for each in among[start : start + SAMPLE_ROWS]]
+        return votes(self._rows[number], below)
+
+    def _title(self, loose: list[int], top: int) -> list[int]:
+        """Returns the last rows above a table that are near enough and short enough to be its caption."""
+        title: list[int] = []
+        for number in reversed(loose):
+            length = sum(len(self._words(each)) + 1 for each in [number, *title])
+            if length > MAX_CAPTION_CHARACTERS or (title[0] if title else top) - number > (
+                2 if title else MAX_BLANK_ROWS
+            ):
+                break
+            title.insert(0, number)
+        return title
+
+    def _words(self, number: int) -> str:
+        return " ".join(" ".join(self._rows[number].values()).split())
+
+
+def _implied_spans(header: list[list[str]]) -> dict[Position, tuple[int, int]]:
+    """CSV cannot merge cells, so a name in an upper header row also covers the empty cells on its right."""
+    spans = {}
+    for row, texts in enumerate(header[:-1]):
+        starts = [column for column, text in enumerate(texts) if text]
+        for start, end in pairwise([*starts, len(texts)]):
+            if end - start > 1 and all(header[row + 1][start:end]):
+                spans[row, start] = 1, end - start
+    return spans
+
+
+def _section_rows(table: Table) -> frozenset[int]:
+    """A row with only a label may be a record whose values are missing, so a section needs one more sign."""
+    grid, spans = table.grid, table.spans
+    lone = {row for row in section_rows_of(grid, table.header_rows) if not any(table.row(row)[1:])}
+    lone = {row for row in lone if spans.get((row, 0), (1, 1))[0] == 1}
+    is_marked = {row: (row, 0) in spans or grid[row][0].endswith(":") or not any(grid[row - 1]) for row in lone}
+    if table.header_rows in lone and len(lone) > 1:  # The table is in sections from its first row on.
+        return frozenset(lone)
+    return frozenset(row for row in lone if is_marked[row])
