@@ -120,6 +120,8 @@ def test_a_sheet_with_a_title_two_header_rows_sections_a_second_table_and_a_comm
         (",Sales,,Costs,\nTown,Q1,Q2,Q1,Q2\nYork,1,2,3,4", [("", "Town|Sales Q1|Sales Q2|Costs Q1|Costs Q2")]),
         ("Part,Mass,Length\n,kg,m\nBeam,40,3", [("", "Part|Mass kg|Length m")]),
         ("Name,Age\nAl,unknown\nBo,40\nCy,50", [("", "Name|Age")]),
+        ("Item,Count\nSaw,1\n\nDrill,n/a\nNail,4\nPin,5", [("", "Item|Count")]),
+        ("Name,Town\nAl,Leeds\n\nBo,York,moved\nCy,Hull", [("", "Name|Town|")]),
         ("Name,Town\n\nAl,Leeds\n\nBo,York\nCy,Hull", [("", "Name|Town")]),
         ("Name,Age\nAl,30\n\nTools\nTool,Price\nSaw,12", [("", "Name|Age"), ("Tools", "Tool|Price")]),
         ("May\nTool,Sold\nSaw,1\n\nJune\nTool,Sold\nSaw,2", [("May", "Tool|Sold"), ("June", "Tool|Sold")]),
@@ -132,8 +134,9 @@ def test_each_table_gets_its_caption_and_its_true_header(text, found):
 
 
 def test_what_is_not_data_is_left_out_of_a_csv_and_its_rows_keep_their_numbers():
-    Path("a.csv").write_text("```csv\nTool,Price\n\x1b[32mSaw\x1b[0m,12\n```\n")
-    assert chunks("a.csv") == [("row 3", "Tool | Price\nSaw | 12")]
+    saw = " ".join(["Saw"] * 60)
+    Path("a.csv").write_text(f"```csv\nTool,Price\n\x1b[32m{saw}\x1b[0m,12\n```\n")
+    assert chunks("a.csv") == [("row 3", f"Tool | Price\n{saw} | 12")]
 
 
 def test_a_record_with_no_values_is_not_a_section():

@@ -11,6 +11,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(rf"(?i)\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|(?:19|20)\d\d[-/]\d\d|(?:\d\d?\W)?{_MONTH}\W[\d ,]+")
 _FIGURE = re.compile(r"[\W_]*(?:[A-Z]{3} )?\d[\d\W]*(?:E[+-]\d+| [^\W\d]{1,3}|[kKMB])?\W*")
+_MISSING = re.compile(r"(?i)\W*(?:n/?a|nan|null|none|unknown|pending|tb[acd]|div/0|)\W*")  # These stand for a figure.
 _VARYING = re.compile(r"\d+|[\w.+-]+@[\w.-]+|https?://\S+")
 
 
@@ -43,8 +44,10 @@ def votes(row: Row, data: list[Row]) -> Votes:
             is_name = has_figures and not any(map(_DATE.fullmatch, others))
         elif _is_figure(text):
             is_name = is_series and not (others and all(map(_YEAR.fullmatch, others)))
-        elif alike or has_figures:
-            is_name = not alike
+        elif alike > 1 or 2 * alike > len(others):
+            is_name = False
+        elif has_figures and not _MISSING.fullmatch(text):
+            is_name = True
         else:
             continue
         names, values = names + is_name, values + (not is_name)

@@ -118,14 +118,13 @@ class _Layout:
             return True
         if len(body) < 2 or not (below := self._votes(body[0], body)).is_header:
             return False
-        data = [
-            self._rows[number] for number in region.rows[-SAMPLE_ROWS:] if number >= region.rows[0] + region.header_rows
-        ]
-        before = votes(row, data)
-        is_set_apart = bool(title) and title[0] - region.rows[-1] > 2
-        return bool(below.names) or (
-            not before.values and (bool(before.names) or is_set_apart or not row.keys() <= columns)
-        )
+        if below.names:
+            return True
+        # A row of words over more words is a header only if it does not fit the table above.
+        data = region.rows[max(region.header_rows, len(region.rows) - SAMPLE_ROWS) :]
+        before = votes(row, [self._rows[number] for number in data])
+        is_set_apart = bool(title) and (title[0] - region.rows[-1] > 2 or row.keys() != above[0].keys())
+        return not before.values and (before.names > 0 or is_set_apart or len(row.keys() - columns) > 1)
 
     def _header_rows(self, body: list[int]) -> int:
         if not self._votes(body[0]).is_header:
@@ -186,6 +185,6 @@ def _section_rows(table: Table) -> frozenset[int]:
     lone = {row for row in section_rows_of(grid, table.header_rows) if not any(table.row(row)[1:])}
     lone = {row for row in lone if spans.get((row, 0), (1, 1))[0] == 1}
     is_marked = {row: (row, 0) in spans or grid[row][0].endswith(":") or not any(grid[row - 1]) for row in lone}
-    if table.header_rows in lone and len(lone) > 1:  # The table is in sections from its first row on.
+    if table.header_rows in lone and sum(row + 1 not in lone for row in lone) > 1:  # It starts with a section.
         return frozenset(lone)
     return frozenset(row for row in lone if is_marked[row])

@@ -72,10 +72,8 @@ class _Workbook:
         for cell in element:
             name, value = cell.get("r"), cell.findtext(value_tag)
             column = column_of(name.rstrip("0123456789")) if name else column + 1
-            if value:
-                text = self._shown(value, cell.get("t"), cell.get("s"))
-            else:  # A cell with no value is empty, or holds its string itself.
-                text = "".join(map(self._text, cell)).strip()
+            # A cell with no value is empty, or holds its string itself.
+            text = self._shown(value, cell.get("t"), cell.get("s")) if value else "".join(map(self._text, cell)).strip()
             if text:
                 row[column] = text
         return row
