@@ -118,6 +118,8 @@ def test_a_sheet_with_a_title_two_header_rows_sections_a_second_table_and_a_comm
         (",Price\nSaw,12\nDrill,80", [("", "|Price")]),
         ("Bank,,,\nAccount,1234,,\nDay,Payee,In,Out\n1,Al,5,0", [("Bank Account 1234", "Day|Payee|In|Out")]),
         (",Sales,,Costs,\nTown,Q1,Q2,Q1,Q2\nYork,1,2,3,4", [("", "Town|Sales Q1|Sales Q2|Costs Q1|Costs Q2")]),
+        ("Part,Price\n,$\nBeam,40", [("", "Part|Price $")]),
+        ("Part,Price,Mass\n,$,\nBeam,40,3", [("", "Part|Price $|Mass")]),
         ("Part,Mass,Length\n,kg,m\nBeam,40,3", [("", "Part|Mass kg|Length m")]),
         ("Name,Age\nAl,unknown\nBo,40\nCy,50", [("", "Name|Age")]),
         ("Item,Count\nSaw,1\n\nDrill,n/a\nNail,4\nPin,5", [("", "Item|Count")]),

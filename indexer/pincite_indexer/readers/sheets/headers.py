@@ -11,7 +11,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(rf"(?i)\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|(?:19|20)\d\d[-/]\d\d|(?:\d\d?\W)?{_MONTH}\W[\d ,]+")
 _FIGURE = re.compile(r"[\W_]*(?:[A-Z]{3} )?\d[\d\W]*(?:E[+-]\d+| [^\W\d]{1,3}|[kKMB])?\W*")
-_MISSING = re.compile(r"(?i)\W*(?:n/?a|nan|null|none|unknown|pending|tb[acd]|div/0|)\W*")  # These stand for a figure.
+# People write these where a figure is missing.
+_MISSING = re.compile(r"(?i)\W*(?:n/?a|nan|null|none|unknown|pending|tb[acd]|div/0)\W*|[-–—?.]+")
 _VARYING = re.compile(r"\d+|[\w.+-]+@[\w.-]+|https?://\S+")
 
 
