@@ -148,3 +148,14 @@ def test_the_released_manuals_snippets_and_examples_run_unchanged(release, tmp_p
             assert not shown or re.sub(r"[-\d.]+", "", printed).split() == re.sub(r"[-\d.]+", "", shown).split()
     for name, words in [("pipeline", "(handbook.pdf, page 2)"), ("ask", "[1] handbook.pdf"), ("tickets", "tickets/3")]:
         assert words in run(release.folder / "examples" / f"{name}.py")
+
+
+def test_a_store_of_format_1_answers_from_its_sheets_and_gains_their_structure_when_they_are_read_again(release):
+    rows = "".join(f"{tool},{price}\n" for price, tool in enumerate(["Hammer", "Ladder", "Chisel"], 11))
+    write(Path("docs"), {"prices.csv": f"Tool,Price\n{rows}"})
+    release.run("import pincite\nwith pincite.open('old') as store: store.index('docs')")
+    with pincite.open("old") as store:
+        for kind in ("text", "table"):
+            [citation] = store.ask("What is the price of the ladder?").citations
+            assert (citation.kind, citation.place, citation.quote) == (kind, "row 3", "Ladder | 12")
+            store.index()
