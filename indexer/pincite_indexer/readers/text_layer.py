@@ -10,6 +10,7 @@ from pincite_indexer.readers.layout.types import PageLayout
 
 STAMP_CHARACTERS = 200  # A page with no more text than this may be a scan with a stamp on it.
 FEW_LETTERS = 20
+BARE_HEIGHT = 0.5  # A scan under a long header leaves at least this fraction of the page's height without text.
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")  # A font with no Unicode map yields these.
 
 
@@ -19,7 +20,7 @@ def is_usable(page: pymupdf.Page, layout: PageLayout) -> bool:
     top, bottom = MARGIN * layout.frame.height, (1 - MARGIN) * layout.frame.height
     body = "".join(strip.text for strip in layout.strips if strip.bottom > top and strip.top < bottom)
     if len(body) > STAMP_CHARACTERS:
-        return True
+        return not _has_scan_between_the_lines(page, layout)
     letters = sum(map(str.isalpha, body))
     if letters >= FEW_LETTERS and not page.get_images():
         return True
@@ -31,6 +32,27 @@ def is_usable(page: pymupdf.Page, layout: PageLayout) -> bool:
         return pictured < 0.9 or any(kind == "ignore-text" for kind, _ in drawn)
     # Many paths may be letters drawn as curves, which only OCR can read.
     return pictured < 0.25 and sum("path" in kind for kind, _ in drawn) < 100
+
+
+def _has_scan_between_the_lines(page: pymupdf.Page, layout: PageLayout) -> bool:
+    """Tells whether the text is only a header or a footer, which an archive or a court has added to a scan."""
+    bare = reached = 0.0
+    for top, bottom in sorted([(strip.top, strip.bottom) for strip in layout.strips]):
+        if top - reached > bare:
+            bare = top - reached
+        if bottom > reached:
+            reached = bottom
+    if max(bare, layout.frame.height - reached) < BARE_HEIGHT * layout.frame.height or not page.get_images():
+        return False
+    drawn = page.get_bboxlog()
+    pictured = sum(pymupdf.Rect(box).get_area() for kind, box in drawn if "im" in kind) / page.rect.get_area()
+    return pictured > 0.6 and not any(kind == "ignore-text" for kind, _ in drawn)
+
+
+def is_outdone(layout: PageLayout, scanned: PageLayout) -> bool:
+    """Tells whether OCR read more than the text layer has. Over a mere photo, the exact text layer is better."""
+    embedded, read = (sum(len(strip.text) for strip in each.strips) for each in (layout, scanned))
+    return read > (embedded + FEW_LETTERS if embedded > STAMP_CHARACTERS else 0)
 
 
 def has_words(layout: PageLayout) -> bool:

@@ -1,10 +1,13 @@
 """These types describe a page before its text is put in reading order."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Self
 
 from pincite_indexer.tables import Table
 from pincite_indexer.types import Frame, PageStatus, Word
+
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")  # These are Hebrew, Arabic and their kin.
 
 
 @dataclass(slots=True)
@@ -23,9 +26,11 @@ class Strip:
     @classmethod
     def of(cls, words: list[Word]) -> Self:
         first, middle, last = words[0], words[len(words) // 2], words[-1]
-        if first[0] > last[0]:  # The text is written from right to left.
-            first, last = last, first
-        top, bottom = min(first[1], middle[1], last[1]), max(first[3], middle[3], last[3])
+        if first[0] > last[0]:  # The text is written from right to left, but may start or end with a Latin phrase.
+            first, last = min(words), max(words)
+        top, bottom = middle[1], middle[3]
+        if not (first[1] == top == last[1] and first[3] == bottom == last[3]):
+            top, bottom = min(first[1], top, last[1]), max(first[3], bottom, last[3])
         return cls(words, " ".join([word[4] for word in words]), first[0], top, last[2], bottom, middle[3] - middle[1])
 
     def level_with(self, other: Self) -> bool:
@@ -41,3 +46,9 @@ class PageLayout:
     outline: list[str]  # The file's own table of contents lists these titles for this page.
     status: PageStatus
     picture: bytes | None = None
+    # Fonts are recorded by word, because strips are joined and split on their way into the text.
+    bold: set[Word] = field(default_factory=set)  # These are the words of the lines that are wholly bold.
+    monospaced: set[Word] = field(default_factory=set)
+    margins: str = ""  # This text describes the document and is no part of the page's: a watermark, or the title.
+    notes: list[Strip] = field(default_factory=list)  # Each strip is the text of one annotation.
+    label: str | None = None  # The file itself gives the page this number.
