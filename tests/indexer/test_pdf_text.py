@@ -45,6 +45,15 @@ def test_a_raised_or_lowered_digit_never_changes_a_word_or_a_number(html, text):
     assert blocks(typeset(f"<p>{PROSE}</p><p>{html}</p>")) == [("paragraph", PROSE), ("paragraph", text)]
 
 
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_power_is_kept_on_a_turned_page(angle):
+    document = pymupdf.open()
+    document.new_page().insert_htmlbox(
+        (72, 110, 520, 700), "It holds 10<sup>6</sup> of CO<sub>2</sub> gas", rotate=angle
+    )
+    assert parts(document)[0].text == "It holds 10^6 of CO2 gas"
+
+
 @pytest.mark.parametrize(("angle", "size", "tiles"), [(35, 16, 12), (0, 16, 12), (45, 60, 1), (0, 60, 1)])
 def test_a_watermark_is_kept_once_and_outside_the_text(angle, size, tiles):
     document = typeset(PROSE)

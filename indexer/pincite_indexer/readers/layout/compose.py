@@ -33,8 +33,8 @@ def compose(layouts: list[PageLayout]) -> Iterator[Part]:
         page = _Page(prose, body)
         rows = rows_in_order(with_tables([strip for strip in layout.strips if id(strip) not in running], layout))
         for row, below in pairwise([*rows, []]):
-            if text := [block for block in row if not block.strips[0].table]:
-                for kind, piece in classified(text, below, layout, body):
+            if text := _without_tables(row):
+                for kind, piece in classified(text, _without_tables(below), layout, body):
                     page.add(piece, kind)
             for table in filter(None, (block.strips[0].table for block in row)):
                 page.add_table(table)
@@ -55,6 +55,10 @@ def compose(layouts: list[PageLayout]) -> Iterator[Part]:
             spans=page.spans,
             page_label=None if label == str(layout.page) else label,
         )
+
+
+def _without_tables(row: Row) -> Row:
+    return [block for block in row if not block.strips[0].table]
 
 
 def _without_leader(strip: Strip) -> Strip:
@@ -116,7 +120,9 @@ class _Page:
             return "\n\n" * bool(self._length)
         if strip.text[0].islower() and last.text[-1] in _HYPHENS and self._kind not in ("code", "heading"):
             return self._line_break(strip, block)  # A hyphenated word continues in the next column.
-        return "\n" if 0 < strip.top - last.top < 1.8 * last.size else "\n\n"
+        # A power or an index pushes two lines apart, but a small letter shows that the sentence goes on.
+        spacing = 2.2 if strip.text[0].islower() and last.text[-1].isalnum() and self._kind == "paragraph" else 1.8
+        return "\n" if 0 < strip.top - last.top < spacing * last.size else "\n\n"
 
     def _line_break(self, strip: Strip, block: Block) -> str:
         """Chooses what joins two lines: nothing in a hyphenated word, a space in wrapped prose, else a newline."""

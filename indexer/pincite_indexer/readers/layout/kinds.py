@@ -14,6 +14,7 @@ from pincite_indexer.types import BlockKind
 HEADING_SIZE = 1.12  # A heading's font is at least this many times the size of the body's, unless it is bold.
 MAX_HEADING_CHARACTERS = 160
 MAX_HEADING_LINES = 3
+CELL_WORDS = 5  # A line with more words than this is prose, and no cell of a table.
 _BULLETS = "•◦▪▫■□●○‣⁃∙·➢►✓\uf0a7\uf0b7\uf0d8"  # The last three are Word's bullets, from its symbol fonts.
 _MARKER = re.compile(rf"[{_BULLETS}]|(?:[-–*]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)])(?: |$)")
 _NAMED_CLAUSE = re.compile(r"(?i)(article|section|item|note|part|§)\s\d")
@@ -98,7 +99,7 @@ def _is_bold_heading(strips: list[Strip], below: Row, layout: PageLayout, body: 
     is_sentence = text[-1] in ",;" or (text[-1] in ".!。" and len(text.split()) > 6 and not _NAMED_CLAUSE.match(text))
     is_title = (text[0].isalnum() or text[0] == "§") and not text[0].islower() and len(_letters(text)) > len(text) / 2
     # A bold line over a row of cells is a table's header or section row. One over a small letter opens a sentence.
-    has_cells = _has_cells(strips[:1]) or _has_cells([block.strips[0] for block in below])
+    has_cells = _has_cells(strips[:1]) or (bool(below) and _has_cells(_first_line(below, layout)))
     runs_on = bool(below) and below[0].strips[0].text[:1].islower() and not _MARKER.match(below[0].strips[0].text)
     return (
         is_title
@@ -106,6 +107,14 @@ def _is_bold_heading(strips: list[Strip], below: Row, layout: PageLayout, body: 
         and strips[0].size > 0.93 * body.size
         and not (is_sentence or has_cells or runs_on or _CAPTION.match(text))
     )
+
+
+def _first_line(row: Row, layout: PageLayout) -> list[Strip]:
+    """Returns the strips of a row's first line, with any cells to their right that were put in other rows."""
+    first = row[0].strips[0]
+    if len(row) > 1 or len(first.words) > CELL_WORDS:
+        return [block.strips[0] for block in row]
+    return [first, *(s for s in layout.strips if s.left > first.right and len(s.words) <= 2 and s.level_with(first))]
 
 
 def _has_cells(level: list[Strip]) -> bool:

@@ -9,8 +9,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pymupdf
+from pymupdf import mupdf
 
-_RUN = re.compile(r'((?:<\w+>)*)<span style="[^>]*font-size:([\d.]+)pt[^>]*>([^<]*)')
+_RUN = re.compile(r"font-size:([\d.]+)pt[^>]*>([^<]*)</span>((?:</(?:i|b|tt|sup)>)*)")
 _FILLER = re.compile(r">(?:[ .]|&#xa0;)+</span>|><sup>")
 _SIZE = re.compile(r"font-size:([\d.]+)pt")
 
@@ -41,11 +42,11 @@ class TextLine:
         return float(found[1]) if found else 0
 
     def has_two_sizes(self) -> bool:
-        fonts = self.html.split("font-size:")
-        return len(fonts) > 2 and self.html.count("font-size:" + fonts[1][:5]) < len(fonts) - 1
+        start = self.html.find("font-size:")
+        return self.html.count(self.html[start : start + 15]) < self.html.count("font-size:")
 
     def runs(self) -> list[Run]:
-        return [Run(unescape(text), float(size), tags) for tags, size, text in _RUN.findall(self.html)]
+        return [Run(unescape(text), float(size), tags.replace("/", "")) for size, text, tags in _RUN.findall(self.html)]
 
     def is_all(self, tag: str) -> bool:
         """Tells whether the whole line is set in a style, such as "<b>" for bold."""
@@ -61,15 +62,24 @@ def text_lines(text_page: pymupdf.TextPage, *, tight: bool) -> list[TextLine]:
     """Returns the lines as they are drawn. A tight box is as tall as the font size, which tells headings from text."""
     pymupdf.TOOLS.set_small_glyph_heights(tight)
     lines = [list(words) for _, words in groupby(text_page.extractWORDS(), itemgetter(5, 6))]
-    markup = text_page.extractHTML().split("<p ")[1:]
+    markup = _html(text_page).split("<p ")[1:]
     return list(map(TextLine, lines, markup) if len(lines) == len(markup) else _matched(lines, markup))
+
+
+def _html(text_page: pymupdf.TextPage) -> str:
+    """PyMuPDF's `extractHTML` is slower, and takes a backslash in the page's text for the start of an escape."""
+    buffer = mupdf.FzBuffer(1 << 15)
+    output = mupdf.FzOutput(buffer)
+    mupdf.fz_print_stext_page_as_html(output, text_page.this, 0)
+    output.fz_close_output()
+    return str(buffer.fz_buffer_extract(), "utf-8", "replace")
 
 
 def _matched(lines: list[list[Any]], markup: list[str]) -> Iterator[TextLine]:
     """Pairs lines with their HTML by their text, because the HTML also has the lines that hold only spaces."""
     by_text: dict[str, list[str]] = {}
     for html in reversed(markup):
-        text = unescape("".join([run[2] for run in _RUN.findall(html)]))
+        text = unescape("".join([run[1] for run in _RUN.findall(html)]))
         by_text.setdefault("".join(text.split()), []).append(html)
     for words in lines:
         same = by_text.get("".join([word[4] for word in words]))

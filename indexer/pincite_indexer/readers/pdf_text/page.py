@@ -31,7 +31,7 @@ def text_layout(page: pymupdf.Page, outline: list[str]) -> PageLayout:
         width, height = height, width
     for line in lines:
         if line.has_two_sizes():
-            mark_scripts(line)
+            mark_scripts(line, turned=bool(turns))
     if has_cjk:
         lines = directions.with_characters_joined(lines)
     if RIGHT_TO_LEFT.search(text):

@@ -8,19 +8,23 @@ from pincite_indexer.readers.pdf_text.lines import Run, TextLine
 
 SCRIPT_SIZE = 0.9  # A superscript or a subscript is smaller than this fraction of its line's font size.
 _ORDINAL = re.compile(r"(?i)(st|nd|rd|th|er|re|nde?|[eè]me)\W*")
-_MARK = re.compile(r"\(?(\d{1,3}|[a-z])\)?")
+_MARK = re.compile(r"[-−]?\d{1,3}|\(\w{1,2}\)|[a-z]")
+_TAKES_MARK = re.compile(r"(?:[\d.,;”]|[a-z]{4})$")
 
 
-def mark_scripts(line: TextLine) -> None:
+def mark_scripts(line: TextLine, *, turned: bool) -> None:
     """Writes "^" before each power or footnote mark, and "_" between a number and its index. CO₂ stays CO2."""
-    runs = line.runs()
-    if "".join(word[4] for word in line.words) != "".join("".join(run.text for run in runs).split()):
+    if not (runs := line.runs()):
         return
-    marks, start = dict(_marks(runs)), 0
-    for index, word in enumerate(line.words if marks else []):
-        text = "".join([marks.get(offset, "") + letter for offset, letter in enumerate(word[4], start)])
-        line.words[index] = (*word[:4], text.lstrip())
-        start += len(word[4])
+    if marks := dict(_marks(runs, turned=turned)):
+        if "".join([word[4] for word in line.words]) != "".join("".join([run.text for run in runs]).split()):
+            return
+        end = 0
+        for index, word in enumerate(line.words):
+            start, end = end, end + len(word[4])
+            if not marks.keys().isdisjoint(range(start, end)):
+                text = "".join(marks.get(offset, "") + letter for offset, letter in enumerate(word[4], start))
+                line.words[index] = (*word[:4], text.lstrip())
     # A script makes its word's box taller, which would pass for a larger font.
     size = max(run.size for run in runs)
     plain = next((word for word in line.words if abs(word[3] - word[1] - size) < 0.01 * size), None)
@@ -30,14 +34,15 @@ def mark_scripts(line: TextLine) -> None:
             line.words[index] = (word[0], top, word[2], bottom, word[4])
 
 
-def _marks(runs: list[Run]) -> Iterator[tuple[int, str]]:
+def _marks(runs: list[Run], *, turned: bool) -> Iterator[tuple[int, str]]:
     """Yields what to insert, and before which character of the line. Spaces are not counted."""
     limit = SCRIPT_SIZE * max((run.size for run in runs if run.text.strip()), default=0)
     groups = [
         (*style, "".join(run.text for run in same))
         for style, same in groupby(runs, lambda run: (run.size < limit, "<sup>" in run.tags))
     ]
-    # MuPDF calls a run raised if it is above the line's first letter, which says nothing if that is raised itself.
+    # MuPDF calls a run raised if it is above the first letter of a level line. That says nothing if the page is turned
+    # or the first letter is raised itself. A small number after a number or a whole word is then taken to be raised.
     opens_with_mark = groups[0][0] and bool(_MARK.fullmatch(groups[0][2].strip()))
     end = 0
     for index, (small, raised, text) in enumerate(groups):
@@ -47,9 +52,10 @@ def _marks(runs: list[Run]) -> Iterator[tuple[int, str]]:
             continue
         before = groups[index - 1][2][-1:] if index and not text[0].isspace() else ""
         after = groups[index + 1][2][:1] if index + 1 < len(groups) and not text[-1].isspace() else ""
-        follows_digit = before.isdigit()
-        if not (raised or (opens_with_mark and (not index or (follows_digit and script[0].isdigit())))):
-            if follows_digit and script[0].isdigit():
+        if not raised and (turned or opens_with_mark) and _MARK.fullmatch(script):
+            raised = not index or bool(_TAKES_MARK.search(groups[index - 1][2]))
+        if not raised:
+            if before.isdigit() and script[0].isdigit():
                 yield start, "_"
         elif after in ("/", "\u2044") and script.isdigit() and not before.isalpha():
             yield start, " "  # This is the numerator of a fraction, as in 1 3/4.

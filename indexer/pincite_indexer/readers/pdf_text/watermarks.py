@@ -51,10 +51,13 @@ def _slanted(lines: list[TextLine], text_page: pymupdf.TextPage) -> list[TextLin
 def _may_slant(line: TextLine) -> bool:
     """Level or upright text has a box with one side as long as the font size. Slanted text has a larger box."""
     first, last = line.words[0], line.words[-1]
-    if (first is not last and first[3] == last[3]) or len(first[4]) + len(last[4]) < 4:
+    if (first is not last and -2 < first[3] - last[3] < 2) or len(first[4]) + len(last[4]) < 4:
         return False
-    height, width = max(first[3], last[3]) - min(first[1], last[1]), max(first[2], last[2]) - min(first[0], last[0])
-    return min(height, width) > 1.7 * line.size > 0
+    limit = 1.7 * line.size
+    return (
+        0 < limit < abs(first[3] - last[3]) + first[3] - first[1]
+        and limit < abs(first[2] - last[2]) + first[2] - first[0]
+    )
 
 
 def _overprinted(lines: list[TextLine]) -> Iterator[TextLine]:
