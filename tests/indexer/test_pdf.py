@@ -37,7 +37,7 @@ def test_a_tables_rows_stay_together(drawn):
     rows = [("Tool", "Shelf", "Deposit"), ("Jigsaw", "A4", "None"), ("Floor sander", "C", "30"), ("Drill", "A1", "5")]
     cells = [(72 + 150 * x, 200 + 15 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)]
     [page] = parts(pdf(cells if drawn == "by row" else sorted(cells)))
-    assert page.text.splitlines() == [" ".join(row) for row in rows]
+    assert page.text.splitlines() == [" | ".join(row) for row in rows]
 
 
 def test_running_heads_go_and_lines_that_only_resemble_them_stay():

@@ -14,6 +14,7 @@ import pymupdf
 from pincite_indexer.readers import MAX_PAGES, text_layer
 from pincite_indexer.readers.layout.compose import compose
 from pincite_indexer.readers.layout.types import PageLayout
+from pincite_indexer.readers.pdf_attachments import read_attachments
 from pincite_indexer.readers.pdf_text.extras import labels_of, notes_of, title_of
 from pincite_indexer.readers.pdf_text.page import text_layout
 from pincite_indexer.readers.scanned import scanned_layout
@@ -68,6 +69,7 @@ def read(file: File) -> Iterator[Part]:
         for run in range(runs):
             numbers = range(count * run // runs, count * (run + 1) // runs)
             yield from compose([_layout(document[n], outline[n + 1], labels.get(n + 1), file) for n in numbers])
+        yield from read_attachments(document, file)
 
 
 def _layout(page: pymupdf.Page, outline: list[str], label: str | None, file: File) -> PageLayout:

@@ -7,6 +7,7 @@ from pincite_indexer.readers.pdf_text import directions
 from pincite_indexer.readers.pdf_text.lines import text_lines
 from pincite_indexer.readers.pdf_text.scripts import mark_scripts
 from pincite_indexer.readers.pdf_text.watermarks import without_watermarks
+from pincite_indexer.readers.ruling import ruling_lines
 from pincite_indexer.types import Frame, PageStatus
 
 # Leaving out the flag that preserves ligatures turns "ﬁ" into "fi".
@@ -49,4 +50,5 @@ def text_layout(page: pymupdf.Page, outline: list[str]) -> PageLayout:
         bold={word for line in lines if "<b>" in line.html and line.is_all("<b>") for word in line.words},
         monospaced={word for line in lines if "<tt>" in line.html and line.is_all("<tt>") for word in line.words},
         margins=watermark,
+        rules=lambda: ruling_lines(page, turns),
     )
