@@ -9,7 +9,7 @@ BETWEEN_CELLS = " | "
 
 _END = re.compile(
     r"""
-      [.!?]["'”’)\]]*(?:\^\S+)?\s+(?![a-z\s])  # A full stop and any footnote mark, unless lower case follows.
+      [.!?]["'”’)\]]*(?:\^\S{1,8})?\s+(?![a-z\s])  # A full stop and any footnote mark, unless lower case follows.
     | [。！？][”」』）]*\s*
     | \n[ \t]*\n\s*                       # A blank line ends a sentence.
     | \n(?=[ \t]*(?:[-*•]|\d{1,3}[.)])\s) # The next item of a list starts a new sentence.

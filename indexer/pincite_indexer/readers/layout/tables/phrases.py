@@ -39,7 +39,7 @@ class Phrase:
         """Leader dots stay among the phrase's words, but are no part of its text or its box."""
         texts = [_LEADER.sub("", word[4]) for word in words]
         shown = [word for word, text in zip(words, texts, strict=True) if text] or words
-        lefts, tops, rights, bottoms, *_ = zip(*shown, strict=True)
+        lefts, tops, rights, bottoms = zip(*(word[:4] for word in shown), strict=True)
         text = " ".join(filter(None, texts)).replace(" )", ")").replace("( ", "(")
         return cls(words, text, min(lefts), min(tops), max(rights), max(bottoms), size, _is_value(text))
 
