@@ -136,3 +136,26 @@ def test_a_table_on_a_scan_is_found(store):
     store.index(Path("docs"), spaces=["minilm"])
     [(text,)] = store.catalog.database.rows("SELECT text FROM chunks")
     assert "Floor sander | C | 30" in text
+
+
+def test_a_statement_has_its_own_title_and_label_on_a_page_that_was_printed_from_html():
+    document = pymupdf.open()
+    for number, name in enumerate(["Cash Flows", "Operations", "Equity"], 1):
+        page = document.new_page()
+        for line, title in enumerate(["Tool Library Ltd", f"Statement of {name}", "Year Ended May"]):
+            page.insert_text((72, 150 + 13 * line), title, fontname="hebo")
+        for x, y, text in set_out([*TOOLS, *[["Saw, with a spare blade", "B2", "7"]] * 3 * number]):
+            page.insert_text((x, y + 20), text)
+        page.insert_text((300, y + 70), str(number + 40))
+    second = list(parts(document.tobytes()))[1]
+    assert [heading.title for heading in second.headings] == ["Tool Library Ltd Statement of Operations Year Ended May"]
+    assert second.page_label == "42" and second.text.endswith("B2 | 7")
+
+
+def test_a_row_may_have_a_power():
+    document = pymupdf.open()
+    page = document.new_page()
+    for x, y, text in set_out([*TOOLS, ["Pump", "D", "10"]]):
+        page.insert_text((x, y), text)
+    page.insert_text((x + 12.3, y - 4), "6", fontsize=7)
+    assert tables(document.tobytes())[0].grid[-1] == ["Pump", "D", "10^6"]

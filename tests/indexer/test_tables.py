@@ -58,6 +58,18 @@ def test_a_table_keeps_its_header_over_a_page_break_and_lends_it_to_no_other():
     ]
 
 
+def test_a_table_under_its_own_title_does_not_take_the_units_of_the_page_before():
+    table = Table([["", "2019"], ["Sales", "90"]])
+    second = chunks_of(part_of("(in millions)", table, page=1), part_of("Staff, in thousands", table, page=2))[1]
+    assert second.text == "Staff, in thousands\n| 2019\nSales | 90"
+
+
+def test_a_section_ends_with_its_total():
+    grid = [["", "2019"], ["Costs", ""], ["Rent", "1"], ["Total costs", "1"], *([f"Tax {n}", "2"] for n in range(40))]
+    first, *others = chunks_of(part_of(Table(grid, section_rows=frozenset([1]))))
+    assert "Total costs" in first.text and others and not any("Costs" in each.text for each in others)
+
+
 def test_a_cell_has_its_own_mark_and_a_row_its_box():
     boxes = {
         (row, column): (column * 50, row * 10, column * 50 + 40, row * 10 + 10) for row in (0, 1) for column in (0, 1)

@@ -1,5 +1,6 @@
 """Cuts a table between rows. Each chunk repeats the caption, the column names and the section, to make sense alone."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -8,6 +9,8 @@ from pincite_gateway.ruler import Ruler
 from pincite_indexer.chunker.packing import Piece, pack
 from pincite_indexer.tables import Box, Table, line_of
 from pincite_indexer.types import Chunk, Frame, GridBox, Mark
+
+_TOTAL = re.compile(r"(?i)(total|summe|gesamt)\b")
 
 
 def table_chunks(
@@ -20,7 +23,9 @@ def table_chunks(
     first_row = top if header == names else 0  # A header that is too long to repeat is given once in full.
     caption = _shortened(table.caption, ruler, room // 5)
     sections = {row: _shortened(table.lines[row], ruler, room // 12) for row in sorted(table.section_rows)}
-    section_rows = list(sections)
+    # A section ends where the next one starts, or after its total.
+    totals = (row + 1 for row, line in enumerate(table.lines if sections else ()) if _TOTAL.match(line))
+    edges = sorted({*sections, *totals})
     above = max(ruler.count(caption), ruler.count(lead_in.text or "") if lead_in else 0) + ruler.count(header)
     free = room - above - max(map(ruler.count, sections.values()), default=0)
 
@@ -39,8 +44,8 @@ def table_chunks(
         chunk = _Lines(table, frame, lead_in)
         chunk.add("" if lead_in else caption)
         chunk.add(header if rows[0] >= top else "", range(top))
-        if (earlier := bisect_right(section_rows, rows[0])) and section_rows[earlier - 1] != rows[0]:
-            chunk.add(sections[section_rows[earlier - 1]], [section_rows[earlier - 1]])
+        if (earlier := bisect_right(edges, rows[0])) and (edge := edges[earlier - 1]) in sections and edge != rows[0]:
+            chunk.add(sections[edge], [edge])
         for row in rows:
             chunk.add(text[max(starts[row], start) : min(starts[row + 1] - 1, end)].strip(), [row], even_if_empty=True)
         yield rows, Chunk("\n".join(chunk.texts), boxes=chunk.boxes, marks=chunk.marks, kind="table")

@@ -30,10 +30,11 @@ def with_captions(parts: Iterable[Part]) -> Iterator[Part]:
 
 
 def _goes_on(part: Part, span: Span, table: Table, before: Table) -> bool:
-    """Whether a page's first table is the rest of the one before: it has as many columns, and no header of its own."""
+    """Whether a page's first table is the rest of the one before. One under its own title and header never is."""
+    if table.header_rows:
+        return not span.start and table.column_names() == before.column_names()
     is_at_top = span.start < MAX_CAPTION_CHARACTERS and not any(each.start < span.start for each in part.headings[:1])
-    has_other_header = table.header_rows and table.column_names() != before.column_names()
-    return is_at_top and table.width == before.width and not has_other_header
+    return is_at_top and table.width == before.width
 
 
 def _caption(part: Part, start: int, index: int) -> str:

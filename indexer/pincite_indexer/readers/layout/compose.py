@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pincite_indexer.readers.layout.kinds import Body, classified, is_full, level_of
+from pincite_indexer.readers.layout.kinds import MAX_HEADING_CHARACTERS, Body, classified, is_full, level_of
 from pincite_indexer.readers.layout.margins import running_text
 from pincite_indexer.readers.layout.order import Block, Row, rows_in_order
 from pincite_indexer.readers.layout.tables import with_tables
@@ -92,7 +92,7 @@ class _Page:
         start = self.lines[first_line].start
         if kind == "heading":
             title = " ".join("".join(self.pieces[first_piece:]).split())
-            self.headings.append(Heading(start, self._length, level_of(row, self._body), title))
+            self._add_heading(Heading(start, self._length, level_of(row, self._body), title))
         elif kind != "paragraph":
             # A listing's blank lines and indents break it into rows, but it is one block.
             if kind == self._kind == "code":
@@ -113,6 +113,14 @@ class _Page:
         self.pieces += separator, text
         self.spans.append(Span(start, self._length, "table", table))
         self._last, self._kind = None, "table"
+
+    def _add_heading(self, heading: Heading) -> None:
+        """Lines in the same type, one right below the other, are one heading."""
+        for above in self.headings[-1:]:
+            title = f"{above.title} {heading.title}"
+            if (above.end + 1, above.level) == (heading.start, heading.level) and len(title) <= MAX_HEADING_CHARACTERS:
+                heading = heading._replace(start=self.headings.pop().start, title=title)
+        self.headings.append(heading)
 
     def _row_break(self, strip: Strip, block: Block) -> str:
         last = self._last

@@ -93,7 +93,11 @@ def _is_code(strip: Strip, layout: PageLayout, body: Body) -> bool:
 
 
 def _is_bold_heading(strips: list[Strip], below: Row, layout: PageLayout, body: Body) -> bool:
-    if body.is_bold or len(strips) > 2 or not all(layout.bold.issuperset(strip.words) for strip in strips):
+    if (
+        body.is_bold
+        or len(strips) > MAX_HEADING_LINES
+        or not all(layout.bold.issuperset(strip.words) for strip in strips)
+    ):
         return False
     text = " ".join(strip.text for strip in strips)
     is_sentence = text[-1] in ",;" or (text[-1] in ".!。" and len(text.split()) > 6 and not _NAMED_CLAUSE.match(text))

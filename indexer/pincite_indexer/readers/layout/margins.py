@@ -24,9 +24,9 @@ def running_text(layouts: list[PageLayout], body_size: float) -> Running:
     seen: dict[object, dict[int, tuple[list[Strip], str]]] = defaultdict(dict)
     for layout in layouts:
         for row in _edge_rows(layout, body_size):
-            height = round(row[0].top / layout.frame.height * 50)
-            for key, label in _keys(" ".join(strip.text for strip in row), layout.page):
-                seen[height, key][layout.page] = row, label
+            text, height = " ".join(strip.text for strip in row), round(row[0].top / layout.frame.height * 50)
+            for key, label in _keys(text, layout.page):
+                seen[None if label == text else height, key][layout.page] = row, label
     repeats = 2 if len(layouts) == 2 else 3
     running = Running(set(), {})
     # If a page has two numbers that count up, the one that does so on more pages comes last, and wins.
@@ -44,7 +44,10 @@ def _edge_rows(layout: PageLayout, body_size: float) -> Iterator[list[Strip]]:
         return
     height = layout.frame.height
     first, last = min(layout.strips, key=lambda s: s.top), max(layout.strips, key=lambda s: s.bottom)
-    for edge, in_margin in ((first, first.bottom < MARGIN * height), (last, last.top > (1 - MARGIN) * height)):
+    # A page that was printed from HTML has its number right below its text, wherever that ends.
+    is_number = last.text.isdecimal() and sum(map(last.level_with, layout.strips)) == 1
+    at_bottom = last.top > (1 - MARGIN) * height or (is_number and abs(int(last.text[:9]) - layout.page) <= MAX_OFFSET)
+    for edge, in_margin in ((first, first.bottom < MARGIN * height), (last, at_bottom)):
         if in_margin and edge.size < 1.3 * body_size:
             near = [
                 s
@@ -57,7 +60,8 @@ def _edge_rows(layout: PageLayout, body_size: float) -> Iterator[list[Strip]]:
 
 def _keys(text: str, page: int) -> Iterator[tuple[object, str]]:
     """Yields keys that two rows share if their text is the same except for the page number, each with that number."""
-    yield text, ""
+    if not text.isdecimal():  # A bare number that never changes is content, such as the last figure of each form.
+        yield text, ""
     if text in _ROMAN:
         yield ("roman", _ROMAN.index(text) - page), text
     if lettered := _LETTERED.fullmatch(text):
