@@ -24,6 +24,7 @@ LONGEST_WORD = 80  # Tantivy drops a word of this many bytes or more.
 IDENTIFIER = r"[A-Za-z0-9_]+(?:(?:[-.:/'@]+[A-Za-z0-9_]+)+|[+#]+)|[A-Z]{2,}"
 
 _UNSPACED_RUN = re.compile(rf"[{HAN_AND_KANA}\u0e00-\u0e7f\uac00-\ud7af]+")
+_RAISED = re.compile(r"\b([^\W\d]{1,3})\^(\w{1,3})\b")
 _GREEK = re.compile(r"[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce\u1f00-\u1fbc]")
 # This splits a file name such as AcmeReport2021 into its words.
 _JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]{2})")
@@ -61,6 +62,8 @@ def spaced(text: str) -> str:
     def bigrams(run: re.Match[str]) -> str:
         return "".join(f" {first} {first}{second}" for first, second in pairwise(run[0])) + f" {run[0][-1]}  "
 
+    if "^" in text:  # A unit such as km^2 is typed as km2, so it gives that term too.
+        text = _RAISED.sub(r"\1\2 \1 \2", text)
     if text.isascii():
         return text
     # Tantivy strips accents only from Latin letters, so Greek accents are stripped here.

@@ -1,17 +1,20 @@
 """The model of tables that every reader fills, and the chunks that are cut from it."""
 
+from pathlib import Path
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pincite
 from pincite_gateway.ruler import Ruler
+from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
 from pincite_indexer.readers.blocks import Parsed, blocks_of
 from pincite_indexer.readers.captions import with_captions
 from pincite_indexer.readers.draft import Draft
 from pincite_indexer.tables import Table, section_rows_of
-from pincite_indexer.types import Frame
-from tests.helpers import ROOT, cli, cli_json
+from pincite_indexer.types import File, Frame
+from tests.helpers import ROOT, cli, cli_json, write
 
 
 def part_of(*blocks, **details):
@@ -103,3 +106,27 @@ def test_parse_shows_a_file_as_blocks_or_as_markdown():
     assert [each["text"] for each in cli_json("parse", handbook)["blocks"]] == [each.text for each in blocks]
     assert cli("parse", handbook).stdout.startswith("# The Tool Library")
     assert "There is no file" in cli("parse", "missing.pdf", status=1).stderr
+
+
+def read(name, text):
+    return chunks_of(*readers.read(File(write(Path(), {name: text}) / name)), window=256)
+
+
+def test_a_markdown_table_loses_no_cell_and_is_cited_from_its_lead_in():
+    [found] = read("a.md", "Try these:\n\n| Run | To |\n|---|---|\n| `ps | grep x` | find it |\n| ls | list | too |\n")
+    assert found.place == "lines 1-6" and found.text.endswith("`ps | grep x` | find it\nls | list | too")
+
+
+def test_a_record_after_a_blank_row_does_not_become_the_header():
+    chunks = read("a.csv", "name,city,fee\nAl,Rome,1\nBo,Oslo,2\n\nCy,Lima,waived\n" + "Di,Bern,3\n" * 90)
+    assert len(chunks) > 1 and all(each.text.startswith("name | city | fee") for each in chunks)
+
+
+def test_a_bold_last_line_stays_in_its_own_section():
+    chunks = read("a.html", "<h1>Tenant</h1><p>Pay rent.</p><p><b>Penalty of $500</b></p><h1>Landlord</h1><p>Mend.</p>")
+    assert [each.headings for each in chunks if "Penalty" in each.text] == [("Tenant",)]
+
+
+def test_a_unit_with_a_power_is_found_as_people_type_it(store):
+    store.index(write(Path("docs"), {"a.html": "<p>The lake covers 3 km<sup>2</sup>.</p>"}))
+    assert all(store.search(query, mode="keyword").hits for query in ("km2", "km²", "km^2", '"km^2"', "km"))

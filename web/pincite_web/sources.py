@@ -41,7 +41,7 @@ def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[f
     image = page_url(hit) if is_file and not changed and document and _can_open(site, document) else None
     before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
     for other in reader.passages([hit.chunk_id - 1, hit.chunk_id + 1]) if not image else []:
-        if other.document_id == hit.document_id and other.text:
+        if (other.document_id, bool(other.page)) == (hit.document_id, bool(hit.page)) and other.text:
             if other.chunk_id < hit.chunk_id:
                 before = f"{other.text}\n\n{before}"
             else:

@@ -59,25 +59,33 @@ class _Cutter:
     def _up_to_the_end_of(self, span: Span, start: int, room: int) -> Iterator[tuple[range | None, Chunk]]:
         table, before = span.table, list(self._prose(start, span.start, room))
         assert table is not None
-        # A few words before a table are its title or its units. They would mean little as a chunk of their own.
-        is_lead_in = len(before) == 1 and self._ruler.count(before[0][1].text or "") <= room // 4
-        lead_in = before.pop()[1] if is_lead_in else None
-        if lead_in and table.caption not in " ".join((lead_in.text or "").split()):
-            lead_in = replace(lead_in, text=f"{lead_in.text}\n{table.caption}")
-            if self._ruler.count(lead_in.text or "") > room // 3:
-                before, lead_in = list(self._prose(start, span.start, room)), None
+        lead_in = self._lead_in(before[0][1], table.caption, room) if len(before) == 1 else None
+        # Where the part has the file's own lines, the first chunk is cited from its lead-in or its header.
+        top = self._line_at(span.start)
+        if lead_in and (lines := before.pop()[0]):
+            top = lines.start
         yield from before
         for rows, found in table_chunks(table, lead_in, self._part.frame, self._ruler, room):
             first = table.first_line
-            yield None if first is None else range(first + rows.start, first + rows.stop), found
+            yield None if first is None else range(top or first + rows.start, first + rows.stop), found
+            top = None
+
+    def _lead_in(self, before: Chunk, caption: str, room: int) -> Chunk | None:
+        """A few words before a table are its title or its units. They would mean little as a chunk of their own."""
+        text = before.text or ""
+        if caption not in " ".join(text.split()):
+            text = f"{text}\n{caption}"
+        return replace(before, text=text) if self._ruler.count(text) <= room // 4 else None
 
     def _prose(self, start: int, end: int, room: int) -> Iterator[tuple[range | None, Chunk]]:
         for offset, found in prose_chunks(self._part, start, end, self._ruler, room):
-            if self._line is None:
-                yield None, found
-                continue
+            line = self._line_at(offset)
+            yield None if line is None else range(line, line + (found.text or "").count("\n") + 1), found
+
+    def _line_at(self, offset: int) -> int | None:
+        if self._line is not None:
             self._counted, self._line = offset, self._line + self._part.text.count("\n", self._counted, offset)
-            yield range(self._line, self._line + (found.text or "").count("\n") + 1), found
+        return self._line
 
 
 def _context(titles: tuple[str, ...], ruler: Ruler, room: int) -> str:

@@ -16,6 +16,9 @@ class Draft:
     def add(self, text: str, level: int | None = None, kind: BlockKind = "paragraph") -> None:
         """Adds a block of that kind, or a heading if `level` is given."""
         if text := text.strip():
+            # A heading with nothing under it, such as a bold last line, is only text of the section that it ends.
+            if level is not None and any(h.end + 2 == self._length and h.level > level for h in self._headings[-1:]):
+                self._headings.pop()
             start, end = self._append(text)
             if level is not None:
                 self._headings.append(Heading(start, end, level, " ".join(text.split())))

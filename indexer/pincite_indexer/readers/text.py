@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 _TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+\n)?[ \t]*\n\s*\S")  # A first line that stands alone is the title.
+_UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
+_CELL = re.compile(r"((?:`[^`]*`|\\\||[^|])*+)\|")
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
 
 
@@ -52,7 +54,7 @@ def markdown_part(text: str, warning: str = "") -> Part:
         if node.type == "heading" and (title := node.children[0].content):
             headings.append(Heading(start, end, int(node.tag[1]), title))
         elif node.type == "table":
-            spans.append(Span(start, end, "table", _table(node, first)))
+            spans.append(Span(start, end, "table", _table(node, first, text[start:end].split("\n"))))
         elif node.type in ("fence", "code_block"):
             spans.append(Span(start, end, "code"))
         elif node.type == "paragraph" and node.parent and node.parent.type == "list_item":
@@ -72,7 +74,11 @@ def _blocks(text: str) -> SyntaxTreeNode:
     return SyntaxTreeNode(MarkdownIt().enable("table").disable("inline").parse(body))
 
 
-def _table(node: SyntaxTreeNode, lines_above: int) -> Table:
+def _table(node: SyntaxTreeNode, lines_above: int, lines: list[str]) -> Table:
     grid = [[cell.children[0].content for cell in row.children] for group in node.children for row in group.children]
+    for row, line in enumerate(lines[2 : len(grid) + 1], 1):
+        # Markdown drops the cells that the header has no room for, as after a bar inside `code`. They are kept here.
+        if len(_UNESCAPED_BAR.split(line := line.lstrip("> \t").strip().strip("|"))) > len(grid[0]):
+            grid[row] = [cell.strip() for cell in _CELL.findall(f"{line}|")]
     # The rule under the header is no row, so the header takes the rule's number, and each body row has its own.
     return Table(grid, section_rows=section_rows_of(grid, 1), first_line=lines_above + 2)

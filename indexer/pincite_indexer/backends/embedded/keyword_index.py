@@ -26,7 +26,7 @@ from pincite_indexer.types import Ranking, Scope
 
 log = logging.getLogger("pincite")
 
-VERSION = 1  # Raise this when keyword_entries.py or terms.py changes. An index of another version is rebuilt.
+VERSION = 2  # Raise this when keyword_entries.py or terms.py changes. An index of another version is rebuilt.
 REBUILD_BELOW_CHUNKS = 2_000  # An index this small is quick to build, so it is rebuilt after any deletion.
 MAX_DELETED_SHARE = 0.05  # A larger index is rebuilt once its deleted entries exceed this share of its chunks.
 CHECKED_BYTES = 2**18

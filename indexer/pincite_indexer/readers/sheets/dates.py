@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _FIELDS = {
-    "y": "{0:%y}",
-    "yy": "{0:%y}",
+    "y": "{0.year}",  # The year is always written in full, so that it can be searched for.
+    "yy": "{0.year}",
     "yyy": "{0.year}",
     "yyyy": "{0.year}",
     "m": "{0.month}",
@@ -46,6 +46,8 @@ def date_formatter(tokens: list[str], literal: Callable[[str], str], is_1904: bo
             template, decimals = f"{template}{{fraction[{decimals}]}}", decimals + 1
         else:
             template += literal(token).replace("{", "{{").replace("}", "}}")
+    if {"d", "dd"} & {*fields} and not any(field.startswith("y") for field in fields):
+        template += " ({0.year})"
     has_halves = "am/pm" in fields or "a/p" in fields
     is_duration = any(field.startswith("[") for field in fields)
 

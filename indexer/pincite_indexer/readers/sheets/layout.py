@@ -118,8 +118,8 @@ class _Layout:
             return True
         if len(body) < 2 or not (below := self._votes(body[0], body)).is_header:
             return False
-        if below.names:
-            return True
+        if below.names:  # One word among figures, such as "waived", is too little to tell a header from a record.
+            return below.names > 1 or len(row) < 3 or bool(title) or not row.keys() <= columns
         # A row of words over more words is a header only if it does not fit the table above.
         data = region.rows[max(region.header_rows, len(region.rows) - SAMPLE_ROWS) :]
         before = votes(row, [self._rows[number] for number in data])

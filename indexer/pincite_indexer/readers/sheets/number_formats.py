@@ -66,7 +66,7 @@ def formatter(code: str, is_1904: bool = False) -> Formatter:
         try:
             for compare, limit, section in choices:
                 if compare(value, limit):
-                    return " ".join(section(value).split())
+                    return " ".join(section(value).split()) or (_general(value) if value else "")
         except (ArithmeticError, ValueError):  # The number is too large to be a date, or is infinite.
             pass
         return _general(value)
@@ -133,7 +133,9 @@ def _fraction(value: float, is_mixed: bool, below: str) -> str:
 
 def _scientific(value: float, step: int, decimals: int, width: int) -> str:
     exponent = int(f"{value:.{decimals + step - 1}e}".partition("e")[2]) // step * step
-    return f"{value / 10.0**exponent:.{decimals}f}E{exponent:+0{width + 1}}"
+    shown = f"{value / 10.0**exponent:.{decimals}f}E{exponent:+0{width + 1}}"
+    # A long whole number, such as a bar code, is often shown so by accident, and must still be found by its digits.
+    return f"{shown} ({value:.0f})" if 1e9 <= value < 1e15 and value % 1 == 0 and float(shown) != value else shown
 
 
 def _decimal(tokens: list[str]) -> Formatter:
