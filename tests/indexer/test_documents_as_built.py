@@ -235,4 +235,5 @@ def test_markdown_blocks():
 def test_a_markdown_row_is_cited_by_its_line_in_the_file():
     text = "# Stock\n\n| Tool | Price |\n|-|-|\n" + "".join(f"| Saw {line} | 7 |\n" for line in range(5, 200))
     chunks = list(chunk([markdown_part(text)], Ruler(256)))
-    assert len(chunks) > 2 and all(f"Tool | Price\nSaw {each.line} | 7" in each.text for each in chunks)
+    assert len(chunks) > 2 and chunks[0].line == 1
+    assert all(f"Tool | Price\nSaw {each.line} | 7" in each.text for each in chunks[1:])
