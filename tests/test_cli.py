@@ -97,8 +97,8 @@ def test_a_key_in_the_wrong_place_or_shape(settings, message):
 
 def test_a_newcomers_mistakes(notes):
     assert "no file or folder" in cli("index", "ntoes", status=1).stderr and not Path(".pincite").exists()
-    write(notes, {"LICENSE": "Plain text.", "keywords/mine.txt": "Mine."})
-    assert "ends in .txt" in cli("index", notes / "LICENSE", notes / "comets.txt", status=3).stderr
+    write(notes, {"LICENSE.gpl": "Plain text.", "keywords/mine.txt": "Mine."})
+    assert "ends in .txt" in cli("index", notes / "LICENSE.gpl", notes / "comets.txt", status=3).stderr
     assert cli_json("index")["failed"] == {}
     assert f"Did you mean {notes / 'comets.txt'}?" in cli("remove", "comets.txt", status=1).stderr
     assert "Nothing matches well" in cli("search", "zzqqxx").stderr

@@ -64,7 +64,7 @@ def test_the_pipeline_example_has_a_chat_model_write_from_its_sources(provider):
 def test_each_file_that_a_lesson_names_exists(stage):
     named = re.findall(r"`([\w/]+\.(?:py|sql|html|js)|[\w/]+/)`", (ROOT / stage / "README.md").read_text("utf-8"))
     paths = [path.as_posix() + "/" * path.is_dir() for path in ROOT.glob("*/pincite_*/**/*")]
-    exercises = ("letters.py", "subtitles.py")
+    exercises = ("letters.py", "lyrics.py")
     assert [
         name for name in named if not (name.endswith(exercises) or any(path.endswith(f"/{name}") for path in paths))
     ] == []
