@@ -80,6 +80,12 @@ class Table:
         return texts[position[1]] if position[1] < len(texts) else ""
 
 
+def enclosing(boxes: Iterable[Box]) -> Box:
+    """The smallest box that holds all of these."""
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
 def line_of(cells: Iterable[str]) -> str:
     """Joins a row's cells into one line, so that a value stays beside its label."""
     return BETWEEN_CELLS.join(" ".join(cell.split()) for cell in cells).rstrip(" |").lstrip()

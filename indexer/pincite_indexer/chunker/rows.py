@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from pincite_gateway.ruler import Ruler
 from pincite_indexer.chunker.packing import Piece, pack
-from pincite_indexer.tables import Box, Table, line_of
+from pincite_indexer.tables import Box, Table, enclosing, line_of
 from pincite_indexer.types import Chunk, Frame, GridBox, Mark
 
 _TOTAL = re.compile(r"(?i)(total|summe|gesamt)\b")
@@ -84,5 +84,4 @@ class _Lines:
                     at = start + len(words)
                     self.marks.append((offset + start, offset + at, frame.shown(box)))
         if found:
-            lefts, tops, rights, bottoms = zip(*found, strict=True)
-            self.boxes.append(frame.shown((min(lefts), min(tops), max(rights), max(bottoms))))
+            self.boxes.append(frame.shown(enclosing(found)))

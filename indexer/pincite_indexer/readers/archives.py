@@ -9,7 +9,7 @@ from typing import IO
 from pincite_indexer.readers.members import MAX_UNPACKED_BYTES, Member, read_members
 from pincite_indexer.types import File, Part, Unreadable
 
-_OLE = b"\xd0\xcf\x11\xe0"
+OLE = b"\xd0\xcf\x11\xe0"  # The old Office formats, and locked files of the new ones, begin with these bytes.
 _ENCRYPTED = 1  # This is the bit of an entry's flags that says it has a password.
 
 
@@ -37,7 +37,7 @@ def _opened(path: Path) -> zipfile.ZipFile:
     except zipfile.BadZipFile:
         with path.open("rb") as file:
             start = file.read(4)
-        if start == _OLE:
+        if start == OLE:
             raise Unreadable("it has a password, or is in an old Office format; save a copy with neither") from None
         raise Unreadable(
             "it is cut short" if start[:2] == b"PK" else f"it is not a {path.suffix} file, whatever its name says"

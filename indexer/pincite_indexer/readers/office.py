@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anydoc
 
-from pincite_indexer.readers.archives import check_archive
+from pincite_indexer.readers.archives import OLE, check_archive
 from pincite_indexer.readers.draft import Draft
 from pincite_indexer.readers.notation import RAISED, from_latex, list_number, with_scripts
 from pincite_indexer.readers.structure import BOLD_HEADING_LEVEL, MAX_CELL_CHARACTERS, could_be_heading, table_of
@@ -17,7 +17,6 @@ from pincite_indexer.types import BlockKind, Unreadable
 
 _LIST_STYLES = {"decimal": "1", "lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 _FILE_NAME = re.compile(r".*\.\w{3,4}")
-_OLE = b"\xd0\xcf\x11\xe0"  # The old formats, and locked files of the new ones, begin with these bytes.
 TITLE = "\ufdd5"  # A reader puts this in the document's title, which anydoc does not tell from other headings.
 LOCKED = "it has a password; save a copy without one"
 
@@ -27,13 +26,13 @@ def load(path: Path, formats: Collection[anydoc.Format]) -> tuple[bytes, anydoc.
     data = path.read_bytes()
     if is_archive := data.startswith(b"PK"):
         check_archive(path)
-    if data.startswith(_OLE) and "EncryptedPackage".encode("utf-16-le") in data:
+    if data.startswith(OLE) and "EncryptedPackage".encode("utf-16-le") in data:
         raise Unreadable(LOCKED)
     if (found := anydoc.format_from_bytes(data)) and found in formats:
         return data, found
     if found:
         raise Unreadable(f"it is not a {path.suffix} file, whatever its name says; rename it to end in .{found}")
-    if is_archive or (path.suffix.lower() in (".doc", ".ppt") and data.startswith(_OLE)):
+    if is_archive or (path.suffix.lower() in (".doc", ".ppt") and data.startswith(OLE)):
         raise Unreadable("it is damaged or cut short; open it and save a new copy")
     check_archive(path)  # This tells a locked file from a misnamed one.
     raise Unreadable(f"it is not a {path.suffix} file, whatever its name says")

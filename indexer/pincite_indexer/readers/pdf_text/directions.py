@@ -9,6 +9,7 @@ from operator import itemgetter
 from pincite_indexer.readers.layout.types import RIGHT_TO_LEFT, Strip
 from pincite_indexer.readers.pdf_text.lines import TextLine
 from pincite_indexer.sentences import HAN_AND_KANA
+from pincite_indexer.tables import enclosing
 from pincite_indexer.types import Word
 
 CJK = re.compile(f"[{HAN_AND_KANA}]")
@@ -34,8 +35,7 @@ def turns_to_upright(lines: list[TextLine]) -> int:
 
 
 def _union(words: list[Word]) -> Word:
-    lefts, tops, rights, bottoms, texts = zip(*(word[:5] for word in words), strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms), "".join(texts)
+    return *enclosing(word[:4] for word in words), "".join(word[4] for word in words)
 
 
 def with_columns_joined(lines: list[TextLine]) -> list[TextLine]:

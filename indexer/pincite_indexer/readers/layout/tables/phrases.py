@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pincite_indexer.readers.layout.types import Strip
+from pincite_indexer.tables import enclosing
 from pincite_indexer.types import Word
 
 # These gaps are measured in font sizes. A space is about 0.25 wide, or 0.6 on a typewriter.
@@ -39,9 +40,8 @@ class Phrase:
         """Leader dots stay among the phrase's words, but are no part of its text or its box."""
         texts = [_LEADER.sub("", word[4]) for word in words]
         shown = [word for word, text in zip(words, texts, strict=True) if text] or words
-        lefts, tops, rights, bottoms = zip(*(word[:4] for word in shown), strict=True)
         text = " ".join(filter(None, texts)).replace(" )", ")").replace("( ", "(")
-        return cls(words, text, min(lefts), min(tops), max(rights), max(bottoms), size, _is_value(text))
+        return cls(words, text, *enclosing(word[:4] for word in shown), size, _is_value(text))
 
     @property
     def middle(self) -> float:
