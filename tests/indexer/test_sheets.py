@@ -119,6 +119,30 @@ def test_a_sheet_with_a_title_two_header_rows_sections_a_second_table_and_a_comm
         ("Rent,2000,1950\nGas,90,85", [("", "")]),
         ("Item,2023,2024\nRent,2000,1950\nGas,90,85", [("", "Item|2023|2024")]),
         ("Item,Jan 2024,Feb 2024\nRent,900,950", [("", "Item|Jan 2024|Feb 2024")]),
+        ("2021,2022,2023\n5,9,7\n8,1,3", [("", "2021|2022|2023")]),
+        ("2021,2022,2023\n1950,2010,1999", [("", "2021|2022|2023")]),
+        ("Town,1950,1975,2000\nYork,105,99,181", [("", "Town|1950|1975|2000")]),
+        ("Shoe,38,39,40\nBoot,4,0,2\nClog,1,3,9", [("", "Shoe|38|39|40")]),
+        ("Shoe,38,39,40\n\nBoot,4,0,2\nClog,1,3,9", [("", "Shoe|38|39|40")]),
+        ("At,Sales,Sales\nTown,Q1,Q2\nYork,1,2", [("", "At Town|Sales Q1|Sales Q2")]),
+        ("Shoe,7,7.5,8,Total\nBoot,4,0,2,6", [("", "Shoe|7|7.5|8|Total")]),
+        ("Phone,64,128,256\nMini,599,649,749", [("", "Phone|64|128|256")]),
+        ("Pack,10,25,50,100\nNail,9,8,6,5", [("", "Pack|10|25|50|100")]),
+        (",10,25\nNail,3,7\nPin,2,4", [("", "|10|25")]),
+        ("1,2,3\n4,5,6\n7,8,9", [("", "")]),
+        ("1,30,500,92000\n2,41,700,61000", [("", "")]),
+        (",Q1,Q2,Q3\nRent,10,20,30\nGas,5,7,4", [("", "|Q1|Q2|Q3")]),
+        (",Sales\nTown,Q1,Q2\nYork,1,2", [("", "Town|Sales Q1|Sales Q2")]),
+        ("Town,Sales\n,Q1,Q2,Q3\nYork,1,5,2\nHull,4,3,9", [("", "Town|Sales Q1|Sales Q2|Sales Q3")]),
+        ("Town,Sales\n,A,B,C,D\nYork,1,5,2,7", [("", "Town|Sales A|Sales B|Sales C|Sales D")]),
+        ("Who,,At\nName,Job,Town,Road\nAl,Cook,York,Mill", [("", "Who Name|Who Job|At Town|At Road")]),
+        (",,Our year\nTown,Q1,Q2,Q3\nYork,1,5,2", [("Our year", "Town|Q1|Q2|Q3")]),
+        ("Tool,Price,,Name,Age\nSaw,12,,Al,30", [("", "Tool|Price"), ("", "Name|Age")]),
+        ("May,,,June\nDay,Sold,,Day,Sold\n1,4,,1,9\n2,7,,2,3", [("May", "Day|Sold"), ("June", "Day|Sold")]),
+        ("Tool,Price\nSaw,12,,Name,Age\nNail,1,,Al,30", [("", "Tool|Price"), ("", "Name|Age")]),
+        ("Town,Q1,Q2,,Q3,Q4\nYork,1,5,,2,7", [("", "Town|Q1|Q2|Q3|Q4")]),
+        ("Town,,Mayor,Age\nYork,,Al,50", [("", "Town|Mayor|Age")]),
+        ("Tool,Price,,Note,By\nSaw,12\nNail,1,,Bent,Al", [("", "Tool|Price|Note|By")]),
         (",Price\nSaw,12\nDrill,80", [("", "|Price")]),
         ("Bank,,,\nAccount,1234,,\nDay,Payee,In,Out\n1,Al,5,0", [("Bank Account 1234", "Day|Payee|In|Out")]),
         (",Sales,,Costs,\nTown,Q1,Q2,Q1,Q2\nYork,1,2,3,4", [("", "Town|Sales Q1|Sales Q2|Costs Q1|Costs Q2")]),
@@ -137,6 +161,15 @@ def test_a_sheet_with_a_title_two_header_rows_sections_a_second_table_and_a_comm
 def test_each_table_gets_its_caption_and_its_true_header(text, found):
     Path("a.csv").write_text(text)
     assert [(table.caption, "|".join(table.column_names())) for table in tables("a.csv")] == found
+
+
+def test_tables_side_by_side_keep_their_own_titles_and_rows():
+    rows = [["Tools", None, None, "Staff"], ["Tool", "Price", None, "Name", "Age"], ["Saw", 12, None, "Al", 30]]
+    workbook([*rows, [None, None, None, "Bo", 40]], ["A1:B1", "D1:E1"])
+    assert chunks("a.xlsx") == [
+        ("sheet Sales, row 3", "Sales\n\nTools\nTool | Price\nSaw | 12"),
+        ("sheet Sales, rows 3-4", "Staff\nName | Age\nAl | 30\nBo | 40"),
+    ]
 
 
 def test_what_is_not_data_is_left_out_of_a_csv_and_its_rows_keep_their_numbers():

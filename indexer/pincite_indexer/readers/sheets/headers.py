@@ -11,6 +11,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(rf"(?i)\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|(?:19|20)\d\d[-/]\d\d|(?:\d\d?\W)?{_MONTH}\W[\d ,]+")
 _FIGURE = re.compile(r"[\W_]*(?:[A-Z]{3} )?\d[\d\W]*(?:E[+-]\d+| [^\W\d]{1,3}|[kKMB])?\W*")
+_PLAIN_NUMBER = re.compile(r"\d{1,6}(?:[.,]\d\d?)?")
 # People write these where a figure is missing.
 _MISSING = re.compile(r"(?i)\W*(?:n/?a|nan|null|none|unknown|pending|tb[acd]|div/0)\W*|[-–—?.]+")
 _VARYING = re.compile(r"\d+|[\w.+-]+@[\w.-]+|https?://\S+")
@@ -53,6 +54,48 @@ def votes(row: Row, data: list[Row]) -> Votes:
             continue
         names, values = names + is_name, values + (not is_name)
     return Votes(names, values)
+
+
+def is_scale(row: Row, data: list[Row]) -> bool:
+    """Whether a row's numbers name its columns, as sizes do. They then follow an order that no row of data follows."""
+    numbers = _numbers(row)
+    if not data or len(numbers) < max(2, len(row) - 2):  # A label and a total may stand beside the numbers.
+        return False
+    if _rises(numbers) and all(min(other) < min(row) for other in data):  # The corner over the rows' labels is empty.
+        return True
+    return any(
+        is_ordered(numbers) and not any(is_ordered(_numbers(other)) for other in data)
+        for is_ordered in (_has_even_steps, _doubles, _rises_for_long)
+    )
+
+
+def holds_labels(cells: list[str]) -> bool:
+    """Whether a column says what its rows are about, by words, dates or years, rather than giving their figures."""
+    starts = [text[:_CHARACTERS] for text in cells if not _MISSING.fullmatch(text[:_CHARACTERS])]
+    labels = [text for text in starts if _DATE.fullmatch(text) or _YEAR.fullmatch(text) or not _FIGURE.fullmatch(text)]
+    return 2 * len(labels) > len(starts)
+
+
+def _numbers(row: Row) -> list[float]:
+    return [float(text.replace(",", ".")) for text in row.values() if _PLAIN_NUMBER.fullmatch(text)]
+
+
+def _rises(numbers: list[float]) -> bool:
+    return all(before < after for before, after in pairwise(numbers))
+
+
+def _rises_for_long(numbers: list[float]) -> bool:
+    """Three numbers rise by chance too often to count."""
+    return len(numbers) > 3 and _rises(numbers)
+
+
+def _has_even_steps(numbers: list[float]) -> bool:
+    steps = {round(after - before, 6) for before, after in pairwise(numbers)}
+    return len(numbers) > 2 and len(steps) == 1 and steps != {0}
+
+
+def _doubles(numbers: list[float]) -> bool:
+    return len(numbers) > 2 and all(0 < after == 2 * before for before, after in pairwise(numbers))
 
 
 def _is_figure(text: str) -> bool:

@@ -1,12 +1,12 @@
 """Finds the tables on a sheet, each with its title, its header rows and its section rows."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from pincite_indexer.readers.captions import MAX_CAPTION_CHARACTERS
-from pincite_indexer.readers.sheets.headers import Votes, votes
+from pincite_indexer.readers.sheets.headers import Votes, holds_labels, is_scale, votes
 from pincite_indexer.readers.sheets.sheet import Row, Sheet
 from pincite_indexer.tables import Position, Table, section_rows_of
 
@@ -27,12 +27,15 @@ class _Region:
 def tables_in(sheet: Sheet) -> Iterator[Table]:
     layout = _Layout(sheet)
     for region in layout.regions():
-        yield from layout.tables(region)
+        if sides := layout.sides(region):
+            yield from (table for side in sides for each in side.regions() for table in side.tables(each))
+        else:
+            yield from layout.tables(region)
 
 
-def _runs(numbers: list[int], blank_rows: int) -> list[list[int]]:
-    """Splits row numbers wherever more than `blank_rows` are missing."""
-    cuts = [index + 1 for index, (a, b) in enumerate(pairwise(numbers)) if b - a > blank_rows + 1]
+def _runs(numbers: list[int], gap: int) -> list[list[int]]:
+    """Splits the numbers of rows or of columns wherever more than `gap` are missing."""
+    cuts = [index + 1 for index, (a, b) in enumerate(pairwise(numbers)) if b - a > gap + 1]
     return [numbers[start:end] for start, end in pairwise([0, *cuts, len(numbers)]) if start < end]
 
 
@@ -67,8 +70,19 @@ class _Layout:
         for rows in _runs(loose, MAX_BLANK_ROWS):
             yield _Region(rows, int(not region and self._votes(rows[0]).is_surely_header))
 
+    def sides(self, region: _Region) -> list["_Layout"]:
+        """Parts tables that stand side by side, with an empty column between them. One table gives an empty list."""
+        columns = self._columns(region.rows)
+        edges = [run[0] for run in _runs(columns, 0) if len(run) > 1 and run[0] > columns[1]]
+        if not edges:
+            return []
+        sample = region.rows[: 2 * SAMPLE_ROWS]
+        left, *others = self._cut(sample, edges)
+        edges = [edge for edge, side in zip(edges, others, strict=True) if side._stands_alone(left, sample)]
+        return self._cut(region.title + region.rows, edges) if edges else []
+
     def tables(self, region: _Region) -> Iterator[Table]:
-        columns = sorted(set[int]().union(*map(self._rows.__getitem__, region.rows)))  # Empty columns are left out.
+        columns = self._columns(region.rows)
         caption, header_rows = " ".join(map(self._words, region.title)), region.header_rows
         names: tuple[str, ...] = ()
         for numbers in _runs(region.rows, MAX_BLANK_ROWS):
@@ -83,6 +97,36 @@ class _Layout:
             table = Table(grid, header_rows, spans, caption=caption, carried_header=names, first_line=top + 1)
             yield replace(table, section_rows=_section_rows(table))
             names, header_rows = table.column_names(), 0
+
+    def _columns(self, numbers: list[int]) -> list[int]:
+        """The columns in which these rows have any text."""
+        return sorted(set[int]().union(*map(self._rows.__getitem__, numbers)))
+
+    def _cut(self, numbers: list[int], edges: list[int]) -> list["_Layout"]:
+        """Cuts these rows into separate sheets. Each edge is the first column of one."""
+        sheets = [Sheet("") for _ in range(len(edges) + 1)]
+        for number in numbers:
+            for column, text in self._rows[number].items():
+                sheets[bisect_right(edges, column)].rows.setdefault(number, {})[column] = text
+            for column, span in self._spans.get(number, {}).items():
+                sheets[bisect_right(edges, column)].spans[number, column] = span
+        return [_Layout(sheet) for sheet in sheets]
+
+    def _stands_alone(self, left: "_Layout", sample: list[int]) -> bool:
+        """An empty column also spaces out one table, so another table needs its own header and its own labels."""
+        own, beside = (next((each for each in side.regions() if each.header_rows), None) for side in (self, left))
+        if not (own and beside and (data := own.rows[own.header_rows :])):
+            return False
+        if own.rows != [number for number in sample if own.rows[0] <= number <= own.rows[-1]]:
+            return False  # Remarks on some rows of the left table leave its other rows empty.
+        top, left_top = own.rows[0], beside.rows[0]
+        if top != left_top and not self._votes(top).is_surely_header:
+            return False
+        first = self._columns(own.rows)[0]
+        is_same_name = own.header_rows == 1 and self._rows[top].get(first) == next(iter(left._rows[left_top].values()))
+        return is_same_name or holds_labels(
+            [self._rows[number][first] for number in data if first in self._rows[number]]
+        )
 
     def _first_table_row(self, run: list[int]) -> int:
         """Skips the rows above a table: those with one cell, and short ones such as "Account | 1234" over a header."""
@@ -102,9 +146,18 @@ class _Layout:
         row, under = self._rows[number], self._rows[below]
         is_over_values = len(row) > 1 or number in self._spans or len(under) == 2
         if min(row) > min(under):
-            return is_over_values
-        is_label_and_value = len(row) == 2 and max(row) - min(row) == 1 and number not in self._spans
+            return is_over_values or self._starts_figures(min(row), below)
+        is_pair = len(row) == 2 and max(row) - min(row) == 1 and number not in self._spans
+        # In "Region | Sales" over " | Q1 | Q2", the first cell names the column that the lower row leaves unnamed.
+        is_label_and_value = is_pair and (min(row) in under or row[min(row)].endswith(":"))
         return len(row) > 1 and not is_label_and_value and self._votes(number).is_header
+
+    def _starts_figures(self, column: int, header: int) -> bool:
+        """Whether the columns under a header hold labels up to this column, and figures from it on."""
+        data = self._below(header)
+        return self._votes(header).is_surely_header and all(
+            holds_labels([row[each] for row in data if each in row]) == (each < column) for each in self._rows[header]
+        )
 
     def _starts_table(self, region: _Region, title: list[int], body: list[int]) -> bool:
         row = self._rows[body[0]]
@@ -127,7 +180,7 @@ class _Layout:
         return not before.values and (before.names > 0 or is_set_apart or len(row.keys() - columns) > 1)
 
     def _header_rows(self, body: list[int]) -> int:
-        if not self._votes(body[0]).is_header:
+        if not (self._votes(body[0]).is_header or is_scale(self._rows[body[0]], self._below(body[0]))):
             return 0
         count = 1
         while count < min(MAX_HEADER_ROWS, len(body) - 1) and self._goes_on(body[count - 1], body[count]):
@@ -143,14 +196,19 @@ class _Layout:
         has_corner = min(above) != min(row)
         if any(width > 1 for _, width in spans):
             return len(row) > 1 and (found.is_surely_header or (has_corner and found.is_header))
-        return found.is_surely_header and (has_corner or not row.keys() <= above.keys())
+        if 2 * len(above) <= len(row) and max(above) - min(above) >= len(above) and found.is_header:
+            return True  # A few names with gaps between them each stand over a group of columns.
+        has_repeats = len(set(above.values())) < len(above)  # Some programs write a group's name over each column.
+        return found.is_surely_header and (has_corner or has_repeats or not row.keys() <= above.keys())
 
     def _votes(self, number: int, among: list[int] | None = None) -> Votes:
         """Judges a row against the rows below it."""
+        return votes(self._rows[number], self._below(number, among))
+
+    def _below(self, number: int, among: list[int] | None = None) -> list[Row]:
         among = among or self._numbers
         start = bisect_left(among, number) + 1
-        below: list[Row] = [self._rows[each] for each in among[start : start + SAMPLE_ROWS]]
-        return votes(self._rows[number], below)
+        return [self._rows[each] for each in among[start : start + SAMPLE_ROWS]]
 
     def _title(self, loose: list[int], top: int) -> list[int]:
         """Returns the last rows above a table that are near enough and short enough to be its caption."""
