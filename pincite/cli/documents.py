@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -83,6 +84,8 @@ def parse(file: str, ocr: bool, passwords: tuple[str, ...], json: bool) -> None:
     from pincite import parsing
 
     parsed = parsing.parse(file, ocr=ocr, passwords=passwords)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # The locale's encoding may lack some of the document's letters.
     print_json(parsed) if json else say(parsed.markdown())
     warn(parsed.notes)
 

@@ -17,7 +17,7 @@ from pincite_indexer import readers
 from pincite_indexer.readers import members
 from pincite_indexer.readers.pdf_attachments import read_attachments
 from pincite_indexer.types import File
-from tests.helpers import pdf, photo, scan_of, write
+from tests.helpers import cli, pdf, photo, scan_of, write
 from tests.indexer.test_formats import found, reading
 
 BLOB = base64.b64encode(bytes(range(256))).decode()
@@ -315,6 +315,55 @@ def test_a_log_loses_its_colours_and_may_be_empty():
         ("lines 1-2", "INFO up\nERROR down")
     ]
     assert found("b.log", "") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", b"\x1b[32mRadish\x1b[0m"),
+        ("a.log", "\x1b[32mRadish\x1b[0m".encode("utf-16")),
+        ("a.tsv", b"\x1b[32mRadish\x1b[0m"),
+        ("a.srt", b"00:01,000 --> 00:02,000\n\x1b[32mRadish\x1b[0m"),
+        ("a.json", rb'"\u001b[32mRad\u0000ish\u001b[0m"'),
+        ("a.jsonl", rb'"\u001b[32mRad\u0000ish\u001b[0m"'),
+        ("a.eml", b"Subject:\n\n\x1b[32mRad\0ish\x1b[0m"),
+    ],
+)
+def test_control_codes_do_not_stick_to_a_word(name, content):
+    assert [text.strip() for _, text in parts(name, content)] == ["Radish"]
+
+
+def test_utf16_letters_whose_bytes_spell_a_colour_code_are_kept():
+    assert parts("a.txt", "甄嬛中".encode("utf-16") + "嬛乭".encode("utf-16-le")) == [("", "甄嬛中嬛乭")]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_mailbox_may_have_any_line_ends(end):
+    message = "From al@example.org Mon Mar  2 09:30:00 2026\nSubject: Seeds\n\nRadish.\n\n".replace("\n", end)
+    assert parts("a.mbox", message.encode() * 2) == [(f"message {n}", "Seeds\n\nRadish.") for n in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "--- \nyear: 2024 \n---\t\n# Seeds \nRadish."),
+        ("a.md", "---\nyear: 2024\n...\n# Seeds\nRadish.\n\n---\n"),
+        ("a.txt", "Seeds  \n=====  \n  \nRadish."),
+    ],
+)
+def test_the_way_a_rule_is_typed_does_not_change_the_headings(name, text):
+    [part] = readers.read(File(write(Path(), {name: text}) / name))
+    assert [heading[-1] for heading in part.headings] == ["Seeds"]
+
+
+def test_a_speaker_is_named_after_any_kind_of_space():
+    assert parts("a.vtt", "00:01.000 --> 00:02.000\n<v\xa0Al>Hello.".encode()) == [("0:00:01-0:00:02", "Al: Hello.")]
+
+
+def test_parse_pipes_utf8_in_any_locale_and_says_that_a_file_is_empty():
+    write(Path(), {"a.txt": "Café 東京".encode(), "a.xlsx": b""})
+    assert cli("parse", "a.txt", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").stdout == "Café 東京\n"
+    assert "it is empty (0 bytes)" in cli("parse", "a.xlsx", status=1).stderr
 
 
 def test_base64_is_left_out_but_a_dna_sequence_is_not():

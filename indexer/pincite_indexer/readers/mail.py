@@ -8,11 +8,13 @@ from dataclasses import replace
 from email.headerregistry import HeaderRegistry
 from email.message import Message
 from io import BytesIO
+from itertools import chain
 from typing import IO, cast
 
 from pincite_indexer.readers.draft import Draft
 from pincite_indexer.readers.members import Member, inside, read_members, with_budget
 from pincite_indexer.readers.web import html_draft
+from pincite_indexer.sources.encoding import without_control_codes
 from pincite_indexer.types import File, Part, Unreadable
 
 SUBJECT_LEVEL = -1  # The subject stands above every heading of an HTML body, even its title.
@@ -52,13 +54,15 @@ def message_part(subject: str, headers: Mapping[str, object], bodies: Iterable[P
 
 
 def body_part(text: str, *, is_html: bool) -> Part:
+    text = without_control_codes(text)
     return html_draft(text).part() if is_html else Part("\n".join(text.splitlines()).strip())
 
 
 def _messages(stream: IO[bytes]) -> Iterator[bytes]:
     """Splits a mailbox at its "From " lines. The `mailbox` module is not used, as it opens the file for writing."""
     lines: list[bytes] = []
-    for line in stream:
+    # A file is split only at line feeds, but old Mac programs end a line with a carriage return.
+    for line in chain.from_iterable(piece.splitlines(keepends=True) for piece in stream):
         if not _SEPARATOR.match(line):
             lines.append(line[1:] if _ESCAPED_FROM.match(line) else line)
         elif lines:

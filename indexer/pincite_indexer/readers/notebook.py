@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pincite_indexer.readers.logs import COLOUR_CODE
-from pincite_indexer.readers.records import without_base64
+from pincite_indexer.readers.records import readable
 from pincite_indexer.readers.text import markdown_part
 from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Part, Span, Unreadable
@@ -43,5 +42,4 @@ def _output(output: dict[str, Any]) -> str:
 
 def _text(value: str | list[str]) -> str:
     """A notebook stores a text either whole or as a list of lines."""
-    text = "".join(value).encode(errors="replace").decode()
-    return without_base64(_OVERWRITTEN.sub("", re.sub(COLOUR_CODE, "", text)))
+    return _OVERWRITTEN.sub("", readable("".join(value)))

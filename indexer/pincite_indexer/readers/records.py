@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from pincite_indexer.sources.encoding import decode
+from pincite_indexer.sources.encoding import decode, without_control_codes
 from pincite_indexer.types import File, Heading, Part
 
 MAX_NAMED_LINES = 10
@@ -23,24 +23,22 @@ def read(file: File) -> Iterator[Part]:
         try:
             record = json.loads(line, strict=False)  # Unlike orjson, json accepts the NaN that Python writes.
             # The record stays on one line, so that each of its chunks cites the record's line number.
-            fields = " ".join(without_base64(" | ".join(_fields(record, ""))).split())
+            fields = " ".join(readable(" | ".join(_fields(record, ""))).split())
         except (ValueError, RecursionError):
             bad_lines.append(number)
             continue
         title = record.get("title") if isinstance(record, dict) else None
-        headings = (
-            [Heading(0, 0, 1, " ".join(next(_fields(title, "")).split()))]
-            if isinstance(title, str) and title.strip()
-            else []
-        )
+        title = " ".join(readable(title).split()) if isinstance(title, str) else ""
+        headings = [Heading(0, 0, 1, title)] if title else []
         yield Part(fields, headings=headings, first_line=number, fresh=True, warning=warning)
     if bad_lines:
         yield Part("", warning=f"{_named(bad_lines)} not read; each line must be one whole record")
 
 
-def without_base64(text: str) -> str:
-    """Removes pictures and other binary data that are written out as Base64, which no search could match."""
-    return _BASE64.sub("", text)
+def readable(text: str) -> str:
+    """Removes what a data file's values may hold but no search could match, such as a picture written as Base64."""
+    text = text.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair, which UTF-8 cannot store.
+    return _BASE64.sub("", without_control_codes(text))
 
 
 def _named(lines: list[int]) -> str:
@@ -59,5 +57,5 @@ def _fields(value: object, name: str) -> Iterator[str]:
             for inner in value:
                 yield from _fields(inner, name)
     elif value not in (None, ""):
-        text = value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)
+        text = value if isinstance(value, str) else json.dumps(value)
         yield f"{name}: {text}" if name else text

@@ -12,7 +12,7 @@ PART_SECONDS = 60
 _TIME = r"((?:\d+:)?\d+:\d+)(?:[.,]\d+)?"
 # A cue's text runs to an empty line, or to the next cue's number and times.
 _CUE = re.compile(rf"(?m)^[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}.*((?:\n(?!(?:\d+\n)?.*-->).+)*)")
-_SPEAKER = re.compile(r"<v(?:\.[^\s<>]+)? ([^<>]+)>")
+_SPEAKER = re.compile(r"<v(?:\.[^\s<>]+)?\s([^<>]+)>")
 _STYLE = re.compile(r"</?\w[^<>\n]*>|\{\\[^{}\n]*\}")
 
 

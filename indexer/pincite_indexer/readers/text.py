@@ -15,10 +15,11 @@ from pincite_indexer.types import File, Heading, Part, Span
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
-_TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+\n)?[ \t]*\n\s*\S")  # A first line that stands alone is the title.
+# A first line that stands alone, or over a rule, is the title.
+_TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+[ \t]*\n)?[ \t]*\n\s*\S")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
 _CELL = re.compile(r"((?:`[^`]*`|\\\||[^|])*+)\|")
-_FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 
 
 def load_text(path: Path) -> str:

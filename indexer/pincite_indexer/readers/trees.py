@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from xml.parsers import expat
 
-from pincite_indexer.readers.records import without_base64
+from pincite_indexer.readers.records import readable
 from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Part
 
@@ -52,8 +52,8 @@ class _Fields:
         return self._parts
 
     def _end_part(self) -> None:
-        text = "\n".join(" ".join(line.split()) for line in without_base64("".join(self._pieces)).split("\n"))
-        self._parts.append(Part(text.encode(errors="replace").decode(), first_line=self._first_line, by_line=True))
+        text = "\n".join(" ".join(line.split()) for line in readable("".join(self._pieces)).split("\n"))
+        self._parts.append(Part(text, first_line=self._first_line, by_line=True))
         self._pieces, self._length = [], 0
 
 
@@ -70,7 +70,7 @@ def _read(file: File, parse: Callable[[str], list[Part]]) -> Iterator[Part]:
     try:
         parts = parse(text)
     except (ValueError, RecursionError, expat.ExpatError):
-        parts = [Part(without_base64(text), first_line=1, by_line=True)]
+        parts = [Part(readable(text), first_line=1, by_line=True)]
     return (replace(part, warning=warning) for part in parts)
 
 

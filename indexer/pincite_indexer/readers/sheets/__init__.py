@@ -15,8 +15,8 @@ from pincite_indexer.readers.sheets.sheet import Sheet, cell_name
 from pincite_indexer.sources.encoding import decode
 from pincite_indexer.types import File, Part, Unreadable
 
-# Exports leave NULs and a terminal's colour codes in a CSV file, and text copied from a chat has a Markdown fence.
-_NOT_DATA = re.compile(r"\x00|\x1b\[[\d;]*m|```(?:(?<=\A```)\w*(?=\r?\n)|(?<=\n```)\s*\Z)")
+# A table that was copied from a chat has a Markdown fence around it.
+_FENCE = re.compile(r"```(?:(?<=\A```)\w*(?=\r?\n)|(?<=\n```)\s*\Z)")
 
 
 def read_workbook(file: File) -> Iterator[Part]:
@@ -26,7 +26,7 @@ def read_workbook(file: File) -> Iterator[Part]:
 def read_csv(file: File) -> Iterator[Part]:
     text, warning = decode(file.path, newline="")
     sheet = Sheet("")
-    for number, cells in enumerate(split_rows(_NOT_DATA.sub("", text))):
+    for number, cells in enumerate(split_rows(_FENCE.sub("", text))):
         if row := {column: cell for column, cell in enumerate(map(str.strip, cells)) if cell}:
             sheet.rows[number] = row
     yield _part(sheet, warning)
