@@ -24,8 +24,6 @@ def parse(file: AnyPath, *, ocr: bool = True, passwords: Sequence[str] = ()) -> 
         raise InvalidRequest(f"Pincite cannot parse {path}. Name one file, of a type that it reads.", param="file")
     try:
         source = Source.of(str(path), path.stat())
-        if not source.size and not readers.may_be_empty(path):
-            raise Unreadable("it is empty (0 bytes)")
         opened = File(path, [*passwords, *pdf_passwords()], digest=digest_of(path))
         parts = list(readers.read(opened))
         unread = {part.status.hash: part.page or 0 for part in parts if part.status.state == "unread"}

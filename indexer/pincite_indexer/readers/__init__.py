@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pincite_indexer.readers.captions import with_captions
-from pincite_indexer.types import File, Part
+from pincite_indexer.types import File, Part, Unreadable
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -28,7 +27,6 @@ READERS = {
     "records:read": ".jsonl .ndjson",
     "trees:read_json": ".json",
     "trees:read_xml": ".xml",
-    "logs:read": ".log",
     "notebook:read": ".ipynb",
     "subtitles:read": ".srt .vtt",
     "mail:read_message": ".eml",
@@ -40,7 +38,7 @@ READERS = {
     "text:read_markdown": ".md .markdown .mdx",
     "text:read_plain": ".txt .text .rst .adoc .org .tex",
     "text:read_code": ".py .pyi .js .jsx .mjs .ts .tsx .java .kt .scala .c .h .cc .cpp .hpp .cs .go .rs .rb .php"
-    " .swift .lua .pl .r .jl .sql .sh .ps1 .yaml .yml .toml",
+    " .swift .lua .pl .r .jl .sql .sh .ps1 .yaml .yml .toml .log",
 }
 _BY_SUFFIX = {suffix: name.split(":") for name, suffixes in READERS.items() for suffix in suffixes.split()}
 _BY_SUFFIX[""] = ["text", "read_plain"]  # Only its content tells that a file with no extension is text.
@@ -50,10 +48,6 @@ def can_read(name: str) -> bool:
     return "." in name and name[name.rfind(".") :].lower() in _BY_SUFFIX
 
 
-def may_be_empty(path: Path) -> bool:
-    return _BY_SUFFIX[path.suffix.lower()][0] in ("text", "records", "logs")
-
-
 def read(file: File) -> Iterator[Part]:
     """Yields the parts of `file`, such as its pages or sheets, using the reader that its extension names.
 
@@ -61,6 +55,8 @@ def read(file: File) -> Iterator[Part]:
     `OSError` for one that cannot be opened, and `KeyError` for a name that `can_read` rejects.
     """
     module, function = _BY_SUFFIX[file.path.suffix.lower()]
+    if module not in ("text", "records") and not file.path.stat().st_size:
+        raise Unreadable("it is empty (0 bytes)")
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
     return with_captions(reader(file))
 

@@ -65,8 +65,6 @@ def read_file(job: ReadJob) -> Reading:
     try:
         if source.size > MAX_FILE_BYTES:
             raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
-        if not source.size and not readers.may_be_empty(path):
-            raise Unreadable("it is empty (0 bytes)")
         digest = digest_of(path)
         chunks = list(chunk(parts(File(path, job.passwords, job.scans, digest)), job.ruler))
         texts = [each.text for each in chunks if each.text]
