@@ -1,9 +1,12 @@
 """Word processor files, slides, HTML and Markdown keep their structure, and their numbers keep their meaning."""
 
+import gzip
+import struct
 import zipfile
 from pathlib import Path
 
 import docx
+import olefile
 import pptx
 import pytest
 from docx.oxml import parse_xml
@@ -14,7 +17,6 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
-from pincite_indexer.readers import old_word
 from pincite_indexer.readers.blocks import blocks_of
 from pincite_indexer.readers.notation import from_latex, list_number
 from pincite_indexer.readers.text import markdown_part
@@ -107,13 +109,67 @@ def test_rtf(name):
     ]
 
 
-def test_only_the_raised_runs_of_a_doc_file_are_struck_through():
-    bold, struck, raised = b"\x35\x08\x01", b"\x37\x08\x01", b"\x48\x2a\x01"
-    page = bytearray(512)
-    page[12:14], page[-1] = [50, 100], 2
-    page[100:107], page[200:207] = b"\x06" + raised + bold, b"\x06" + struck + bold
-    old_word._restyle(memoryview(page))
-    assert (page[100:107], page[200:204]) == (b"\x06" + bold + struck, b"\x03" + bold)
+def unpacked(name):
+    """LibreOffice saved these files from a .docx and a .pptx file."""
+    Path(name).write_bytes(gzip.decompress((Path(__file__).parent / "files" / f"{name}.gz").read_bytes()))
+    return name
+
+
+def test_a_doc_file_loses_its_tracked_deletions_and_keeps_its_powers_and_comments():
+    """The file's author deleted the 400 before 550, the 9 before 12, and a paragraph."""
+    [part] = parts(unpacked("pond.doc"))
+    assert blocks([part]) == [
+        ("paragraph", "The pond holds 10^6 litres and costs 550 a year."),
+        ("table", "Fish | Count\nCarp | 12"),
+        ("paragraph", "Struck but kept."),
+        ("heading", "Comments"),
+        ("note", "Is that when it is full?"),
+    ]
+    assert part.margins == "Garden club"
+
+
+def test_a_ppt_file_has_numbered_slides_with_their_powers_tables_and_notes():
+    assert {part.place: blocks([part]) for part in parts(unpacked("pond.ppt"))} == {
+        "slide 1": [
+            ("heading", "Pond"),
+            ("paragraph", "It holds 10^6 litres of H2O, or x_i"),
+            ("paragraph", "Carp 🐟 live in 5 m^3"),
+            ("note", "Pause."),
+        ],
+        "slide 2": [],
+        "slide 3": [("heading", "Fish"), ("table", "Kind | Count\nCarp | 12\nCarp | 30")],
+    }
+
+
+def record(type, *pieces, is_container=False):
+    body = b"".join(pieces)
+    return struct.pack("<HHI", 0xF * is_container, type, len(body)) + body
+
+
+def overwrite(name, stream, start):
+    with olefile.OleFileIO(name, write_mode=True) as container:
+        container.write_stream(stream, start.ljust(container.get_size(stream), b"\0"))
+
+
+def test_only_the_last_save_of_a_ppt_file_is_read():
+    """PowerPoint may append each save, and keeps a placeholder's text in the list of slides."""
+    stream, edit = record(0x03EE, is_container=True), 0
+    for text, others in [(b"Costs 400", struct.pack("<II", 2**20 + 2, 0)), (b"Costs 550", b"")]:
+        outline = record(0x03F3, struct.pack("<5I", 2, 0, 1, 256, 0)), record(0x0F9F, b"\1\0\0\0"), record(0x0FA8, text)
+        document = record(0x03E8, record(0x0FF0, *outline, is_container=True), is_container=True)
+        directory = record(0x1772, struct.pack("<II", 2**20 + 1, len(stream)), others)
+        save = record(0x0FF5, struct.pack("<8x3I", edit, len(stream + document), 1))
+        edit, stream = len(stream + document + directory), stream + document + directory + save
+    overwrite(unpacked("pond.ppt"), "PowerPoint Document", stream)
+    overwrite("pond.ppt", "Current User", struct.pack("<16xI", edit))
+    assert blocks(parts("pond.ppt")) == [("list_item", "- Costs 550")]
+
+
+@pytest.mark.parametrize(("token", "reason"), [(0xF3D1C4DF, "password"), (0, "damaged")])
+def test_a_ppt_file_that_cannot_be_read_says_why(token, reason):
+    overwrite(unpacked("pond.ppt"), "Current User", struct.pack("<12xII", token, 2**30))
+    with pytest.raises(Unreadable, match=reason):
+        parts("pond.ppt")
 
 
 def test_odt():

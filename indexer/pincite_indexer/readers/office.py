@@ -19,6 +19,7 @@ _LIST_STYLES = {"decimal": "1", "lower_alpha": "a", "upper_alpha": "A", "lower_r
 _FILE_NAME = re.compile(r".*\.\w{3,4}")
 TITLE = "\ufdd5"  # A reader puts this in the document's title, which anydoc does not tell from other headings.
 LOCKED = "it has a password; save a copy without one"
+DAMAGED = "it is damaged or cut short; open it and save a new copy"
 
 
 def load(path: Path, formats: Collection[anydoc.Format]) -> tuple[bytes, anydoc.Format]:
@@ -33,7 +34,7 @@ def load(path: Path, formats: Collection[anydoc.Format]) -> tuple[bytes, anydoc.
     if found:
         raise Unreadable(f"it is not a {path.suffix} file, whatever its name says; rename it to end in .{found}")
     if is_archive or (path.suffix.lower() in (".doc", ".ppt") and data.startswith(OLE)):
-        raise Unreadable("it is damaged or cut short; open it and save a new copy")
+        raise Unreadable(DAMAGED)
     check_archive(path)  # This tells a locked file from a misnamed one.
     raise Unreadable(f"it is not a {path.suffix} file, whatever its name says")
 

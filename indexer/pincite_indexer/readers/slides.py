@@ -6,7 +6,8 @@ from typing import Any
 import anydoc
 from lxml import etree
 
-from pincite_indexer.readers import office, office_xml
+from pincite_indexer.readers import office, office_xml, old_slides
+from pincite_indexer.readers.draft import Draft
 from pincite_indexer.types import File, PageStatus, Part
 
 # anydoc runs the slides together, so each is given a last text box that holds this mark and the slide's number.
@@ -16,22 +17,24 @@ _SHAPES = ("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}pic", "{*}AlternateConten
 
 def read(file: File) -> Iterator[Part]:
     data, format = office.load(file.path, ("pptx", "odp", "ppt"))
-    if format == "ppt":  # The old binary format cannot be marked, so its passages are cited by their slide's title.
-        yield _writer(office.parse(data, format).blocks).draft.part()
-        return
-    package = office_xml.Package(data)
-    (_prepare_pptx if format == "pptx" else _prepare_odp)(package)
-    for number, blocks in _slides(office.parse(package.to_bytes(), format).blocks).items():
-        draft = _writer(sorted(blocks, key=lambda block: block.kind != "heading")).draft
+    drafts = dict(enumerate(old_slides.drafts(data), 1)) if format == "ppt" else _drafts(data, format)
+    for number, draft in drafts.items():
         status = PageStatus("text" if draft else "blank")
         yield draft.part(page=number, place=f"slide {number}", status=status, fresh=True)
 
 
-def _writer(blocks: list[anydoc.Block]) -> office.Writer:
+def _drafts(data: bytes, format: anydoc.Format) -> dict[int, Draft]:
+    package = office_xml.Package(data)
+    (_prepare_pptx if format == "pptx" else _prepare_odp)(package)
+    slides = _slides(office.parse(package.to_bytes(), format).blocks)
+    return {number: _draft(blocks) for number, blocks in slides.items()}
+
+
+def _draft(blocks: list[anydoc.Block]) -> Draft:
     writer = office.Writer()
-    for block in blocks:
+    for block in sorted(blocks, key=lambda block: block.kind != "heading"):
         writer.add([block], "note" if block.kind == "block_quote" else "paragraph")
-    return writer
+    return writer.draft
 
 
 def _slides(blocks: list[anydoc.Block]) -> dict[int, list[anydoc.Block]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lxml import etree
 
-from pincite_indexer.readers import office, office_xml, old_word
+from pincite_indexer.readers import office, office_xml, old_word, rtf
 from pincite_indexer.readers.office_xml import attribute
 from pincite_indexer.types import File, Part
 
@@ -14,9 +14,10 @@ def read(file: File) -> Iterator[Part]:
     data, format = office.load(file.path, ("docx", "odt", "doc", "rtf"))
     comments, margins, warning = list[str](), list[str](), ""
     if format == "rtf":
-        data = old_word.prepared_rtf(data)
+        data = rtf.prepared(data)
     elif format == "doc":
-        data, warning = old_word.raised_as_struck(data), old_word.warning_for_doc(data)
+        warning = old_word.warning(data)
+        data, comments, margins = old_word.prepared(data)
     else:
         package = office_xml.Package(data)
         comments, margins = _prepare_docx(package) if format == "docx" else _prepare_odt(package)
