@@ -6,7 +6,10 @@ from pathlib import Path
 import pymupdf
 import pytest
 
+from pincite_indexer.readers.caption_labels import caption_kind
 from pincite_indexer.readers.captions import with_captions
+from pincite_indexer.readers.scanned import scanned_layout
+from pincite_indexer.types import File, Frame, Scan
 from tests.helpers import pdf, scan_of, write
 from tests.indexer.test_pdf import parts
 
@@ -114,14 +117,60 @@ def test_a_table_of_words_needs_no_borders():
     "rows",
     [
         [["1", "Getting started", "3"], ["2", "Sharpening", "9"], ["3", "Oiling", "14"], ["4", "Storing", "22"]],
+        [["Chapter", "", "Page"], ["Buying", "", "3"], ["Oiling", "", "9"], ["Storing", "", "14"]],
+        [["Preface", "", "vii"], ["Buying", "", "3"], ["Oiling", "", "9"], ["Storing", "", "14"]],
+        [["400", "", "385"], ["300", "290"], ["200", "", "170"], ["100", "95"], ["0"]],
         [[f"{number}.", f"Turn the screw {number} times."] for number in range(1, 6)],
         [["the left column of the page runs on", "", "and the right one does so as well"]] * 6,
         [[name, f"= {number}", "/* a flag */"] for number, name in enumerate(["READ", "WRITE", "SEEK", "LOCK"])],
     ],
-    ids=["contents", "list", "two columns", "commented code"],
+    ids=[
+        "contents",
+        "contents with a header",
+        "contents with a preface",
+        "chart",
+        "list",
+        "two columns",
+        "commented code",
+    ],
 )
 def test_what_only_looks_like_a_table_stays_text(rows):
     assert tables(pdf(set_out(rows))) == []
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Tool", "Deposit"], ["Drill", "5"], ["Jigsaw", "12"], ["Ladder", "20"], ["Floor sander", "30"]],
+        [["Load", "Sag", "Cracks"], ["400", "12", "3"], ["300", "8", "1"], ["200", "5", "2"], ["100", "2", "0"]],
+    ],
+    ids=["rises like page numbers", "falls like an axis"],
+)
+def test_a_table_may_have_a_column_in_order(rows):
+    assert [table.grid for table in tables(pdf(set_out(rows)))] == [rows]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Table 3. Loans", "table"),
+        ("TABLEAU A-1", "table"),
+        ("Fig. 2", "figure"),
+        ("Exhibit ES-4", "exhibit"),
+        ("Table of 3 loans", None),
+        ("Figures 2 and 3", None),
+    ],
+)
+def test_a_captions_label_says_what_it_names(text, kind):
+    assert caption_kind(text) == kind
+
+
+@pytest.mark.parametrize(("other", "sign"), [("Rent", "$"), ("M", "S")])
+def test_an_s_among_a_scans_dollar_signs_is_one_unless_it_is_a_size(other, sign):
+    lines = [[(x, 0, x + 8, 10, text)] for x, text in [(0, other), (50, "$"), (70, "12"), (120, "S"), (140, "30")]]
+    scan = Scan(frame=Frame(200, 100), lines=lines)
+    layout = scanned_layout(1, "hash", File(Path("a.pdf"), scans={"hash": scan}), [])
+    assert [strip.text for strip in layout.strips] == [other, "$", "12", sign, "30"]
 
 
 def test_a_programs_output_stays_text():

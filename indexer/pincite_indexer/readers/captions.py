@@ -1,17 +1,17 @@
 """Gives each table the words that it needs to be understood alone: its caption, and its header from the page before."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from operator import attrgetter
 
+from pincite_indexer.readers.caption_labels import caption_kind
 from pincite_indexer.sentences import sentences
 from pincite_indexer.tables import Table
 from pincite_indexer.types import Part, Span
 
 MAX_CAPTION_CHARACTERS = 240
-_NUMBERED = re.compile(r"(?i)(table|tabelle|tableau|tabla|exhibit|schedule)\s+[A-Z]?[-.]?\d")
+_OF_A_TABLE = ("table", "exhibit")
 
 
 def with_captions(parts: Iterable[Part]) -> Iterator[Part]:
@@ -47,7 +47,7 @@ def _caption(part: Part, start: int, index: int) -> str:
         if span.start - begins > MAX_CAPTION_CHARACTERS:
             break
         first = begins
-        if _NUMBERED.match(part.text, first):
+        if caption_kind(part.text, first) in _OF_A_TABLE:
             return " ".join(part.text[first : span.start].split())
     above = part.text[first : span.start]
     if not above.strip():  # The sentence before is too long, and its end is the likeliest to give the units.
@@ -55,4 +55,4 @@ def _caption(part: Part, start: int, index: int) -> str:
     below = part.text[span.end : span.end + MAX_CAPTION_CHARACTERS].lstrip().partition("\n\n")[0]
     following = part.spans[index + 1 : index + 2]
     leads_another = any(other.table and other.start - span.end < MAX_CAPTION_CHARACTERS for other in following)
-    return " ".join((below if _NUMBERED.match(below) and not leads_another else above).split())
+    return " ".join((below if caption_kind(below) in _OF_A_TABLE and not leads_another else above).split())

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 RAISED = "\ufdd0", "\ufdd1"
 LOWERED = "\ufdd2", "\ufdd3"
 _MARKED = re.compile("([\ufdd0\ufdd2])([^\ufdd0-\ufdd3]*)[\ufdd1\ufdd3]")
-_ORDINAL = re.compile(r"(?i)st|nd|rd|th|er|re|ère|ème")
+ORDINAL = re.compile(r"(?i)(st|nd|rd|th|er|[eè]?re|nde|[eè]me)\W*")  # Such a raised ending is no power.
 _ONE_TERM = re.compile(r"[-−+]?[\w.,′]+|\W|\([^()]*\)")
 
 _LATEX_TOKEN = re.compile(r"\\(?:begin|end)\{[\w*]+\}|\\[a-zA-Z]+|\\.|.", re.DOTALL)
@@ -62,7 +62,7 @@ def with_scripts(text: str) -> str:
 def _script(found: re.Match[str]) -> str:
     words, is_raised = found[2].strip(), found[1] == RAISED[0]
     is_small_print = len(words.split()) > 3
-    if is_small_print or not re.search(r"\w", words) or words[0] == "[" or (is_raised and _ORDINAL.fullmatch(words)):
+    if is_small_print or not re.search(r"\w", words) or words[0] == "[" or (is_raised and ORDINAL.fullmatch(words)):
         return found[2]
     if not is_raised and words.isdecimal() and not found.string[found.start() - 1 : found.start()].isdecimal():
         return found[2]

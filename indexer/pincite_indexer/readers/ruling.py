@@ -5,6 +5,7 @@ from typing import Any
 
 import pymupdf
 
+from pincite_indexer.readers.turning import turned
 from pincite_indexer.tables import Box
 
 MAX_THICKNESS = 3.5  # Many programs draw a line as a filled rectangle, which is at most this many points thick.
@@ -21,10 +22,7 @@ def ruling_lines(page: pymupdf.Page, turns: int) -> list[Box]:
             elif width <= MAX_THICKNESS and height > width:
                 rules.append(((x0 + x1) / 2, min(y0, y1), (x0 + x1) / 2, max(y0, y1)))
     width, height = page.cropbox.width, page.cropbox.height
-    for _ in range(turns):
-        rules = [(height - bottom, left, height - top, right) for left, top, right, bottom in rules]
-        width, height = height, width
-    return rules
+    return [turned(rule, width, height, turns) for rule in rules]
 
 
 def _segments(path: dict[str, Any]) -> Iterator[Box]:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 
+from pincite_indexer.readers.caption_labels import caption_kind
 from pincite_indexer.tables import Position, Table, section_rows_of
 
 BOLD_HEADING_LEVEL = 10  # Such a heading ranks below every marked heading.
 MAX_HEADING_CHARACTERS = 90
 MAX_CELL_CHARACTERS = 1000  # A table with a longer cell and no header lays out a page, and holds no data.
-_CAPTION = re.compile(r"(?i)(table|tabelle|tableau|tabla|fig|figure|figura|abbildung|chart)\W+[A-Z]?[-.]?\d")
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\W*\d[\d\W]*")  # A year is left out, because it often names a column.
 
 
@@ -17,7 +17,8 @@ def could_be_heading(text: str) -> bool:
     text = text.strip()
     is_sentence = text.endswith((",", ";", "!")) or (text.endswith(".") and not (text.isupper() or text[0].isdigit()))
     is_short = len(text) <= MAX_HEADING_CHARACTERS
-    return is_short and any(map(str.isalpha, text)) and not (is_sentence or _CAPTION.match(text))
+    is_caption = caption_kind(text) in ("table", "figure")
+    return is_short and any(map(str.isalpha, text)) and not (is_sentence or is_caption)
 
 
 def table_of(

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
+from pincite_indexer.readers.caption_labels import caption_kind
 from pincite_indexer.readers.layout.order import Block, Row
 from pincite_indexer.readers.layout.types import PageLayout, Strip
 from pincite_indexer.types import BlockKind
@@ -19,7 +20,7 @@ _BULLETS = "•◦▪▫■□●○‣⁃∙·➢►✓\uf0a7\uf0b7\uf0d8"  # T
 _MARKER = re.compile(rf"[{_BULLETS}]|(?:[-–*]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)])(?: |$)")
 _NAMED_CLAUSE = re.compile(r"(?i)(article|section|item|note|part|§)\s\d")
 _CLAUSE_NUMBER = re.compile(r"(?i)((article|section|item|note|part|§) )?\(?(\d[\d.]*[a-z]?|[a-z]|[ivx]+)[.):]?")
-_CAPTION = re.compile(r"(?i)(table|tabelle|tableau|tabla|figure|fig\.|chart|source|notes?:)\s*([A-Z]?[-.]?\d|:|$)")
+_UNNUMBERED_CAPTION = re.compile(r"(?i)(table|figure|chart|source|notes?:)\s*(:|$)|(source|notes?:)\s*\d")
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ def _is_bold_heading(strips: list[Strip], below: Row, layout: PageLayout, body: 
         is_title
         and 2 < len(text) <= MAX_HEADING_CHARACTERS
         and strips[0].size > 0.93 * body.size
-        and not (is_sentence or has_cells or runs_on or _CAPTION.match(text))
+        and not (is_sentence or has_cells or runs_on or _UNNUMBERED_CAPTION.match(text))
+        and caption_kind(text) not in ("table", "figure")
     )
 
 

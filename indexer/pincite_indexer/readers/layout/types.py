@@ -12,8 +12,8 @@ RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")  # These
 
 
 @dataclass(slots=True)
-class Strip:
-    """A strip is a run of words on one baseline, such as one line of a column or of a table's cell."""
+class BoxedText:
+    """Words that are read together, and the box around them."""
 
     words: list[Word]
     text: str
@@ -21,7 +21,13 @@ class Strip:
     top: float
     right: float
     bottom: float
-    size: float  # This is the font size. A bullet or a formula may make the strip itself taller.
+    size: float  # This is the font size. A bullet or a formula may make the box itself taller.
+
+
+@dataclass(slots=True)
+class Strip(BoxedText):
+    """A strip is a run of words on one baseline, such as one line of a column or of a table's cell."""
+
     table: Table | None = None  # A whole table takes part in the reading order as one strip.
 
     @classmethod

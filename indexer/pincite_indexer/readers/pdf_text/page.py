@@ -8,6 +8,7 @@ from pincite_indexer.readers.pdf_text.lines import text_lines
 from pincite_indexer.readers.pdf_text.scripts import mark_scripts
 from pincite_indexer.readers.pdf_text.watermarks import without_watermarks
 from pincite_indexer.readers.ruling import ruling_lines
+from pincite_indexer.readers.turning import turned
 from pincite_indexer.types import Frame, PageStatus
 
 # Leaving out the flag that preserves ligatures turns "ﬁ" into "fi".
@@ -26,9 +27,10 @@ def text_layout(page: pymupdf.Page, outline: list[str]) -> PageLayout:
         lines, _ = without_watermarks(text_lines(text_page, tight=False), text_page)
     # PyMuPDF gives the words' coordinates as they are before the page's rotation is applied.
     _, _, width, height = text_page.rect
-    for _ in range(turns):
+    if turns:
         for line in lines:
-            line.words = [(height - w[3], w[0], height - w[1], w[2], w[4]) for w in line.words]
+            line.words = [(*turned(word[:4], width, height, turns), word[4]) for word in line.words]
+    if turns % 2:
         width, height = height, width
     for line in lines:
         if line.has_two_sizes():

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from pincite_indexer.readers.notation import ORDINAL
 from pincite_indexer.readers.pdf_text.lines import Run, TextLine
 
 SCRIPT_SIZE = 0.9  # A superscript or a subscript is smaller than this fraction of its line's font size.
-_ORDINAL = re.compile(r"(?i)(st|nd|rd|th|er|re|nde?|[eè]me)\W*")
 _MARK = re.compile(r"[-−]?\d{1,3}|\(\w{1,2}\)|[a-z]")
 _TAKES_MARK = re.compile(r"(?:[\d.,;”]|[a-z]{4})$")
 
@@ -68,5 +68,5 @@ def _marks(runs: list[Run], *, turned: bool) -> Iterator[tuple[int, str]]:
 def _is_spelling(before: str, script: str, after: str) -> bool:
     """Tells whether raised letters are just a part of their word, as in "21st" and "McCoy"."""
     if before.isdigit():
-        return bool(_ORDINAL.fullmatch(script))
+        return bool(ORDINAL.fullmatch(script))
     return script.isalpha() and (not before or (before.isalpha() and after.isupper()))

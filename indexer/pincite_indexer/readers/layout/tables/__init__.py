@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pincite_indexer.readers.layout.tables.grid import Grid
-from pincite_indexer.readers.layout.tables.lookalikes import cell_like, may_be_unruled, text_columns
+from pincite_indexer.readers.layout.tables.lookalikes import cell_like, is_chart, may_be_unruled, text_columns
 from pincite_indexer.readers.layout.tables.phrases import lines_of
 from pincite_indexer.readers.layout.tables.ruled import ruled_tables
 from pincite_indexer.readers.layout.tables.rules import Rules
@@ -31,6 +31,8 @@ def with_tables(strips: list[Strip], layout: PageLayout) -> list[Strip]:
 def _with_table(strips: list[Strip], grid: Grid) -> list[Strip]:
     """Puts the table where its first word was drawn. A strip that is partly outside it keeps its other words."""
     table = grid.strip()
+    if table.table and is_chart(table.table):  # A chart's labels stay in the page's text.
+        return strips
     taken = set(map(id, table.words))
     result, is_placed = [], False
     for strip in strips:

@@ -5,7 +5,7 @@ from statistics import median
 
 from pincite_indexer.readers.layout.tables.phrases import Phrase
 from pincite_indexer.readers.layout.types import Strip
-from pincite_indexer.tables import Box, Table, section_rows_of
+from pincite_indexer.tables import Box, Table, enclosing, section_rows_of
 
 
 @dataclass(slots=True)
@@ -55,7 +55,4 @@ class Grid:
 
 
 def _box(phrases: list[Phrase]) -> Box:
-    lefts, tops, rights, bottoms = zip(
-        *((each.left, each.top, each.right, each.bottom) for each in phrases), strict=True
-    )
-    return min(lefts), min(tops), max(rights), max(bottoms)
+    return enclosing((each.left, each.top, each.right, each.bottom) for each in phrases)

@@ -2,6 +2,7 @@
 
 import re
 
+from pincite_indexer.readers.caption_labels import caption_kind
 from pincite_indexer.readers.layout.tables.columns import Columns
 from pincite_indexer.readers.layout.tables.grid import Placed
 from pincite_indexer.readers.layout.tables.phrases import Line, Phrase
@@ -10,7 +11,7 @@ from pincite_indexer.readers.layout.tables.rules import Rules, between
 MAX_HEADER_LINES = 8
 _SECTION = re.compile(r"[A-Z][^.]{,50}")
 _UNITS = re.compile(r"(?i)\(.*\b(thousands|millions|billions|unaudited)\b")
-_CAPTION = re.compile(r"(?i)(table|exhibit|figure|schedule|note|item)\s+[A-Z]{0,3}[-.]?\d")
+_NUMBERED_PART = re.compile(r"(?i)(note|item)\s+[A-Z]{0,3}[-.]?\d")
 
 
 def lines_above(lines: list[Line], below: Line, columns: Columns, rules: Rules) -> tuple[list[Line], list[Line]]:
@@ -23,7 +24,8 @@ def lines_above(lines: list[Line], below: Line, columns: Columns, rules: Rules) 
     for line in reversed(lines[-MAX_HEADER_LINES - 3 :]):
         lead = line.phrases[0]
         is_alone = len(line.phrases) == 1
-        if below.top - line.bottom > (1.6 if header else 3) * below.size or _CAPTION.match(lead.text):
+        is_numbered = caption_kind(lead.text) or _NUMBERED_PART.match(lead.text)
+        if below.top - line.bottom > (1.6 if header else 3) * below.size or is_numbered:
             break
         is_title = is_alone and lead.left < second.left - line.size and abs(lead.middle - centre) < 2 * line.size
         reach = second.left if len(lead.words) < 12 else first.right

@@ -1,7 +1,8 @@
-"""Tells tables from what is set out like them: code listings, lists, contents pages and columns of prose."""
+"""Tells tables from what is set out like them: code listings, lists, contents pages, charts and columns of prose."""
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 from operator import attrgetter
@@ -10,12 +11,17 @@ from statistics import median_low
 from pincite_indexer.readers.layout.tables.columns import Columns
 from pincite_indexer.readers.layout.tables.phrases import Line, Phrase, is_figure
 from pincite_indexer.readers.layout.types import Strip
+from pincite_indexer.tables import Table
 from pincite_indexer.types import Word
 
 PROSE_CHARACTERS = 30
+MIN_TICKS = 4
 _MARKER = re.compile(r"[^\w\s]|o|\(?\w{1,3}[.)]|\[\w+\]")
 _BULLET = re.compile(r"[•·▪◦●■\ue000-\uf8ff]|\d\d?\.")
 _CODE = re.compile(r"/\*|// |#+ (?!of )[a-z]{1,20} |> [a-z]")  # These begin a comment or a prompt.
+# This is the name of a column of page numbers, or the page number of a preface or an appendix.
+_PAGE = re.compile(r"(?i)\b(pages?|pg|seite|p[aá]g(ina)?|blz|contents)\b|^(pp?\.|[ivx]+|([A-Z]-?)?\d{1,3})$|[页頁]")
+_TICK = re.compile(r"[$€£¥(]?(?!(?:19|20)(?!00)\d\d$)(-?\d[\d,]*(?:\.\d+)?)[%)]?")  # A year is not a tick.
 _WORD = re.compile(r"[A-Za-z]\S*")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _FIGURES = re.compile(r"\d \$? ?[\d.,]*\d \$? ?[\d.,]*\d\)?$")
@@ -75,7 +81,8 @@ def is_code(rows: list[Line], header: list[Line], page: list[Line]) -> bool:
     pitches = {round(_pitch(word), 2) for line in fixed for word in line.words}
     parts = ([word for line in lines for word in line.words] for lines in (rows, header))
     return any(
-        _is_monospaced(words) or sum(round(_pitch(word), 2) in pitches for word in words) > 0.8 * len(words)
+        (len(words) > 2 and _is_monospaced(words))  # Two words may have the same pitch by chance.
+        or sum(round(_pitch(word), 2) in pitches for word in words) > 0.8 * len(words)
         for words in parts
     )
 
@@ -102,10 +109,10 @@ def text_columns(strips: list[Strip]) -> list[tuple[float, float]]:
     return [*whole, (-math.inf, gutter), (gutter, math.inf)]
 
 
-def is_lookalike(columns: Columns) -> bool:
+def is_list(columns: Columns) -> bool:
     is_numbered = all(_MARKER.fullmatch(phrase.text) for phrase in columns.each[0].phrases)
     has_bullets = any(all(_BULLET.fullmatch(each.text) for each in column.phrases) for column in columns.each)
-    return ((is_numbered or has_bullets) and len(columns.each) < 4) or _is_contents(columns)
+    return (is_numbered or has_bullets) and len(columns.each) < 4
 
 
 def has_prose(lines: list[Line]) -> bool:
@@ -119,11 +126,32 @@ def _is_running(phrase: Phrase) -> bool:
     return len(phrase.words) > 2 and phrase.text[:1].islower()
 
 
-def _is_contents(columns: Columns) -> bool:
-    """A contents page has titles, perhaps after their numbers, and then page numbers that never fall."""
+def is_contents(columns: Columns, header: list[Line]) -> bool:
+    """A contents page has titles, perhaps after their numbers, and then page numbers that never fall.
+
+    A table's figures may only rise as well, but its header then names them as something other than pages.
+    """
     *titles, last = columns.each
+    names = [name for line in header for name in line.phrases[1:] if name.left < last.right and last.left < name.right]
+    if names and not any(_PAGE.search(phrase.text) for line in header for phrase in line.phrases[-1:]):
+        return False
     pages = [phrase.text for phrase in sorted(last.phrases, key=lambda phrase: phrase.top)]
     if len(titles) > 2 or any(phrase.is_value for phrase in titles[-1].phrases):
         return False
     numbers = [int(page) for page in pages if page.isdecimal() and len(page) < 5]
     return len(numbers) > 0.8 * len(pages) and numbers == sorted(numbers)
+
+
+def is_chart(table: Table) -> bool:
+    """A chart has an upright axis, and its other labels do not line up with the ticks, which leaves cells empty."""
+    rows = [row for row in table.grid if any(row[1:]) or _TICK.fullmatch(row[0])]  # A section's name is left out.
+    filled = sum(bool(text) for row in rows for text in row)
+    return filled < 0.8 * len(rows) * table.width and any(map(_is_axis, zip(*rows, strict=True)))
+
+
+def _is_axis(column: Iterable[str]) -> bool:
+    """The ticks of an axis fall in equal steps. Steps of one are more often ranks or scores."""
+    found = (_TICK.fullmatch(word) for text in column for word in text.split())
+    ticks = [float(tick[1].replace(",", "")) for tick in found if tick]
+    steps = Counter(round(upper - lower, 6) for upper, lower in pairwise(ticks))
+    return any(0 < step != 1 and count >= max(MIN_TICKS - 1, 0.7 * steps.total()) for step, count in steps.items())

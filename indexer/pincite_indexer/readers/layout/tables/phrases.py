@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from pincite_indexer.readers.layout.types import Strip
+from pincite_indexer.readers.layout.types import BoxedText, Strip
 from pincite_indexer.tables import enclosing
 from pincite_indexer.types import Word
 
@@ -25,14 +25,7 @@ _NOTE_MARK = re.compile(r"\(\w\)|\*+")
 
 
 @dataclass(slots=True)
-class Phrase:
-    words: list[Word]
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
-    size: float
+class Phrase(BoxedText):
     is_value: bool  # It is a figure, or a sign that stands for a missing one. A year is more often a column's name.
 
     @classmethod

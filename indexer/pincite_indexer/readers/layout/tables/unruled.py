@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pincite_indexer.readers.layout.tables.columns import Columns
 from pincite_indexer.readers.layout.tables.grid import Grid
 from pincite_indexer.readers.layout.tables.header import header_cells, lines_above
-from pincite_indexer.readers.layout.tables.lookalikes import has_prose, is_code, is_lookalike
+from pincite_indexer.readers.layout.tables.lookalikes import has_prose, is_code, is_contents, is_list
 from pincite_indexer.readers.layout.tables.phrases import Line
 from pincite_indexer.readers.layout.tables.rows import body_cells
 from pincite_indexer.readers.layout.tables.rules import Rules
@@ -27,7 +27,8 @@ def unruled_tables(lines: list[Line], rules: Rules) -> Iterator[Grid]:
         columns = Columns.of(rows)
         if _is_table(columns):
             header, labels = lines_above(lines[free:start], lines[start], columns, rules)
-            if _is_enough(header, rows) and not has_prose(header + body) and not is_code(rows, header, lines):
+            is_table = _is_enough(header, rows) and not is_contents(columns, header)
+            if is_table and not has_prose(header + body) and not is_code(rows, header, lines):
                 yield from _word_tables(lines[free : start - len(header) - len(labels)], rules)
                 yield _grid(*_divided(header, labels + body, columns), columns, rules)
                 free = end
@@ -44,7 +45,8 @@ def _word_tables(lines: list[Line], rules: Rules) -> Iterator[Grid]:
         if len(rows) > 3 and not _is_figure_row(rows[0]):
             columns = Columns.of(rows)
             is_regular = all(2 * len(column.lines) > len(rows) and column.is_aligned for column in columns.each)
-            if is_regular and _is_table(columns) and not has_prose(run) and not is_code(run, [], lines):
+            is_table = is_regular and _is_table(columns) and not is_contents(columns, run[:1])
+            if is_table and not has_prose(run) and not is_code(run, [], lines):
                 yield _grid(run[:1], run[1:], columns, rules)
 
 
@@ -95,7 +97,7 @@ def _is_new_header(line: Line, columns: Columns, gap: float) -> bool:
 
 
 def _is_table(columns: Columns) -> bool:
-    if len(columns.each) < 2 or is_lookalike(columns):
+    if len(columns.each) < 2 or is_list(columns):
         return False
     rows = set.union(*(column.lines for column in columns.each))
     filled = sum(len(column.lines) for column in columns.each) / len(rows) / len(columns.each)
