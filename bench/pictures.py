@@ -15,8 +15,9 @@ from bench.harness import PEERS, output, peer_python, table
 from bench.precision import unit
 from pincite_gateway.ruler import Ruler
 from pincite_indexer.types import Source
-from pincite_indexer.workers.jobs import ReadJob, ScanJob, read_file, scan_page
+from pincite_indexer.workers.jobs import ReadJob, read_file
 from pincite_indexer.workers.local import LocalWorkers
+from pincite_indexer.workers.scanning import ScanJob, scan_page
 
 LINN_SCANS = ["linn", "ccitt", "jbig2", "skew", "rotated_skew", "cardinal"]
 

@@ -10,7 +10,7 @@ from pincite_indexer.readers.blocks import Parsed, blocks_of
 from pincite_indexer.readers.failures import reason_for
 from pincite_indexer.sources.paths import AnyPath, check_exists, resolve
 from pincite_indexer.types import File, Source, Unreadable, digest_of
-from pincite_indexer.workers.jobs import ScanJob, scan_page
+from pincite_indexer.workers.scanning import ScanJob, scan_page
 
 
 def parse(file: AnyPath, *, ocr: bool = True, passwords: Sequence[str] = ()) -> Parsed:

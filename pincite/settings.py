@@ -33,6 +33,7 @@ class MilvusSettings(Section):
 @dataclass(frozen=True)
 class IndexSettings(Section):
     ocr: bool = True
+    figures: bool = True
     ignore: tuple[str, ...] = ()
     use_ignore_files: bool = True
 

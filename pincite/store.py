@@ -63,19 +63,21 @@ class Store:
         *paths: AnyPath,
         spaces: Sequence[str] = (),
         ocr: bool | None = None,
+        figures: bool | None = None,
         passwords: Sequence[str] = (),
         ray: str | None = None,
         progress: Progress = silent,
     ) -> IndexReport:
         """Bring the store in line with these files and folders or, with none, with all that it follows.
 
-        `spaces` are filled in place of the store's own, and `ocr` overrides the setting. `passwords` are tried on
-        locked PDFs, and are not kept. `ray` is the address of a cluster to work on. `progress` is told of each task.
+        `spaces` are filled in place of the store's own. `ocr` and `figures`, which is for the pictures inside
+        documents, override the settings. `passwords` are tried on locked PDFs, and are not kept. `ray` is the
+        address of a cluster to work on. `progress` is told of each task.
         Returns a report of what changed. A path that does not exist raises, but a file that cannot be read is only
         listed in the report's `failed`.
         """
         passwords, spaces = _several("passwords", passwords), _several("spaces", spaces)
-        with self._indexer(ray, ocr, passwords, spaces=spaces, progress=progress) as indexer:
+        with self._indexer(ray, passwords, ocr=ocr, figures=figures, spaces=spaces, progress=progress) as indexer:
             return indexer.index([resolve(path) for path in paths])
 
     def has_unfinished_work(self) -> bool:
@@ -92,7 +94,7 @@ class Store:
             with self._indexer(spaces=spaces, progress=progress) as indexer:
                 reports.append(indexer.index([self.catalog.locations.uploads], named=False))
         for options, roots in self.catalog.roots.unfinished().items():
-            with self._indexer(ocr=options.ocr, spaces=options.spaces, progress=progress) as indexer:
+            with self._indexer(**options._asdict(), progress=progress) as indexer:
                 reports.append(indexer.index(list(map(Path, roots)), named=False))
         if self._has_backlog() and not any(report.waiting for report in reports):
             with self._indexer(progress=progress) as indexer:
@@ -151,12 +153,14 @@ class Store:
         mode: Mode = "hybrid",
         space: str | None = None,
         rerank: bool = False,
+        pictures: bool = True,
         **filters: Unpack[FilterOptions],
     ) -> SearchResult:
         """Return the `k` best passages and pictures, after the first `offset`, for a `query` or for an `image`.
 
         `mode` ranks by words, by meaning or by both. `space` is searched in place of the store's usual ones, and
-        `rerank` has a slower model read the best passages. Only documents that pass all `filters` are searched.
+        `rerank` has a slower model read the best passages. Without `pictures`, words find only passages, which is
+        quicker. Only documents that pass all `filters` are searched.
         If a model is unavailable, a hybrid search goes on by keywords and says so in the result's `notes`.
         """
         if not isinstance(image, bytes | None):
@@ -164,10 +168,10 @@ class Store:
                 image = resolve(image).read_bytes()
             except OSError as error:
                 raise InvalidRequest(f"Cannot open the picture {image!s}: {error.strerror}.", param="image") from None
-        request = SearchRequest(
-            query=query, image=image, k=k, offset=offset, mode=mode, space=space, rerank=rerank, **_parsed(filters)
+        ranking: dict[str, Any] = {"mode": mode, "space": space, "rerank": rerank, "pictures": pictures}
+        return self.retriever.search(
+            SearchRequest(query=query, image=image, k=k, offset=offset, **ranking, **_parsed(filters))
         )
-        return self.retriever.search(request)
 
     def ask(self, question: str, *, history: History = (), **filters: Unpack[FilterOptions]) -> Answer:
         """Return an answer with checked citations, from the documents that pass the `filters`.
@@ -227,12 +231,10 @@ class Store:
         return any(map(summary.backlog, summary.spaces.values()))
 
     @contextmanager
-    def _indexer(
-        self, ray: str | None = None, ocr: bool | None = None, passwords: Sequence[str] = (), **options: Any
-    ) -> Iterator[Indexer]:
+    def _indexer(self, ray: str | None = None, passwords: Sequence[str] = (), **given: Any) -> Iterator[Indexer]:
         from pincite_indexer.pipeline.indexer import Indexer, Options
 
-        options |= vars(self.settings.index) | ({} if ocr is None else {"ocr": ocr})
+        options = vars(self.settings.index) | {name: value for name, value in given.items() if value is not None}
         options |= {"passwords": [*passwords, *pdf_passwords()], "retry_seconds": self.settings.policy.retry_seconds}
         with workers_for(self.settings, self.gateway, ray) as workers:
             yield Indexer(self.backend, self.gateway, workers, Options(**options))

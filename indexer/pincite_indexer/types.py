@@ -3,16 +3,19 @@
 import hashlib
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.types import Modality
 from pincite_indexer.tables import Box, Table
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 CLOCK_TICK_NS = 2 * 10**9  # FAT keeps times to two seconds, which is the coarsest in use.
 GRID = 10_000  # A stored box is measured in ten-thousandths of the page, so that each edge fits in two bytes.
@@ -91,11 +94,11 @@ class Frame:
 
 @dataclass(frozen=True)
 class Scan:
-    """The result of OCR on one page. The catalog caches it by the page's hash, so no page is read twice."""
+    """The result of OCR on one page or figure. The catalog caches it by hash, so that none is read twice."""
 
     frame: Frame
     lines: list[list[Word]]
-    picture: bytes | None = None  # A page that is not blank and has no readable text is kept as a picture.
+    picture: bytes | None = None  # A figure is kept as a picture, and so is a page that has no readable text.
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +106,32 @@ class PageStatus:
     state: PageState
     hash: str | None = None  # Only a page that needs OCR has a hash.
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture that is stored inside a document."""
+
+    digest: str
+    load: Callable[[int], "Image.Image"]  # This decodes it, to at most the given pixels on its longer side.
+    offset: int = 0  # It stands at this point of its part's text, if it has no box.
+    caption: str = ""
+    box: GridBox | None = None
+    is_prominent: bool = False  # If true, it is too large to be a logo.
+    is_under_text: bool = False  # If true, the page's own text has whatever words it shows, so it needs no OCR.
+    picture: bytes | None = None  # These last two are set once it has been scanned, unless it is decoration.
+    text: "Part | None" = None
+
+    @property
+    def hash(self) -> str:
+        """The key of its cached scan."""
+        return f"{self.digest},under text" if self.is_under_text else self.digest
+
+    @staticmethod
+    def parse_hash(key: str) -> tuple[str, bool]:
+        """Return the `digest` and `is_under_text` that a `hash` was made of."""
+        digest, comma, _ = key.partition(",")
+        return digest, bool(comma)
 
 
 @dataclass(frozen=True)
@@ -125,6 +154,7 @@ class Part:
     warning: str = ""  # This clause follows the file's name, and says why the text may be wrong and what to do.
     spans: list[Span] = field(default_factory=list)  # They are in order. Text in no span or heading is a paragraph.
     page_label: str | None = None  # This is the number printed on the page, if it differs from `page`.
+    figures: list[Figure] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -194,7 +224,7 @@ class File:
 
     path: Path
     passwords: Sequence[str] = ()
-    scans: Mapping[str, Scan | str] = field(default_factory=dict)  # Each page hash maps to its OCR result or error.
+    scans: Mapping[str, Scan | str] = field(default_factory=dict)  # Each hash maps to its OCR result or error.
     digest: str = ""  # The digest is the SHA-256 of the file's bytes.
 
 
@@ -210,6 +240,8 @@ class Reading:
     label: str = ""  # The label is the document's title and running headers. It is searched with the file's name.
     error: str | None = None
     warning: str | None = None  # A warning tells the user that the file may have been misread.
+    figures: dict[str, int | None] = field(default_factory=dict)  # This maps each figure's hash to its page.
+    unread_figures: frozenset[str] = frozenset()  # These are the hashes of those that have not been scanned.
 
     @property
     def unread(self) -> dict[int, str]:
@@ -277,6 +309,7 @@ class Passage:
     context: str
     kind: ChunkKind
     page_label: str | None  # This is the number printed on the page, where that is known and differs from `page`.
+    caption: str | None  # Only a figure has a caption.
 
     @property
     def citation(self) -> str:
@@ -290,5 +323,6 @@ class Scope:
 
     documents: list[int]
     chunks: list[range]
+    has_pictures: bool = True
     # Each index caches its filter for this scope.
     cache: dict[object, Any] = field(default_factory=dict, compare=False)

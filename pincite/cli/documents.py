@@ -34,6 +34,7 @@ _PAGE_STATES = {
 @click.option("--watch", is_flag=True, help="Keep running, and index each change.")
 @click.option("--space", "spaces", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
 @click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
+@click.option("--figures/--no-figures", default=None, help="Index the pictures inside documents.  [default: figures]")
 @click.option(
     "--password", "passwords", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. Repeatable."
 )
@@ -118,6 +119,8 @@ def print_report(report: IndexReport) -> None:
 @click.option("--skipped", is_flag=True, help="List every skipped file, with its cause and the remedy.")
 def status(every_file: bool, skipped: bool, json: bool) -> None:
     """Show the store's documents, coverage, backlog and spaces."""
+    from pincite_indexer.embedding.plan import picture_model_offer
+
     with open_store() as store:
         report = store.status()
     if json:
@@ -130,6 +133,10 @@ def status(every_file: bool, skipped: bool, json: bool) -> None:
     for space in report.spaces:
         role = ", serves text" if space.serving else ""
         say(f"Space    {space.id}: {counted(space.vectors, 'vector')}, {space.backlog:,} in the backlog{role}")
+    if report.unread_figures:
+        say(f"Figures  {counted(report.unread_figures, 'stored picture')} not yet read")
+    if offer := picture_model_offer(space.descriptor for space in report.spaces):
+        say(f"         {offer}")
     if report.skipped:
         say(f"Skipped  {listed(report.skipped)}")
     if skipped:

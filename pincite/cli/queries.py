@@ -55,6 +55,7 @@ _ranking = _together(
 @click.option("--image", metavar="FILE", help="Search by this picture, in place of a query.")
 @_ranking
 @click.option("--offset", default=0, metavar="N", help="Skip this many, for the next page.")
+@click.option("--pictures/--no-pictures", default=True, help="Let words find pictures too.  [default: pictures]")
 @click.option("--explain", is_flag=True, help="Show each hit's rank and score at each stage.")
 @_path
 @_filters
@@ -141,7 +142,7 @@ def _wrapped(text: str, indent: str = "") -> str:
 
 def _show(label: str, hit: Hit, text: str | None, after: str = "") -> None:
     say(f"{label} {short(hit.path)}, {hit.place}{after}", bold=True)
-    say(_wrapped(text or "[a picture]", "   "))
+    say(_wrapped(text or (f"[a figure] {hit.caption or ''}" if hit.kind == "figure" else "[a picture]"), "   "))
 
 
 def _show_answer(answer: Answer) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from pincite.cli.common import command, given, open_gateway, store_options
-from pincite.cli.terminal import print_json, say
-from pincite_gateway.errors import PinciteError
+from pincite.cli.terminal import print_json, say, warn
+from pincite_gateway.errors import PinciteError, Unavailable
 
 
 @store_options
@@ -42,16 +42,25 @@ def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
     defaults = [DEFAULT_SPACE, RERANKER, *load_settings(given("config")).models]
     wanted = gateway.aliases.all() if everything else aliases or defaults
     local = {alias: first for alias in wanted if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"}
-    for replica in local.values():
+    fetched, failed = [], {}
+    for alias, replica in local.items():
         model = gateway.aliases.local_model(replica)
-        for modality in model.modalities:
-            model.load(modality)
+        try:
+            for modality in model.modalities:
+                model.load(modality)
+            fetched.append(alias)
+        except Unavailable as error:  # The other models are fetched all the same.
+            failed[alias] = str(error)
+    if failed and not fetched:
+        raise Unavailable(" ".join(failed.values()))
+    warn(failed.values())
     folder = cache_folder().parent.parent
     if json:
-        print_json({"fetched": list(local), "folder": str(folder)})
+        print_json({"fetched": fetched, "failed": failed, "folder": str(folder)})
     else:
-        say(f"Ready: {', '.join(local) or 'nothing needs fetching'}.")
+        say(f"Ready: {', '.join(fetched) or 'nothing needs fetching'}.")
         say(f"To use them on another machine, copy {folder} there and point HF_HOME at the copy.")
+    sys.exit(3 if failed else 0)
 
 
 @command

@@ -33,7 +33,7 @@ def _scope(reader: IndexReader, cache_key: Hashable, metadata: tuple[Any, ...], 
     """This tests every document, so its result is cached until the documents or the current folder change."""
     tests = conditions(Filters(metadata=dict(metadata), **filters)).values()
     found = [each for each in reader.documents() if all(test(each) for test in tests)]
-    return Scope([each.id for each in found], [each.chunk_ids for each in found])
+    return Scope([each.id for each in found], [each.chunk_ids for each in found], any(each.images for each in found))
 
 
 def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:

@@ -38,7 +38,7 @@ def rank(context: Context, query: QueryVectors, depth: int) -> list[Candidate]:
         ranking = fuse(context, query, lexical, semantic)
     else:
         ranking = keyword or vector
-    ranking = with_pictures(context, query, ranking, depth)
+    ranking = with_pictures(context, query, ranking, vector, depth)
     candidates = [Candidate(key, score, keyword.get(key), vector.get(key)) for key, score in ranking.items()]
 
     # 3. Rerank the best few with a slower model.

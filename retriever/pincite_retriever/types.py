@@ -20,7 +20,7 @@ MAX_HITS = 1000  # This limits the sum of k and offset.
 
 @dataclass(frozen=True)
 class SearchSettings(Section):
-    picture_threshold: float = 0.26  # CLIP ViT-B/32 gives a fitting caption about 0.3, and any other about 0.2.
+    picture_threshold: float | None = None  # With None, each picture model has its own. See stages/pictures.py.
     fusion: str = "score"
 
     def __post_init__(self) -> None:
@@ -60,6 +60,7 @@ class SearchRequest(Filters):
     mode: Mode = "hybrid"
     space: str | None = None
     rerank: bool = False
+    pictures: bool = True  # If false, words find only passages, and the search does not wait for a picture model.
 
     @property
     def content(self) -> str | bytes:

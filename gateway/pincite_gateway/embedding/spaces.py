@@ -9,7 +9,7 @@ from pincite_gateway.settings import EmbedderSettings, Replica, SpaceSettings
 from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, Role, fingerprint
 
 DEFAULT_SPACE = "minilm"
-DEFAULT_IMAGE_SPACES = ("clip-vit-b32", "dinov2-small")
+DEFAULT_IMAGE_SPACE = "siglip"
 REMOTE_WINDOW = 512  # The default is low, because some servers silently truncate longer input.
 NEW_SPACE_ADVICE = "a space ID of its own and fill it with `pincite index PATH --space ID`"
 

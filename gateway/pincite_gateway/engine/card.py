@@ -13,6 +13,7 @@ from pincite_gateway.types import Metric, fingerprint
 
 # RoBERTa and its relatives number positions from 2, so the first two rows of their position table are unused.
 FIRST_POSITION = {"bert": 0, "xlm-roberta": 2, "roberta": 2, "camembert": 2}
+_VISION_FAMILIES = ("dinov2", "clip", "siglip")
 _ARCHITECTURE_KEYS = ("model_type", "num_hidden_layers", "num_attention_heads", "hidden_act", "layer_norm_eps")
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_max_tokens": "max", "pooling_mode_mean_tokens": "mean"}
 _ENGLISH_VOCABULARY_SIZES = {30_522, 28_996, 50_265}  # These belong to uncased BERT, cased BERT and RoBERTa.
@@ -22,10 +23,16 @@ _METRICS: dict[str, Metric] = {"dot": "dot", "euclidean": "l2"}
 @dataclass(frozen=True)
 class Preprocessing:
     size: int  # An image's shorter side is scaled to this many pixels.
-    crop: int
+    crop: (
+        int | None
+    )  # Then a square of this side is cut from the middle. With None, the image is stretched to a square.
     mean: tuple[float, ...]
     std: tuple[float, ...]
     resample: int = 3  # This is Pillow's number for bicubic resampling.
+
+    @property
+    def side(self) -> int:
+        return self.crop or self.size
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Card:
     metric: Metric = "cosine"
     query_prefix: str = ""
     document_prefix: str = ""
-    family: Literal["bert", "dinov2", "clip"] = "bert"
+    family: Literal["bert", "dinov2", "clip", "siglip"] = "bert"
     image: Preprocessing | None = None
     languages: tuple[str, ...] = ("en",)  # This is empty for a multilingual model.
 
@@ -76,6 +83,16 @@ BUILT_IN = {
         window=128,
         normalized=False,
         languages=(),
+    ),
+    "siglip": Card(
+        "google/siglip-base-patch16-224",
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        weights=fingerprint(file="2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8"),
+        tokenizer="54f9f4f8e327633285abe462",
+        dimension=768,
+        window=64,
+        family="siglip",
+        image=Preprocessing(224, None, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)),
     ),
     "clip-vit-b32": Card(
         "sentence-transformers/clip-ViT-B-32",
@@ -122,7 +139,7 @@ def read_card(model: str, revision: str | None) -> Card:
     # Look at the small files first, so that a model we cannot run is refused before its weights are fetched.
     try:
         folder = files.fetch(model, revision, weights=False)
-        if read_json(_require(folder / "config.json"))["model_type"] in ("dinov2", "clip"):
+        if read_json(_require(folder / "config.json"))["model_type"] in _VISION_FAMILIES:
             return _read_vision(model, files.fetch(model, revision, weights=True))
         _check_architecture(folder)
         folder = files.fetch(model, revision, weights=True)
@@ -154,8 +171,8 @@ def module_folders(folder: Path, kind: str) -> list[Path]:
 def _check_architecture(folder: Path) -> None:
     config = read_json(folder / "config.json")
     if config["model_type"] not in FIRST_POSITION:
-        supported = ", ".join(FIRST_POSITION)
-        raise ValueError(f"its architecture is {config['model_type']!r}; the engine runs {supported}, dinov2 and clip")
+        supported = ", ".join([*FIRST_POSITION, *_VISION_FAMILIES])
+        raise ValueError(f"its architecture is {config['model_type']!r}; the engine runs {supported}")
     if config.get("position_embedding_type", "absolute") != "absolute" or "auto_map" in config:
         raise ValueError("it needs code of its own, or positions that are not absolute")
     for step in read_json(folder / "modules.json"):
@@ -209,21 +226,34 @@ def _read_vision(model: str, folder: Path) -> Card:
     config = read_json(folder / "config.json")
     steps = read_json(folder / "processor_config.json").get("image_processor")
     steps = steps or read_json(_require(folder / "preprocessor_config.json"))
-    size, crop = (each if isinstance(each, int) else min(each.values()) for each in (steps["size"], steps["crop_size"]))
-    clip = config["model_type"] == "clip"
-    words = ["tokenizer.json"] if (folder / "tokenizer.json").exists() else ["vocab.json", "merges.txt"]
+    family, text = config["model_type"], config.get("text_config")
+    # A config.json omits each setting that has the value of the family's first model.
+    if family == "siglip":
+        dimension, window = text.get("hidden_size", 768), text.get("max_position_embeddings", 64)
+    elif family == "clip":
+        dimension, window = config.get("projection_dim", 512), text.get("max_position_embeddings", 77)
+    else:
+        dimension, window = config["hidden_size"], 0
+    size, crop = _side(steps["size"]), None if family == "siglip" else _side(steps["crop_size"])
+    words = (
+        ["tokenizer.json"] if (folder / "tokenizer.json").exists() or family != "clip" else ["vocab.json", "merges.txt"]
+    )
     return Card(
         model,
         revision=_commit(model, folder),
         weights=fingerprint(file=files.digest(_require(folder / "model.safetensors"))),
-        tokenizer=fingerprint(files=[files.digest(_require(folder / name)) for name in words]) if clip else "",
-        dimension=config.get("projection_dim", 512) if clip else config["hidden_size"],
-        window=config["text_config"].get("max_position_embeddings", 77) if clip else 0,
-        family=config["model_type"],
+        tokenizer=fingerprint(files=[files.digest(_require(folder / name)) for name in words]) if window else "",
+        dimension=dimension,
+        window=window,
+        family=family,
         image=Preprocessing(
             size, crop, tuple(steps["image_mean"]), tuple(steps["image_std"]), steps.get("resample", 3)
         ),
     )
+
+
+def _side(size: int | dict[str, int]) -> int:
+    return size if isinstance(size, int) else min(size.values())
 
 
 def _commit(model: str, folder: Path) -> str | None:

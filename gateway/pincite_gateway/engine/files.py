@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import constants
 
@@ -18,6 +19,7 @@ log = logging.getLogger("pincite")
 # Only these files are fetched, because most repositories hold the same weights in five other formats.
 SMALL_FILES = ["*.json", "*merges.txt"]
 WEIGHTS = ["model.safetensors", "*_Dense/model.safetensors", "0_CLIPModel/model.safetensors"]
+REPORTED_BYTES = 50_000_000  # A download of this size or more reports each tenth.
 
 
 def fetch(model: str, revision: str | None, *, weights: bool) -> Path:
@@ -53,9 +55,9 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
             if patterns == SMALL_FILES or constants.HF_HUB_OFFLINE:
                 return Path(download())
             planned = snapshot_download(model, revision=revision, allow_patterns=patterns, dry_run=True)
-        if size := sum(file.file_size or 0 for file in planned if file.will_download):
-            log.info("Downloading the model %s (%d MB). This happens once.", model, round(size / 1e6))
-        return Path(download())
+            if size := sum(file.file_size or 0 for file in planned if file.will_download):
+                log.info("Downloading the model %s (%d MB). This happens once.", model, round(size / 1e6))
+            return Path(download(tqdm_class=_progress_in_log(size)))
     except errors.HFValidationError:
         reason = "that is neither a folder nor a name of the form owner/model"
     except errors.GatedRepoError:
@@ -68,6 +70,25 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".").removesuffix(": None")
         reason = f"{cause}. Check the name and the network, or point `model` at a folder that holds it"
     raise Unavailable(f"Cannot fetch the model {model}: {reason}.")
+
+
+def _progress_in_log(size: int) -> type[Any]:
+    """The hub's own progress bars would garble those of a command, and would not reach a server's log."""
+    from tqdm import tqdm
+
+    steps = list(range(size // 10, size - size // 20, size // 10)) if size >= REPORTED_BYTES else []
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})
+
+        def update(self, n: int = 1) -> None:
+            self.n += n
+            if steps and self.n >= steps[0]:
+                steps[:] = [step for step in steps if step > self.n]
+                log.info("Downloaded %d of %d MB.", round(self.n / 1e6), round(size / 1e6))
+
+    return Bar
 
 
 def cache_folder() -> Path:

@@ -19,7 +19,14 @@ Layer = tuple[Array, Array]  # A layer is a weight and a bias, in PyTorch's layo
 
 BLOCK = 128
 _CONTRIB = "com.microsoft"
-_ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "relu": "Relu", "tanh": "Tanh", "identity": "Identity"}
+_ACTIVATIONS = {
+    "gelu": "Gelu",
+    "gelu_new": "FastGelu",
+    "gelu_pytorch_tanh": "FastGelu",
+    "relu": "Relu",
+    "tanh": "Tanh",
+    "identity": "Identity",
+}
 
 
 class Graph:

@@ -1,4 +1,4 @@
-"""Prepares the inputs of CLIP and DINOv2: an image's pixels, and CLIP's tokenizer."""
+"""Prepares the inputs of the picture models: an image's pixels, and CLIP's tokenizer."""
 
 from pathlib import Path
 
@@ -14,18 +14,22 @@ _START, _END = "<|startoftext|>", "<|endoftext|>"
 
 
 def pixels(data: bytes, steps: Preprocessing) -> Matrix:
-    """Scale the shorter side to `size`, take the middle square, and standardize each colour."""
+    """Scale the image, or the middle of it, to the model's square, and standardize each colour."""
     image = as_seen(open_image(data), at_least=4 * steps.size)
-    shorter = min(image.size)
-    width, height = (side * steps.size // shorter for side in image.size)
-    left, top = (width - steps.crop) // 2, (height - steps.crop) // 2
-    across, down = image.width / width, image.height / height
-    # Only the middle is scaled, so that a long thin image costs no more than any other.
-    right, bottom = min((left + steps.crop) * across, image.width), min((top + steps.crop) * down, image.height)
-    middle = left * across, top * down, right, bottom
-    square = image.resize((steps.crop, steps.crop), Image.Resampling(steps.resample), middle)
+    square = image.resize((steps.side, steps.side), Image.Resampling(steps.resample), _middle(image, steps))
     standard: Matrix = ((np.asarray(square) / 255 - steps.mean) / steps.std).astype(np.float32)
     return standard
+
+
+def _middle(image: Image.Image, steps: Preprocessing) -> tuple[float, float, float, float] | None:
+    """Return what the crop will keep. Only that is scaled, so that a long thin image costs no more than any other."""
+    if not steps.crop:
+        return None
+    width, height = (side * steps.size // min(image.size) for side in image.size)
+    left, top = (width - steps.crop) // 2, (height - steps.crop) // 2
+    across, down = image.width / width, image.height / height
+    right, bottom = min((left + steps.crop) * across, image.width), min((top + steps.crop) * down, image.height)
+    return left * across, top * down, right, bottom
 
 
 def clip_tokenizer(folder: Path) -> bytes:

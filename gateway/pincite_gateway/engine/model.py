@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from pincite_gateway.engine.runtime import Session
 
 # These names are part of every int8 fingerprint. Change them with any change to graph.py that moves a vector.
-QUANTIZERS = {"bert": "w7-column/a8-balanced/ffn-a8-token", "dinov2": "w8-a8-block", "clip": "w8-a8-block"}
+_BY_COLUMN, _BLOCKWISE = "w7-column/a8-balanced/ffn-a8-token", "w8-a8-block"
+QUANTIZERS = {"bert": _BY_COLUMN, "siglip": _BY_COLUMN, "dinov2": _BLOCKWISE, "clip": _BLOCKWISE}
 
 
 class LocalModel:
@@ -45,11 +46,13 @@ class LocalModel:
     def identity(self, modality: Modality) -> dict[str, object]:
         """Return all that decides the model's output, for its fingerprint. Its name and commit are left out."""
         card = self.card
-        common = {
+        common: dict[str, object] = {
             "weights": card.weights,
             "precision": self._precision,
             "quantizer": QUANTIZERS[card.family] if self._precision == "int8" else None,
         }
+        if card.family == "siglip":  # Its cosines have a range of their own, so a search must be able to tell it.
+            common["family"] = card.family
         if modality == "image" and card.image:
             return common | {"picture": orjson.loads(orjson.dumps(card.image))}
         return common | {
@@ -83,8 +86,8 @@ class LocalModel:
         size = load_tokenizer(self.tokenizer_file).get_vocab_size()
         if max(ids) >= size:
             raise InvalidRequest(f"Token ID {max(ids)} is not in the model's vocabulary of {size}.", param="input")
-        start, *_, end = self.tokenize("")
-        return ids if (ids[0], ids[-1]) == (start, end) else [start, *ids, end]
+        *start, end = self.tokenize("")  # SigLIP has no start token.
+        return ids if (ids[: len(start)], ids[-1]) == (start, end) else [*start, *ids, end]
 
     def check_lengths(self, inputs: Sequence[list[int]]) -> None:
         for index, ids in enumerate(inputs):
@@ -100,6 +103,8 @@ class LocalModel:
         if self.card.pooling == "score":
             raise InvalidRequest(f"{self.card.model} is a reranker. Choose a model that makes vectors.", param="model")
         self.check_lengths(inputs)
+        if self.card.family == "siglip":  # It was trained on texts that repeat their end token to fill the window.
+            inputs = [ids + ids[-1:] * (self.card.window - len(ids)) for ids in inputs]
         return self._normalized(self.load("text").run_each(inputs, lambda ids: {"ids": [ids]}))
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Matrix:
@@ -157,10 +162,10 @@ class LocalModel:
         from pincite_gateway.engine import bert, vit
         from pincite_gateway.engine.graph import Graph
 
-        graph = Graph(draft, self._precision, blockwise=card.family != "bert")
+        graph = Graph(draft, self._precision, blockwise=QUANTIZERS[card.family] == _BLOCKWISE)
         folder = files.fetch(card.model, card.revision, weights=True)
-        if card.family == "clip":
-            vit.write_clip(graph, folder, card.image if modality == "image" else None)
+        if write_tower := {"clip": vit.write_clip, "siglip": vit.write_siglip}.get(card.family):
+            write_tower(graph, folder, card.image if modality == "image" else None)
         elif card.image:
             vit.write_dinov2(graph, folder, card.image)
         else:

@@ -51,7 +51,7 @@ class Chunks(Table):
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         rows = self._database.rows(
             """SELECT chunks.id, document_id, documents.path, page, place, line, headings, modality, text, boxes,
-                      language, context, kind, page_label
+                      language, context, kind, page_label, CASE kind WHEN 'figure' THEN nullif(context, '') END
                FROM json_each(?) AS wanted CROSS JOIN chunks ON chunks.id = wanted.value
                JOIN documents ON documents.id = document_id""",
             [as_json(ids)],

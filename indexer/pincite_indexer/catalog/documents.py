@@ -54,8 +54,10 @@ class Documents(Table):
                 [path, *file_version, reader_version, reading.language, reading.label],
             )
             connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
-            connection.execute("DELETE FROM chunks WHERE document_id = ?", [document_id])
-            connection.execute("DELETE FROM pages WHERE document_id = ?", [document_id])
+            for table in ("chunks", "pages", "figures"):
+                connection.execute(f"DELETE FROM {table} WHERE document_id = ?", [document_id])
+            figures = [(document_id, each, each not in reading.unread_figures) for each in reading.figures]
+            connection.executemany("INSERT INTO figures VALUES (?, ?, ?)", figures)
             pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
             connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
             insert_chunks(connection, document_id, reading.chunks)
@@ -109,6 +111,10 @@ class Documents(Table):
         """The documents that have a page still to be read, or one that failed."""
         rows = self._database.rows("SELECT DISTINCT document_id FROM pages WHERE state IN ('unread', 'failed')")
         return {document_id for (document_id,) in rows}
+
+    def with_unread_figures(self) -> dict[int, int]:
+        """How many figures each document has still to be scanned, if it has any."""
+        return dict(self._database.rows("SELECT document_id, count(*) FROM figures WHERE NOT is_read GROUP BY 1"))
 
     def count_unread(self) -> int:
         return int(self._database.value("SELECT count(*) FROM pages WHERE state = 'unread'"))

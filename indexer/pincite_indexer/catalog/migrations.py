@@ -35,6 +35,12 @@ _NEW_IN_FORMAT_2 = """
     ALTER TABLE chunks ADD kind TEXT NOT NULL DEFAULT 'text';
     ALTER TABLE chunks ADD page_label TEXT;
     UPDATE chunks SET kind = 'picture' WHERE modality = 'image' """
+_NEW_IN_FORMAT_3 = """
+    CREATE TABLE figures (
+        document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE, hash TEXT NOT NULL,
+        is_read INTEGER NOT NULL, PRIMARY KEY (document_id, hash)
+    ) WITHOUT ROWID;
+    CREATE INDEX unread_figures ON figures (is_read) WHERE NOT is_read """
 _E5_SMALL_WEIGHTS = "ca2190328313ffc3a38eb434"
 
 
@@ -111,6 +117,11 @@ def _name(path: str) -> str:
     return PurePosixPath(path.replace("\\", "/")).name
 
 
+def _format_2_to_3(connection: sqlite3.Connection, store: Path) -> None:
+    for statement in _NEW_IN_FORMAT_3.split(";"):
+        connection.execute(statement)
+
+
 # Each function takes a catalog from its format to the next. It is given the store's folder too.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {1: _format_1_to_2}
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {1: _format_1_to_2, 2: _format_2_to_3}
 FORMAT = max(MIGRATIONS) + 1

@@ -18,6 +18,7 @@ class SyncOptions(NamedTuple):
 
     spaces: tuple[str, ...]
     ocr: bool
+    figures: bool = True
 
 
 class Roots(Table):
@@ -84,8 +85,8 @@ class Roots(Table):
         """The roots whose sync has begun and not ended, grouped by the options that it had."""
         grouped: dict[SyncOptions, list[str]] = {}
         for path, options in self._database.rows("SELECT path, options FROM unfinished"):
-            spaces, ocr = orjson.loads(options)
-            grouped.setdefault(SyncOptions(tuple(spaces), ocr), []).append(self._locations.actual(path))
+            spaces, *switches = orjson.loads(options)
+            grouped.setdefault(SyncOptions(tuple(spaces), *switches), []).append(self._locations.actual(path))
         return grouped
 
 

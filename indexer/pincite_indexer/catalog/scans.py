@@ -1,4 +1,4 @@
-"""Caches the OCR result of each page by the page's hash, so that no page is read twice."""
+"""Caches the OCR result of each page and figure by its hash, so that none is read twice."""
 
 from collections.abc import Iterable
 
@@ -27,5 +27,12 @@ class Scans(Table):
         row = page_hash, reader, orjson.dumps([scan.frame, scan.lines]), scan.picture
         self._database.rows("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?)", row)
 
+    def of_figures(self, document_id: int, reader: str) -> dict[str, Scan]:
+        rows = self._database.rows("SELECT hash FROM figures WHERE document_id = ?", [document_id])
+        return self.get((figure_hash for (figure_hash,) in rows), reader) if rows else {}
+
     def drop_unused(self) -> None:
-        self._database.rows("DELETE FROM scans WHERE hash NOT IN (SELECT hash FROM pages WHERE hash NOT NULL)")
+        self._database.rows(
+            """DELETE FROM scans
+               WHERE hash NOT IN (SELECT hash FROM pages WHERE hash NOT NULL UNION SELECT hash FROM figures)"""
+        )

@@ -77,7 +77,17 @@ CREATE TABLE pages (
 
 CREATE INDEX unread_pages ON pages (state) WHERE state = 'unread';
 
--- OCR results are cached by the page's hash, so that editing one page of a file does not repeat the OCR of the rest.
+-- The pictures that are stored inside a document. Those that are not read yet are waiting to be scanned.
+CREATE TABLE figures (
+    document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    hash        TEXT NOT NULL,
+    is_read     INTEGER NOT NULL,
+    PRIMARY KEY (document_id, hash)
+) WITHOUT ROWID;
+
+CREATE INDEX unread_figures ON figures (is_read) WHERE NOT is_read;
+
+-- OCR results are cached by the hash of the page or figure, so that an edit does not repeat the OCR of the rest.
 CREATE TABLE scans (
     hash    TEXT NOT NULL,
     reader  TEXT NOT NULL,  -- The reader is the version of the OCR, or "off".
@@ -96,7 +106,7 @@ CREATE TABLE chunks (
     place       TEXT NOT NULL,
     line        INTEGER,
     headings    TEXT NOT NULL,  -- The headings are a JSON list.
-    context     TEXT NOT NULL,  -- These headings are embedded and indexed before the text.
+    context     TEXT NOT NULL,  -- These headings are embedded and indexed before the text. A figure has its caption here.
     text        TEXT,
     boxes       BLOB NOT NULL,  -- Each box is four uint16, in ten-thousandths of the page.
     marks       BLOB NOT NULL,  -- Each mark is six uint16: a start and an end in the text, and then a box.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pincite_gateway.ruler import Ruler
+from pincite_indexer.chunker.figures import figure_chunks
 from pincite_indexer.chunker.prose import prose_chunks
 from pincite_indexer.chunker.rows import table_chunks
 from pincite_indexer.types import Chunk, Heading, Part, Span
@@ -39,6 +40,13 @@ def chunk(parts: Iterable[Part], ruler: Ruler) -> Iterator[Chunk]:
                 yield replace(
                     found, page=page, place=place, line=line, headings=titles, context=missing, page_label=label
                 )
+            for figure in part.figures:
+                # A figure that has a box has no place in the text, and follows all of its page's.
+                at = len(part.text) if figure.box else min(figure.offset, len(part.text))
+                if figure.picture and (start < at <= end or at == start == 0):
+                    place = _place(part, None, titles)
+                    for found in figure_chunks(figure, ruler, room):
+                        yield replace(found, page=page, place=place, headings=titles, kind="figure", page_label=label)
 
 
 class _Cutter:

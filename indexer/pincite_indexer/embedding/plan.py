@@ -1,10 +1,10 @@
 """Chooses the spaces that a run fills (its plan), and checks all of them before any work starts."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from pincite_gateway.embedding.spaces import DEFAULT_IMAGE_SPACES, DEFAULT_SPACE
+from pincite_gateway.embedding.spaces import DEFAULT_IMAGE_SPACE, DEFAULT_SPACE
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import DOCUMENT_EMBEDDING_MODALITIES, EmbeddingSpace
@@ -41,15 +41,22 @@ def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[
     return sorted(plan, key=lambda space: space.id != catalog.spaces.serving_text())
 
 
-def image_spaces(catalog: Catalog, gateway: Gateway) -> list[EmbeddingSpace]:
-    """Adds and returns the default image spaces, if the store has pictures but no space that embeds them."""
+def default_image_space(catalog: Catalog, gateway: Gateway) -> list[EmbeddingSpace]:
+    """Adds and returns the default image space, if the store has pictures but no space that embeds them."""
     if not catalog.chunks.has_images() or any("image" in space.lanes for space in catalog.spaces.all().values()):
         return []
-    spaces = []
-    for space_id in DEFAULT_IMAGE_SPACES:
-        try:
-            spaces.append(gateway.space(space_id))
-            catalog.spaces.add(spaces[-1])
-        except Unavailable as error:
-            log.warning("Pictures are left out of space %s. %s", space_id, error)
-    return spaces
+    try:
+        space = gateway.space(DEFAULT_IMAGE_SPACE)
+    except Unavailable as error:
+        log.warning("Pictures are left out of space %s. %s", DEFAULT_IMAGE_SPACE, error)
+        return []
+    catalog.spaces.add(space)
+    return [space]
+
+
+def picture_model_offer(spaces: Iterable[EmbeddingSpace]) -> str | None:
+    """A store keeps the picture models that it has, since the default one is a large download."""
+    own = {space.id for space in spaces if "image" in space.lanes}
+    if not own or not own <= {"clip-vit-b32", "dinov2-small"}:
+        return None
+    return f"`pincite spaces add {DEFAULT_IMAGE_SPACE}` adds a stronger model for finding pictures by words (815 MB)."

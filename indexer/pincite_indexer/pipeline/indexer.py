@@ -21,12 +21,13 @@ from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.catalog.roots import SyncOptions
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
 from pincite_indexer.embedding.backlog import Backlog
-from pincite_indexer.embedding.plan import image_spaces, make_plan
+from pincite_indexer.embedding.plan import default_image_space, make_plan, picture_model_offer
 from pincite_indexer.pipeline.inventory import take_inventory
 from pincite_indexer.pipeline.lock import write_lock
+from pincite_indexer.pipeline.reading import READER_VERSION, Changes, ReadOptions, Recorder
 from pincite_indexer.pipeline.removal import scrub
 from pincite_indexer.pipeline.status import kept_out
-from pincite_indexer.pipeline.sync import READER_VERSION, Changes, ReadOptions, Sync
+from pincite_indexer.pipeline.sync import Sync
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.sources.paths import lies_in
 from pincite_indexer.terms import language_of
@@ -42,6 +43,7 @@ MAX_NAME_CHARACTERS = 1000
 class Options:
     spaces: Sequence[str] = ()
     ocr: bool = True
+    figures: bool = True
     passwords: Sequence[str] = ()
     ignore: Sequence[str] = ()
     use_ignore_files: bool = True
@@ -86,14 +88,16 @@ class Indexer:
                 log.warning("Could not read %s: %s.", path, reason)
             self._record_spaces(plan)
             inventory.record(catalog)
-            catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr))
+            catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr, options.figures))
             # The quickest work comes first: keywords, then the vectors of what was read, then scans and pictures.
-            sync = Sync(inventory, self._backend, self._workers, self._read_options(plan), options.progress)
+            sync = Sync(inventory, Recorder(self._backend, self._workers, self._read_options(plan)), options.progress)
             sync.read_files()
             self._backlog.fill(_lanes(plan, "text"))
-            sync.read_scans()
+            sync.scanning.work_off()
             if not options.spaces:
-                plan += image_spaces(catalog, self._gateway)
+                plan += default_image_space(catalog, self._gateway)
+                if offer := picture_model_offer(catalog.spaces.all().values()):
+                    log.info("%s", offer)
             report = self._finish(plan, sync.changes)
             catalog.roots.end_sync([*inventory.roots, *inventory.unreachable])
         skipped = Counter(removed=sync.removed_by_user)
@@ -140,10 +144,11 @@ class Indexer:
         options = self._options
         # With no OCR, all that a scan can give is its picture, which the chosen spaces may have no use for.
         scans = options.ocr or not options.spaces or bool(_lanes(plan, "image"))
+        how = options.ocr, scans, scans and options.figures, options.passwords
         if space_id := self._catalog.spaces.serving_text():
             with suppress(Unavailable):
-                return ReadOptions(self._gateway.ruler(space_id), False, options.ocr, scans, options.passwords)
-        return ReadOptions(Ruler(MAX_CHUNK_TOKENS), True, options.ocr, scans, options.passwords)
+                return ReadOptions(self._gateway.ruler(space_id), False, *how)
+        return ReadOptions(Ruler(MAX_CHUNK_TOKENS), True, *how)
 
     def _finish(self, plan: list[EmbeddingSpace], changes: Changes) -> IndexReport:
         catalog, backlog = self._catalog, self._backlog

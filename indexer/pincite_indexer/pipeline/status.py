@@ -42,6 +42,7 @@ class Status:
     documents: int
     chunks: int
     pages: dict[str, int]  # This counts the store's pages by state.
+    unread_figures: int
     backlog: int
     spaces: list[SpaceStatus]
     skipped: dict[str, int]  # This counts the skipped files and folders by cause.
@@ -65,6 +66,7 @@ def status(reader: IndexReader | CatalogReader, catalog: Catalog) -> Status:
         documents=sum(document.digest is not None for document in documents),
         chunks=summary.chunks.total,
         pages=dict(sum((Counter(file.pages) for file in files if file.pages), Counter())),
+        unread_figures=sum(catalog.documents.with_unread_figures().values()),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
         skipped=dict(catalog.roots.skipped()),

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pincite_indexer.readers.captions import with_captions
+from pincite_indexer.readers.figures import with_figures
 from pincite_indexer.types import File, Part, Unreadable
 
 if TYPE_CHECKING:
@@ -58,11 +59,19 @@ def read(file: File) -> Iterator[Part]:
     if module not in ("text", "records") and not file.path.stat().st_size:
         raise Unreadable("it is empty (0 bytes)")
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
-    return with_captions(reader(file))
+    return with_figures(with_captions(reader(file)), file)
+
+
+def is_picture(name: str) -> bool:
+    return _module_for(name) == "picture"
 
 
 def can_render(name: str) -> bool:
-    return _BY_SUFFIX.get(name[name.rfind(".") :].lower(), [""])[0] in ("pdf", "picture")
+    return _module_for(name) in ("pdf", "picture")
+
+
+def _module_for(name: str) -> str:
+    return _BY_SUFFIX.get(name[name.rfind(".") :].lower(), [""])[0]
 
 
 def render(file: File, page: int, longest_side: int) -> Image.Image:

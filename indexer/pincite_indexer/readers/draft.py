@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from pincite_indexer.readers.figures import stored_figure
 from pincite_indexer.tables import Table
-from pincite_indexer.types import BlockKind, Heading, Part, Span
+from pincite_indexer.types import BlockKind, Figure, Heading, Part, Span
 
 
 class Draft:
@@ -11,6 +12,7 @@ class Draft:
         self._texts: list[str] = []
         self._headings: list[Heading] = []
         self._spans: list[Span] = []
+        self._figures: list[Figure] = []
         self._length = 0
 
     def add(self, text: str, level: int | None = None, kind: BlockKind = "paragraph") -> None:
@@ -31,11 +33,15 @@ class Draft:
         if any(table.lines):
             self._spans.append(Span(*self._append("\n".join(table.lines)), "table", table))
 
+    def add_picture(self, data: bytes, description: str = "") -> None:
+        self._figures += stored_figure(data, self._length, description)
+
     def __bool__(self) -> bool:
-        return bool(self._texts)
+        return bool(self._texts or self._figures)
 
     def part(self, **details: Any) -> Part:
-        return Part("\n\n".join(self._texts), headings=self._headings, spans=self._spans, **details)
+        text = "\n\n".join(self._texts)
+        return Part(text, headings=self._headings, spans=self._spans, figures=self._figures, **details)
 
     def _append(self, text: str) -> tuple[int, int]:
         start = self._length

@@ -38,11 +38,15 @@ def read_mailbox(file: File) -> Iterator[Part]:
             yield from inside(f"message {number}", _read(file, content))
 
 
-def message_part(subject: str, headers: Mapping[str, object], bodies: Iterable[Part]) -> Part:
+def message_part(
+    subject: str, headers: Mapping[str, object], bodies: Iterable[Part], pictures: Iterable[bytes]
+) -> Part:
     """Joins a message's headers and its text, so that a short message is one passage that says who wrote it."""
     draft = Draft()
     draft.add(subject, SUBJECT_LEVEL)
     draft.add("\n".join(f"{name}: {' '.join(str(value).split())}" for name, value in headers.items() if value))
+    for picture in pictures:
+        draft.add_picture(picture)
     whole = draft.part(fresh=True)
     for body in bodies:
         shift = len(whole.text) + 2
@@ -78,7 +82,8 @@ def _read(file: File, content: bytes) -> Iterator[Part]:
         raise Unreadable("it has no mail headers, so it is not an email message")
     leaves = list(_leaves(message))
     bodies = [body_part(_text(leaf), is_html=leaf.get_content_subtype() == "html") for leaf in leaves if _is_body(leaf)]
-    yield message_part(message.get("Subject", ""), {name: message[name] for name in _HEADERS}, bodies)
+    headers, pictures = {name: message[name] for name in _HEADERS}, map(_content, filter(_is_shown_picture, leaves))
+    yield message_part(message.get("Subject", ""), headers, bodies, pictures)
     yield from read_members(file, map(_member, filter(_is_attachment, leaves)))
 
 
@@ -101,11 +106,14 @@ def _is_body(leaf: Message) -> bool:
     return is_text and leaf.get_content_disposition() != "attachment" and not leaf.get_filename()
 
 
-def _is_attachment(leaf: Message) -> bool:
-    """A digital signature is not an attachment, and nor is a picture that the body shows, such as a logo."""
+def _is_shown_picture(leaf: Message) -> bool:
     is_shown = "Content-ID" in leaf and leaf.get_content_disposition() != "attachment"
-    is_logo = is_shown and leaf.get_content_maintype() == "image"
-    return not (_is_body(leaf) or is_logo or leaf.get_content_subtype().endswith("-signature"))
+    return is_shown and leaf.get_content_maintype() == "image"
+
+
+def _is_attachment(leaf: Message) -> bool:
+    """A digital signature is not an attachment, and nor is a picture that the body shows."""
+    return not (_is_body(leaf) or _is_shown_picture(leaf) or leaf.get_content_subtype().endswith("-signature"))
 
 
 def _content(leaf: Message) -> bytes:

@@ -14,6 +14,8 @@ from typing import IO, NamedTuple
 
 from pincite_indexer import readers
 from pincite_indexer.readers.failures import reason_for
+from pincite_indexer.readers.figures import stored_figure
+from pincite_indexer.readers.figures.captions import caption_of
 from pincite_indexer.sources.skipping import why_content_skipped, why_skipped
 from pincite_indexer.types import File, PageStatus, Part, Unreadable, digest_of
 
@@ -111,7 +113,9 @@ def _read(outer: _Nested, member: Member, suffix: str) -> Iterator[Part]:
     with tempfile.TemporaryDirectory(prefix="pincite-", ignore_cleanup_errors=True) as folder:
         path = Path(folder, copy)
         _unpack(member, path, outer.budget)
-        if path.stat().st_size:
+        if readers.is_picture(copy) and suffix not in (".tif", ".tiff"):  # A TIFF file may be a scan of many pages.
+            yield Part("", figures=stored_figure(path.read_bytes()))
+        elif path.stat().st_size:
             if cause := why_content_skipped(suffix, path):
                 raise Unreadable(f"it is left out ({cause})")
             file = _Nested(path, outer.passwords, {}, digest_of(path), outer.depth + 1, outer.budget)
@@ -133,7 +137,10 @@ def _unpack(member: Member, path: Path, budget: _Budget) -> None:
 def _text_only(part: Part) -> Part:
     """The copy is soon deleted, so its pages can be neither drawn nor given to OCR."""
     if part.status.state == "unread":
-        part = replace(part, warning=f"a scan or a picture was not read, because it needs OCR; {_REMEDY}")
-    return replace(
-        part, page=None, page_label=None, status=PageStatus("text"), lines=[], frame=None, picture=None, margins=""
-    )
+        part = replace(part, warning=f"a scan was not read, because it needs OCR; {_REMEDY}")
+    figures = [
+        replace(figure, caption=caption_of(figure, part), box=None, offset=len(part.text)) if figure.box else figure
+        for figure in part.figures
+    ]
+    part = replace(part, page=None, page_label=None, status=PageStatus("text"), margins="")
+    return replace(part, lines=[], frame=None, picture=None, figures=figures)

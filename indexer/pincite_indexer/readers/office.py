@@ -4,7 +4,7 @@ Only `anydoc.to_document` is called. It runs on this machine, and has no path to
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import anydoc
@@ -52,11 +52,11 @@ class Writer:
     """Adds anydoc's blocks to a draft."""
 
     def __init__(
-        self, notes: Sequence[anydoc.Note] = (), *, bold_headings: bool = False, struck_is_raised: bool = False
+        self, document: anydoc.Document, *, bold_headings: bool = False, struck_is_raised: bool = False
     ) -> None:
-        self.draft = Draft()
+        self.draft, self._assets = Draft(), document.assets
         self._bold_headings, self._struck_is_raised = bold_headings, struck_is_raised
-        self._marks = {note.id: f"[{number}]" for number, note in enumerate(notes, 1)}
+        self._marks = {note.id: f"[{number}]" for number, note in enumerate(document.notes, 1)}
 
     def add(self, blocks: Iterable[anydoc.Block], kind: BlockKind = "paragraph") -> None:
         for block, label, depth in _flattened(blocks):
@@ -76,6 +76,13 @@ class Writer:
                 self.draft.add(labelled, kind="code" if block.kind == "code_block" else "list_item" if label else kind)
             for description in _descriptions(block):
                 self.draft.add(description, kind="figure")
+            self._add_pictures([block])
+
+    def _add_pictures(self, blocks: Iterable[anydoc.Block]) -> None:
+        for block, _, _ in _flattened(blocks):
+            for inline in _inlines(block.content):
+                if inline.source and inline.source.asset_id is not None:
+                    self.draft.add_picture(self._assets[inline.source.asset_id].data, _description(inline))
 
     def add_note(self, note: anydoc.Note) -> None:
         self.draft.add(f"{self._marks[note.id]} {self._joined(note.blocks)}", kind="note")
@@ -96,6 +103,7 @@ class Writer:
         spans = {at: (cell.row_span, cell.col_span) for at, cell in cells.items() if cell.row_span * cell.col_span > 1}
         top = [block for (row, _), cell in cells.items() if row == 0 for block in cell.blocks if self._text(block)]
         self.draft.add_table(table_of(grid, spans, table.header_rows or int(bool(top) and all(map(_is_bold, top)))))
+        self._add_pictures(block for cell in cells.values() for block in cell.blocks)
 
     def _joined(self, blocks: Iterable[anydoc.Block]) -> str:
         """Returns the blocks of a cell or a note as one line."""
@@ -155,5 +163,9 @@ def _is_bold(block: anydoc.Block) -> bool:
 
 
 def _descriptions(block: anydoc.Block) -> list[str]:
+    return list(filter(None, map(_description, _inlines(block.content))))
+
+
+def _description(inline: anydoc.Inline) -> str:
     """A picture is indexed by its alternative text, unless that is only a file name."""
-    return [inline.alt for inline in _inlines(block.content) if inline.alt and not _FILE_NAME.fullmatch(inline.alt)]
+    return inline.alt if inline.alt and not _FILE_NAME.fullmatch(inline.alt) else ""

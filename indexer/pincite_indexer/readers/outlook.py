@@ -13,7 +13,7 @@ from pincite_indexer.readers.mail import POLICY, body_part, message_part
 from pincite_indexer.readers.members import Member, read_members
 from pincite_indexer.types import File, Part, Unreadable
 
-_SHOWN_IN_BODY = 4  # This bit of an attachment's flags marks a picture that the HTML body shows, such as a logo.
+_SHOWN_IN_BODY = 4  # This bit of an attachment's flags marks a picture that the HTML body shows.
 
 
 def read(file: File) -> Iterator[Part]:
@@ -29,18 +29,22 @@ def read(file: File) -> Iterator[Part]:
         "Date": message.sent_date and format_datetime(message.sent_date),
     }
     body = body_part((message.html_body or message.body or "").rstrip("\0"), is_html=bool(message.html_body))
-    yield message_part(
-        message.subject.rstrip("\0"), {name: (value or "").replace("\0", "") for name, value in headers.items()}, [body]
-    )
+    shown = (each.file_bytes or b"" for each in message.attachments if _is_shown(each))
+    headers = {name: (value or "").replace("\0", "") for name, value in headers.items()}
+    yield message_part(message.subject.rstrip("\0"), headers, [body], shown)
     if not body.text and message.properties.binary_prop_value(constants.PID_RTF_COMPRESSED):
         yield Part("", warning="its body was not read, because it is kept only as RTF; save the message as .eml")
     yield from read_members(file, _members(message))
 
 
+def _is_shown(attachment: Attachment) -> bool:
+    return bool((attachment.properties.int_prop_value(constants.PID_ATTACH_FLAGS) or 0) & _SHOWN_IN_BODY)
+
+
 def _members(message: Message) -> Iterator[Member]:
     for attachment in message.attachments:
         properties = attachment.properties
-        if not (properties.int_prop_value(constants.PID_ATTACH_FLAGS) or 0) & _SHOWN_IN_BODY:
+        if not _is_shown(attachment):
             name = attachment.file_name or properties.str_prop_value(constants.PID_ATTACH_FILENAME)
             name = (name or properties.str_prop_value(constants.PID_DISPLAY_NAME) or "attachment").replace("\0", "")
             if attachment.file_bytes is None:  # An embedded item is named by its subject, with no extension.

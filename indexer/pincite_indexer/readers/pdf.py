@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import pymupdf
 
 from pincite_indexer.readers import MAX_PAGES, text_layer
+from pincite_indexer.readers.figures.in_pdf import figures_of
 from pincite_indexer.readers.layout.compose import compose
 from pincite_indexer.readers.layout.types import PageLayout
 from pincite_indexer.readers.pdf_attachments import read_attachments
@@ -76,7 +77,8 @@ def _layout(page: pymupdf.Page, outline: list[str], label: str | None, file: Fil
     embedded = text_layout(page, outline)
     layout = _text_or_scan(page, embedded, file)
     margins = f"{'' if page.number else title_of(page.parent)} {embedded.margins}".strip()
-    return replace(layout, margins=margins, notes=list(notes_of(page, layout.frame)), label=label)
+    notes, figures = list(notes_of(page, layout.frame)), figures_of(page, layout)
+    return replace(layout, margins=margins, notes=notes, label=label, figures=figures)
 
 
 def _text_or_scan(page: pymupdf.Page, layout: PageLayout, file: File) -> PageLayout:

@@ -26,12 +26,12 @@ def read(file: File) -> Iterator[Part]:
 def _drafts(data: bytes, format: anydoc.Format) -> dict[int, Draft]:
     package = office_xml.Package(data)
     (_prepare_pptx if format == "pptx" else _prepare_odp)(package)
-    slides = _slides(office.parse(package.to_bytes(), format).blocks)
-    return {number: _draft(blocks) for number, blocks in slides.items()}
+    document = office.parse(package.to_bytes(), format)
+    return {number: _draft(document, blocks) for number, blocks in _slides(document.blocks).items()}
 
 
-def _draft(blocks: list[anydoc.Block]) -> Draft:
-    writer = office.Writer()
+def _draft(document: anydoc.Document, blocks: list[anydoc.Block]) -> Draft:
+    writer = office.Writer(document)
     for block in sorted(blocks, key=lambda block: block.kind != "heading"):
         writer.add([block], "note" if block.kind == "block_quote" else "paragraph")
     return writer.draft

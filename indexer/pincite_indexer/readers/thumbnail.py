@@ -14,3 +14,13 @@ def thumbnail(image: Image.Image) -> bytes:
     file = io.BytesIO()
     image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3).save(file, "JPEG", quality=95, subsampling=0)
     return file.getvalue()
+
+
+def within_bytes(picture: bytes, limit: int) -> bytes:
+    """Compresses a thumbnail harder, and then shrinks it, until it fits."""
+    image = Image.open(io.BytesIO(picture))
+    while len(picture) > limit:
+        image.save(file := io.BytesIO(), "JPEG", quality=80)
+        picture = file.getvalue()
+        image.thumbnail((3 * image.width // 4, 3 * image.height // 4))
+    return picture

@@ -23,7 +23,7 @@ def read(file: File) -> Iterator[Part]:
         comments, margins = _prepare_docx(package) if format == "docx" else _prepare_odt(package)
         data = package.to_bytes()
     document = office.parse(data, format)
-    writer = office.Writer(document.notes, bold_headings=True, struck_is_raised=format == "doc")
+    writer = office.Writer(document, bold_headings=True, struck_is_raised=format == "doc")
     writer.add(document.blocks)
     for kind in ("footnote", "endnote"):
         if notes := [note for note in document.notes if note.kind == kind]:

@@ -1,4 +1,4 @@
-"""Reads one file, or one scanned page. These are pure functions, so that any process can run them."""
+"""Reads and chunks one file. This is a pure function, so that any process can run it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +8,11 @@ from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
 from pincite_indexer.readers.failures import reason_for
+from pincite_indexer.readers.figures.repeats import Sighting, worth_scanning
 from pincite_indexer.terms import language_of
 from pincite_indexer.types import (
-    WHOLE_PICTURE,
     File,
     FileJob,
-    Frame,
     PageStatus,
     Part,
     Reading,
@@ -24,12 +23,8 @@ from pincite_indexer.types import (
 from pincite_indexer.workers.watchdog import heartbeat
 
 MAX_FILE_BYTES = 2 * 2**30
-OCR_SIDE = 2000  # A page's longer side gets this many pixels, which is about 180 dpi on letter paper.
 LABEL_WORDS = 20
 MAX_WARNINGS = 10  # An archive has a warning for each member that was not read.
-LONGEST_SIDE = 16_000
-PICTURE_SIDE = 1000
-MIN_OCR_LETTERS = 4  # Less text than this is only a page number, or noise.
 
 
 @dataclass(frozen=True)
@@ -39,19 +34,12 @@ class ReadJob(FileJob):
     scans: Mapping[str, Scan | str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class ScanJob(FileJob):
-    page: int
-    hash: str
-    ocr: bool
-    passwords: Sequence[str] = ()
-
-
 def read_file(job: ReadJob) -> Reading:
     source, path = job.source, Path(job.source.path)
     pages: dict[int, PageStatus] = {}
     margins: dict[str, None] = {}
     warnings: dict[str, None] = {}
+    found: list[Sighting] = []
 
     def parts(file: File) -> Iterator[Part]:
         for part in readers.read(file):
@@ -60,6 +48,7 @@ def read_file(job: ReadJob) -> Reading:
                 pages[part.page] = part.status
             margins.update(dict.fromkeys(part.margins.split()))
             warnings[part.warning] = None
+            found.extend(Sighting(part.page, each.digest, each.hash, each.is_prominent) for each in part.figures)
             yield part
 
     try:
@@ -76,35 +65,9 @@ def read_file(job: ReadJob) -> Reading:
         clauses = list(filter(None, warnings))
         if len(clauses) > MAX_WARNINGS:
             clauses[MAX_WARNINGS:] = [f"and {len(clauses) - MAX_WARNINGS:,} more, which `pincite parse` lists"]
-        return Reading(source, digest, chunks, pages, language_of(texts), label, warning="; ".join(clauses) or None)
+        figures = worth_scanning(found, len(pages)) if found else {}
+        unread = frozenset(each for each in figures if not isinstance(job.scans.get(each), Scan))
+        warning = "; ".join(clauses) or None
+        return Reading(source, digest, chunks, pages, language_of(texts), label, None, warning, figures, unread)
     except Exception as error:
         return Reading(source, error=reason_for(error))
-
-
-def scan_page(job: ScanJob) -> Scan | str:
-    """Returns the page's text if OCR finds any, else its picture. After a failure, it returns the reason."""
-    from pincite_indexer.readers.thumbnail import thumbnail
-
-    file, frame = File(Path(job.source.path), job.passwords), Frame(1, 1)
-    if job.page == WHOLE_PICTURE and not job.ocr:
-        return Scan(frame, [])
-    try:
-        image = readers.render(file, job.page, OCR_SIDE if job.ocr else PICTURE_SIDE)
-        if job.ocr and max(image.size) == OCR_SIDE and (aspect := max(image.size) / min(image.size)) > 2:
-            # A very long image, such as a receipt, is drawn larger, or its text would be too small to read.
-            image = readers.render(file, job.page, min(int(OCR_SIDE * aspect / 1.5), LONGEST_SIDE))
-        if not job.source.is_current():  # These pixels may no longer match the job's page hash.
-            return "its file changed while it was being read"
-        darkest, lightest = image.reduce(min(4, *image.size)).convert("L").getextrema()
-        if lightest - darkest < 24:  # type: ignore[operator]
-            return Scan(frame, [])  # The page is blank.
-        if job.ocr:
-            from pincite_indexer.readers.ocr.page import read_page
-
-            frame, lines = read_page(image)
-            text = "".join(word[4] for line in lines for word in line if len(word[4]) > 1)
-            if sum(map(str.isalnum, text)) >= MIN_OCR_LETTERS:
-                return Scan(frame, lines)
-        return Scan(frame, [], None if job.page == WHOLE_PICTURE else thumbnail(image))
-    except Exception as error:
-        return reason_for(error)

@@ -7,6 +7,8 @@ from pincite_gateway.types import EmbeddingSpace, EmbedRequest, EmbedResult, Mod
 from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context
 
+MAX_DESCRIPTION_WORDS = 50  # A longer query is a paragraph, and is more than a picture model can read at once.
+
 
 @dataclass(frozen=True)
 class QueryVectors:
@@ -28,9 +30,11 @@ def embed_query(context: Context) -> QueryVectors:
     modality, lanes = modality_of(request.content), _lanes(context)
     embedded: dict[str, EmbedResult | None] = {}
     by_lane, shares = [], []
+    is_served = any(summary.vectors[space.id, lane] for space, lane in lanes if lane == modality)
     for space, lane in lanes:
         done, total = summary.vectors[space.id, lane], summary.chunks.counts[lane]
-        if done < total and (done or lane == modality):
+        # A space that has never had a vector is worth a note only if no other can serve the query.
+        if done < total and (done or (lane == modality and not is_served)):
             context.trace.note(f"Only {done:,} of {total:,} {lane} chunks have a vector in {space.id} so far.")
         if done and space.id not in embedded:
             embedded[space.id] = _embed(context, space, lane)
@@ -70,8 +74,20 @@ def _lanes(context: Context) -> list[tuple[EmbeddingSpace, Modality]]:
     if modality == "image" and not able:
         context.trace.note("This store has no space that takes a picture as a query. Index a picture to give it one.")
     lanes = [(space, lane) for space in able for lane in space.lanes]
-    wanted = [(space, lane) for space, lane in lanes if "image" in (lane, modality) or space.id == text_space]
-    return sorted(wanted, key=lambda pair: pair[1] != modality)
+    if modality == "text":
+        lanes = [
+            (space, lane)
+            for space, lane in lanes
+            if (_may_describe(context, space) if lane == "image" else space.id == text_space)
+        ]
+    return sorted(lanes, key=lambda pair: pair[1] != modality)
+
+
+def _may_describe(context: Context, space: EmbeddingSpace) -> bool:
+    """A picture model takes ten times as long as all the rest of a search, so it runs only if it can find anything."""
+    request, scope = context.request, context.scope
+    is_short = len(context.query.split()) <= MAX_DESCRIPTION_WORDS
+    return request.pictures and (space.id == request.space or (is_short and (not scope or scope.has_pictures)))
 
 
 def _embed(context: Context, space: EmbeddingSpace, lane: Modality) -> EmbedResult | None:

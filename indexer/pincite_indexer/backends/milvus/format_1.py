@@ -27,7 +27,7 @@ def passage(text: str) -> dict[str, Any]:
     values, marks = _unpack(text)
     fields = dict(zip(_PASSAGE.split(), values, strict=True))
     kind = "picture" if fields["modality"] == "image" else "text"
-    return {"passage": fields | {"kind": kind, "page_label": None}, "marks": marks}
+    return {"passage": fields | {"kind": kind, "page_label": None, "caption": None}, "marks": marks}
 
 
 def _unpack(text: str) -> Any:

@@ -60,7 +60,7 @@ class Publisher:
             for document_id, version in changes:
                 for document in self._catalog.documents.get([document_id]):
                     passages = self._catalog.chunks.passages(document.chunk_ids)
-                    chunks, stretches = rows_of(document, passages, lambda key: self._catalog.chunks.details(key).marks)
+                    chunks, stretches = rows_of(document, passages, self._catalog.chunks.details)
                     rows[CHUNKS] += chunks
                     rows[DOCUMENTS] += stretches
                     languages.add(document.language)

@@ -1,5 +1,6 @@
 """Reads a store from Milvus. The records are copied into memory, and the chunks and vectors stay on the server."""
 
+import base64
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -88,10 +89,13 @@ class MilvusReader:
         ]
 
     def details(self, chunk_id: int) -> ChunkDetails:
-        """Milvus holds no pictures, so the thumbnail of an image chunk is drawn from its file."""
+        """Milvus holds only the pictures of figures. The thumbnail of any other image chunk is drawn from its file."""
         from pincite_indexer.readers.thumbnail import SHORTER_SIDE, thumbnail
 
-        marks = [mark for chunk in self._chunks_with([chunk_id]) for mark in chunk["marks"]]
+        chunks = self._chunks_with([chunk_id])
+        if chunks and "picture" in chunks[0]:
+            return ChunkDetails([], base64.b64decode(chunks[0]["picture"]))
+        marks = [mark for chunk in chunks for mark in chunk["marks"]]
         for passage in self.passages([chunk_id]) if not marks else []:
             with suppress(OSError, Unreadable):
                 if passage.modality == "image":

@@ -4,6 +4,7 @@ Terms are made here, as they are for Tantivy, and Milvus only counts them. Each 
 digits, so that no analyzer changes it, and no user's text can be injected into a filter.
 """
 
+import base64
 import re
 import zlib
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ import orjson
 from pincite_indexer.backends.milvus.schemas import VARCHAR_BYTES
 from pincite_indexer.backends.milvus.server import Row
 from pincite_indexer.terms import LONGEST_WORD, identifiers, name_of, terms
-from pincite_indexer.types import Document, Mark, Passage, with_context
+from pincite_indexer.types import ChunkDetails, Document, Passage, with_context
 
 WORD, NAME, CODE = "w", "n", "c"  # Each kind of term has its own prefix, and so its own BM25 statistics.
 LONGEST_HEADING = 1000  # A heading is cut to this many characters, so that the passage fits a VARCHAR.
@@ -36,7 +37,7 @@ def symbols(text: str) -> str:
 
 
 def rows_of(
-    document: Document, passages: list[Passage], marks: Callable[[int], list[Mark]]
+    document: Document, passages: list[Passage], details: Callable[[int], ChunkDetails]
 ) -> tuple[list[Row], list[Row]]:
     """Make a document's rows for two collections: that of chunks, and that of whole documents."""
     name = encode_terms(NAME, terms(name_of(document.path, document.label), document.language))
@@ -56,10 +57,19 @@ def rows_of(
                 "page": passage.page or 0,
                 "terms": found[:VARCHAR_BYTES],
                 "symbols": symbols(passage.text or "")[:VARCHAR_BYTES],
-                "passage": orjson.dumps({"passage": short, "marks": marks(passage.chunk_id)}).decode(),
+                "passage": orjson.dumps({"passage": short, **_details(passage, details(passage.chunk_id))}).decode(),
             }
         )
     return chunks, [{"id": first, "document": document.id, "terms": found} for first, found in _stretches(name, words)]
+
+
+def _details(passage: Passage, details: ChunkDetails) -> dict[str, object]:
+    """A page or a picture file can be drawn again from its file. A figure cannot, so a small copy of it goes along."""
+    if passage.kind != "figure" or not details.picture:
+        return {"marks": details.marks}
+    from pincite_indexer.readers.thumbnail import within_bytes
+
+    return {"marks": [], "picture": base64.b64encode(within_bytes(details.picture, VARCHAR_BYTES // 2)).decode()}
 
 
 def _stretches(name: str, words: dict[int, str]) -> Iterable[tuple[int, str]]:

@@ -54,6 +54,7 @@ def compose(layouts: list[PageLayout]) -> Iterator[Part]:
             margins=" ".join([layout.margins, *(s.text for s in layout.strips if id(s) in running)]).strip(),
             spans=page.spans,
             page_label=None if label == str(layout.page) else label,
+            figures=layout.figures,
         )
 
 

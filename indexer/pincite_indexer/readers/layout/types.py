@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pincite_indexer.tables import Box, Table
-from pincite_indexer.types import Frame, PageStatus, Word
+from pincite_indexer.types import Figure, Frame, PageStatus, Word
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")  # These are Hebrew, Arabic and their kin.
 
@@ -59,4 +59,5 @@ class PageLayout:
     margins: str = ""  # This text describes the document and is no part of the page's: a watermark, or the title.
     notes: list[Strip] = field(default_factory=list)  # Each strip is the text of one annotation.
     label: str | None = None  # The file itself gives the page this number.
+    figures: list[Figure] = field(default_factory=list)
     rules: Callable[[], list[Box]] = list  # It fetches the page's ruling lines, which is slow.

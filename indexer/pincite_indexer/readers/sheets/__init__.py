@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError
 
 from pincite_indexer.readers.archives import check_archive
 from pincite_indexer.readers.draft import Draft
+from pincite_indexer.readers.figures import stored_figure
 from pincite_indexer.readers.sheets import ods, xls, xlsx
 from pincite_indexer.readers.sheets.delimited import split_rows
 from pincite_indexer.readers.sheets.layout import tables_in
@@ -20,7 +21,12 @@ _FENCE = re.compile(r"```(?:(?<=\A```)\w*(?=\r?\n)|(?<=\n```)\s*\Z)")
 
 
 def read_workbook(file: File) -> Iterator[Part]:
-    return map(_part, _sheets(file.path))
+    yield from map(_part, _sheets(file.path))
+    if _is_zip(file.path):
+        with zipfile.ZipFile(file.path) as archive:
+            names = sorted(name for name in archive.namelist() if name.startswith(("xl/media/", "Pictures/")))
+            figures = [figure for name in names for figure in stored_figure(archive.read(name))]
+        yield from [Part("", place="picture", fresh=True, figures=figures)] * bool(figures)
 
 
 def read_csv(file: File) -> Iterator[Part]:
@@ -32,10 +38,13 @@ def read_csv(file: File) -> Iterator[Part]:
     yield _part(sheet, warning)
 
 
-def _sheets(path: Path) -> Iterator[Sheet]:
+def _is_zip(path: Path) -> bool:
     with path.open("rb") as stream:
-        is_zip = stream.read(2) == b"PK"  # `is_zipfile` would be misled by the ZIP archive inside many an .xls file.
-    if path.suffix.lower() == ".xls" and not is_zip:  # Some programs name an .xlsx file ".xls".
+        return stream.read(2) == b"PK"  # `is_zipfile` would be misled by the ZIP archive inside many an .xls file.
+
+
+def _sheets(path: Path) -> Iterator[Sheet]:
+    if path.suffix.lower() == ".xls" and not _is_zip(path):  # Some programs name an .xlsx file ".xls".
         yield from xls.sheets(path)
         return
     check_archive(path)
