@@ -74,13 +74,13 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
 
 def _progress_in_log(size: int) -> type[Any]:
     """The hub's own progress bars would garble those of a command, and would not reach a server's log."""
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     steps = list(range(size // 10, size - size // 20, size // 10)) if size >= REPORTED_BYTES else []
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": True})
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: int = 1) -> None:
             self.n += n

@@ -59,4 +59,4 @@ def picture_model_offer(spaces: Iterable[EmbeddingSpace]) -> str | None:
     own = {space.id for space in spaces if "image" in space.lanes}
     if not own or not own <= {"clip-vit-b32", "dinov2-small"}:
         return None
-    return f"`pincite spaces add {DEFAULT_IMAGE_SPACE}` adds a stronger model for finding pictures by words (815 MB)."
+    return f"`pincite spaces add {DEFAULT_IMAGE_SPACE}` adds a stronger model for finding pictures by words (813 MB)."
