@@ -29,7 +29,7 @@ class _Band(NamedTuple):
 
     @property
     def rect(self) -> pymupdf.Rect:
-        return pymupdf.Rect(0, 0, 1, 1) * self.placement
+        return pymupdf.Rect(0, 0, 1, 1).transform(self.placement)
 
     def continues(self, other: _Band) -> bool:
         ours, theirs = self.rect, other.rect
@@ -67,8 +67,9 @@ def stored_pictures(page: pymupdf.Page) -> Iterator[tuple[str, partial[Image.Ima
                 pictures.append([])
             pictures[-1].append(band)
     for bands in pictures:
-        box, size = frame.shown(tuple(_around(bands))), _pixels(bands)
-        if not (decoration.is_icon(*size) or decoration.is_shown_as_logo(box)):
+        at = _around(bands)
+        box = frame.shown((at.x0, at.y0, at.x1, at.y1))
+        if not (decoration.is_icon(*_pixels(bands)) or decoration.is_shown_as_logo(box)):
             digest = digest_of_picture(b"".join(_stored(band.image) for band in bands))
             turned = [band._replace(placement=band.placement * pymupdf.Matrix(page.rotation)) for band in bands]
             yield digest, partial(_decoded, turned), box
