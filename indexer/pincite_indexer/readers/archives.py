@@ -1,6 +1,7 @@
 """Reads ZIP archives. Office files and EPUBs are ZIP archives too, and can hold far more than their size suggests."""
 
 import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,14 @@ def check_archive(path: Path) -> None:
         size = sum(member.file_size for member in archive.infolist())
     if size > MAX_UNPACKED_BYTES:
         raise Unreadable(f"it unpacks to {size >> 20:,} MiB, over the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB")
+
+
+def picture_in(archive: zipfile.ZipFile, name: str) -> bytes:
+    """A picture that is missing or damaged is empty, so that it does not cost a document its text."""
+    try:
+        return archive.read(name)
+    except (KeyError, zipfile.BadZipFile, zlib.error):
+        return b""
 
 
 def _opened(path: Path) -> zipfile.ZipFile:

@@ -12,6 +12,7 @@ from itertools import chain
 from typing import IO, cast
 
 from pincite_indexer.readers.draft import Draft
+from pincite_indexer.readers.figures import possible_logos
 from pincite_indexer.readers.members import Member, inside, read_members, with_budget
 from pincite_indexer.readers.web import html_draft
 from pincite_indexer.sources.encoding import without_control_codes
@@ -45,9 +46,8 @@ def message_part(
     draft = Draft()
     draft.add(subject, SUBJECT_LEVEL)
     draft.add("\n".join(f"{name}: {' '.join(str(value).split())}" for name, value in headers.items() if value))
-    for picture in pictures:
-        draft.add_picture(picture)
     whole = draft.part(fresh=True)
+    whole = replace(whole, figures=possible_logos(pictures, len(whole.text)))
     for body in bodies:
         shift = len(whole.text) + 2
         headings = [each._replace(start=each.start + shift, end=each.end + shift) for each in body.headings]

@@ -4,7 +4,7 @@ Only `anydoc.to_document` is called. It runs on this machine, and has no path to
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import anydoc
@@ -52,9 +52,14 @@ class Writer:
     """Adds anydoc's blocks to a draft."""
 
     def __init__(
-        self, document: anydoc.Document, *, bold_headings: bool = False, struck_is_raised: bool = False
+        self,
+        document: anydoc.Document,
+        picture: Callable[[anydoc.Asset], bytes],
+        *,
+        bold_headings: bool = False,
+        struck_is_raised: bool = False,
     ) -> None:
-        self.draft, self._assets = Draft(), document.assets
+        self.draft, self._assets, self._picture = Draft(), document.assets, picture
         self._bold_headings, self._struck_is_raised = bold_headings, struck_is_raised
         self._marks = {note.id: f"[{number}]" for number, note in enumerate(document.notes, 1)}
 
@@ -82,7 +87,7 @@ class Writer:
         for block, _, _ in _flattened(blocks):
             for inline in _inlines(block.content):
                 if inline.source and inline.source.asset_id is not None:
-                    self.draft.add_picture(self._assets[inline.source.asset_id].data, _description(inline))
+                    self.draft.add_picture(self._picture(self._assets[inline.source.asset_id]), _description(inline))
 
     def add_note(self, note: anydoc.Note) -> None:
         self.draft.add(f"{self._marks[note.id]} {self._joined(note.blocks)}", kind="note")

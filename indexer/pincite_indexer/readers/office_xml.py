@@ -7,8 +7,10 @@ import zipfile
 from collections.abc import Iterable
 from typing import Any
 
+import anydoc
 from lxml import etree
 
+from pincite_indexer.readers.archives import picture_in
 from pincite_indexer.readers.notation import LOWERED, RAISED
 from pincite_indexer.readers.office import LOCKED
 from pincite_indexer.types import Unreadable
@@ -20,9 +22,9 @@ class Package:
     """The files inside a document. Elements are found by local name, as the strict formats have other namespaces."""
 
     def __init__(self, data: bytes) -> None:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            # Pictures and videos are most of a document's size, and hold no text.
-            self._files = {name: b"" if _MEDIA.search(name) else archive.read(name) for name in archive.namelist()}
+        self._archive = archive = zipfile.ZipFile(io.BytesIO(data))
+        # Pictures and videos are most of a document's size, so anydoc is given empty files in their place.
+        self._files = {name: b"" if _MEDIA.search(name) else archive.read(name) for name in archive.namelist()}
         self._trees: dict[str, Any] = {}
         if b"encryption-data" in self._files.get("META-INF/manifest.xml", b""):
             raise Unreadable(LOCKED)
@@ -44,6 +46,10 @@ class Package:
             for tree in self.trees(re.escape(posixpath.join(folder, "_rels", f"{base}.rels")))
             for link in tree.iter("{*}Relationship")
         }
+
+    def picture(self, asset: anydoc.Asset) -> bytes:
+        """The true bytes of a picture. Some pictures are written out in the XML, and anydoc has those itself."""
+        return asset.data or picture_in(self._archive, asset.origin_part)
 
     def to_bytes(self) -> bytes:
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:

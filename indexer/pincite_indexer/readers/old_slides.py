@@ -23,7 +23,8 @@ from pincite_indexer.types import Unreadable
 _SLIDE_ATOM, _SLIDE_ENTRY, _SLIDE_LIST = 0x03EF, 0x03F3, 0x0FF0
 _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _TEXT_STYLE = 0x0F9F, 0x0FA0, 0x0FA8, 0x0FA1
 _GROUP, _ANCHOR, _MORE_PROPERTIES = 0xF003, 0xF00F, 0xF122  # These are records of shapes, from [MS-ODRAW].
-_TABLE_PROPERTY = 0x039F
+_PICTURE_ENTRY, _PROPERTIES = 0xF007, 0xF00B
+_TABLE_PROPERTY, _PICTURE_PROPERTY = 0x039F, 0x4104
 _SLIDES, _NOTES = 0, 2  # These are instances of the slide list.
 _TITLES, _BULLETED = (0, 6), (1, 7, 8)  # These are types of text.
 _OVERLAP = 8  # Rounding may make neighbouring cells overlap by this many of the 576 units in an inch.
@@ -43,17 +44,20 @@ class _Record(NamedTuple):
 
 
 def drafts(data: bytes) -> list[Draft]:
-    """Returns a draft of each slide: its title, its other text, its tables and the speaker's notes."""
+    """Returns a draft of each slide: its title, its other text, its pictures, its tables and the speaker's notes."""
     try:
         with olefile.OleFileIO(io.BytesIO(data)) as container:
             token, last_edit = struct.unpack_from("<12xII", container.openstream("Current User").read())
             stream = memoryview(container.openstream("PowerPoint Document").read())
+            stored = memoryview(container.openstream("Pictures").read() if container.exists("Pictures") else b"")
         if token == _ENCRYPTED:
             raise Unreadable(LOCKED)
         objects = _objects(stream, last_edit)
         document = objects[struct.unpack_from("<24xI", stream, last_edit)[0]]
         notes = dict(_pages(document, objects, _NOTES))
-        return [_draft(atoms, notes) for _, atoms in _pages(document, objects, _SLIDES)]
+        entries = (atom for atom in _atoms(document) if atom.type == _PICTURE_ENTRY)
+        pictures = {number: _picture(entry, stored) for number, entry in enumerate(entries, 1)}
+        return [_draft(atoms, notes, pictures) for _, atoms in _pages(document, objects, _SLIDES)]
     except (struct.error, LookupError, OSError, RecursionError):
         raise Unreadable(DAMAGED) from None
 
@@ -78,13 +82,18 @@ def _atoms(record: _Record) -> list[_Record]:
 
 
 def _is_table(record: _Record) -> bool:
-    """A table is a group of shapes, the first of which has a table's property. A property takes six bytes."""
+    """A table is a group of shapes, the first of which has a table's property."""
     return record.type == _GROUP and any(
-        _TABLE_PROPERTY in struct.unpack_from("<" + "H4x" * atom.instance, atom.body)
+        _TABLE_PROPERTY in _properties(atom)
         for first in islice(_children(record), 1)
         for atom in _children(first)
         if atom.type == _MORE_PROPERTIES
     )
+
+
+def _properties(atom: _Record) -> dict[int, int]:
+    """A shape's property takes six bytes: two for its ID, and four for its value."""
+    return dict(struct.iter_unpack("<HI", atom.body[: 6 * atom.instance]))
 
 
 def _objects(stream: memoryview, edit: int) -> dict[int, _Record]:
@@ -119,7 +128,16 @@ def _groups(records: Iterable[_Record], opening: int) -> list[list[_Record]]:
     return groups[1:]
 
 
-def _draft(atoms: list[_Record], notes: dict[int, list[_Record]]) -> Draft:
+def _picture(entry: _Record, stored: memoryview) -> memoryview:
+    """An entry gives the place of a record, which holds one or two IDs of 16 bytes, a tag, and then a picture file."""
+    at = int.from_bytes(entry.body[28:32], "little")
+    if at + 8 > len(stored):  # The picture has been deleted.
+        return memoryview(b"")
+    record = _record(stored, at)
+    return record.body[33 if record.instance % 2 else 17 :]
+
+
+def _draft(atoms: list[_Record], notes: dict[int, list[_Record]], pictures: dict[int, memoryview]) -> Draft:
     draft = Draft()
     for type, text in sorted(_paragraphs(atoms), key=lambda paragraph: paragraph[0] not in _TITLES):
         if type in _TITLES:
@@ -128,6 +146,9 @@ def _draft(atoms: list[_Record], notes: dict[int, list[_Record]]) -> Draft:
             draft.add(f"- {text}", kind="list_item")
         else:
             draft.add(text)
+    for atom in atoms:
+        if atom.type == _PROPERTIES and (shown := _properties(atom).get(_PICTURE_PROPERTY, 0)) in pictures:
+            draft.add_picture(bytes(pictures[shown]))
     for group in filter(_is_table, atoms):
         draft.add_table(_table(group))
     for atom in atoms:

@@ -27,11 +27,11 @@ def _drafts(data: bytes, format: anydoc.Format) -> dict[int, Draft]:
     package = office_xml.Package(data)
     (_prepare_pptx if format == "pptx" else _prepare_odp)(package)
     document = office.parse(package.to_bytes(), format)
-    return {number: _draft(document, blocks) for number, blocks in _slides(document.blocks).items()}
+    slides = _slides(document.blocks)
+    return {number: _draft(office.Writer(document, package.picture), blocks) for number, blocks in slides.items()}
 
 
-def _draft(document: anydoc.Document, blocks: list[anydoc.Block]) -> Draft:
-    writer = office.Writer(document)
+def _draft(writer: office.Writer, blocks: list[anydoc.Block]) -> Draft:
     for block in sorted(blocks, key=lambda block: block.kind != "heading"):
         writer.add([block], "note" if block.kind == "block_quote" else "paragraph")
     return writer.draft

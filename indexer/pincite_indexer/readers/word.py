@@ -1,8 +1,10 @@
 """Reads a word processor's document: its body, then its footnotes, endnotes and comments. It is cited by heading."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
+import anydoc
 from lxml import etree
 
 from pincite_indexer.readers import office, office_xml, old_word, rtf
@@ -13,6 +15,7 @@ from pincite_indexer.types import File, Part
 def read(file: File) -> Iterator[Part]:
     data, format = office.load(file.path, ("docx", "odt", "doc", "rtf"))
     comments, margins, warning = list[str](), list[str](), ""
+    picture: Callable[[anydoc.Asset], bytes] = attrgetter("data")
     if format == "rtf":
         data = rtf.prepared(data)
     elif format == "doc":
@@ -21,9 +24,9 @@ def read(file: File) -> Iterator[Part]:
     else:
         package = office_xml.Package(data)
         comments, margins = _prepare_docx(package) if format == "docx" else _prepare_odt(package)
-        data = package.to_bytes()
+        data, picture = package.to_bytes(), package.picture
     document = office.parse(data, format)
-    writer = office.Writer(document, bold_headings=True, struck_is_raised=format == "doc")
+    writer = office.Writer(document, picture, bold_headings=True, struck_is_raised=format == "doc")
     writer.add(document.blocks)
     for kind in ("footnote", "endnote"):
         if notes := [note for note in document.notes if note.kind == kind]:

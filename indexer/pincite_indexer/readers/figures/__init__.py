@@ -39,6 +39,11 @@ def stored_figure(data: bytes, offset: int = 0, description: str = "") -> list[F
     return [Figure(digest_of_picture(data), load, offset, description, is_prominent=is_prominent)]
 
 
+def possible_logos(pictures: Iterable[bytes], offset: int = 0) -> list[Figure]:
+    """In a message or a workbook, a drawing is usually a logo however many pixels it has, so none is prominent."""
+    return [replace(figure, is_prominent=False) for data in pictures for figure in stored_figure(data, offset)]
+
+
 def digest_of_picture(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
@@ -51,17 +56,18 @@ def with_figures(parts: Iterable[Part], file: File) -> Iterator[Part]:
         for figure in part.figures:
             if isinstance(scan := file.scans.get(figure.hash), Scan) and figure.digest not in seen:
                 seen.add(figure.digest)
-                figure = _completed(replace(figure, caption=caption_of(figure, part)), scan, file)
+                figure = _completed(figure, part, scan, file)
             figures.append(figure)
         yield replace(part, figures=figures) if figures else part
 
 
-def _completed(figure: Figure, scan: Scan, file: File) -> Figure:
+def _completed(figure: Figure, part: Part, scan: Scan, file: File) -> Figure:
     from pincite_indexer.readers.figures.decoration import is_decoration
     from pincite_indexer.readers.layout.compose import compose
     from pincite_indexer.readers.scanned import scanned_layout
 
-    if is_decoration(figure, scan):
+    figure = replace(figure, caption=caption_of(figure, part))
+    if is_decoration(figure, part, scan):
         return figure
     [text] = compose([scanned_layout(0, figure.hash, file, [])])
     # Large letters in a picture are not headings of the document.

@@ -29,7 +29,7 @@ class _Band(NamedTuple):
 
     @property
     def rect(self) -> pymupdf.Rect:
-        return pymupdf.Rect(0, 0, 1, 1).transform(self.placement)
+        return pymupdf.Rect(pymupdf.Rect(0, 0, 1, 1) * self.placement)
 
     def continues(self, other: _Band) -> bool:
         ours, theirs = self.rect, other.rect

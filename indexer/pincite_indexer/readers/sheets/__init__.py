@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from pincite_indexer.readers.archives import check_archive
+from pincite_indexer.readers.archives import check_archive, picture_in
 from pincite_indexer.readers.draft import Draft
-from pincite_indexer.readers.figures import stored_figure
+from pincite_indexer.readers.figures import possible_logos
 from pincite_indexer.readers.sheets import ods, xls, xlsx
 from pincite_indexer.readers.sheets.delimited import split_rows
 from pincite_indexer.readers.sheets.layout import tables_in
@@ -25,8 +25,9 @@ def read_workbook(file: File) -> Iterator[Part]:
     if _is_zip(file.path):
         with zipfile.ZipFile(file.path) as archive:
             names = sorted(name for name in archive.namelist() if name.startswith(("xl/media/", "Pictures/")))
-            figures = [figure for name in names for figure in stored_figure(archive.read(name))]
-        yield from [Part("", place="picture", fresh=True, figures=figures)] * bool(figures)
+            figures = possible_logos(picture_in(archive, name) for name in names)
+        if figures:
+            yield Part("", place="picture", fresh=True, figures=figures)
 
 
 def read_csv(file: File) -> Iterator[Part]:
