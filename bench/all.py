@@ -28,6 +28,8 @@ BENCHMARKS = {
     "scale": "scale {data} {work}",
     "linn": "pictures linn {data}",
     "ocr": "pictures ocr {data}",
+    "siglip": "pictures siglip {data}",
+    "finding_pictures": "finding_pictures {data} {work}/pictures",
     "dinov2": "pictures dinov2 {data}",
     "syncing": "syncing {manuals}/R-manuals",
     "large": "large {manuals}/R-manuals {manuals}/R-reference {manuals}/PostgreSQL {manuals}/Python",

@@ -11,7 +11,7 @@ BARS = [
     ("Index 24 mixed PDFs (Chroma)", "pdfs", "PyMuPDF + fastembed", 0),
     ("The same, reading the scans that it skips", "pdfs", "The peer, beside", 0),
     ("OCR (RapidOCR)", "ocr", "RapidOCR", 0),
-    ("Embed photos (transformers)", "dinov2", "transformers", 0),
+    ("Embed photos (transformers)", "siglip", "transformers", 0),
     ("Embed text over HTTP (Infinity, int8)", "engine", "Infinity, ONNX int8", 0),
     ("Proxy one-text embedding calls (LiteLLM)", "proxy", "1, base64", 0),
     ("Search a million chunks (LanceDB)", "scale", "LanceDB, 20", 0),

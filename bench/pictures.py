@@ -1,4 +1,4 @@
-"""OCR beside RapidOCR, and DINOv2 beside transformers: python -m bench.pictures linn|ocr|dinov2 DATA"""
+"""OCR beside RapidOCR, and picture models beside transformers: python -m bench.pictures linn|ocr|siglip|dinov2 DATA"""
 
 import argparse
 import json
@@ -13,13 +13,16 @@ import numpy as np
 import pincite
 from bench.harness import PEERS, output, peer_python, table
 from bench.precision import unit
+from pincite_gateway.engine.card import BUILT_IN
 from pincite_gateway.ruler import Ruler
 from pincite_indexer.types import Source
 from pincite_indexer.workers.jobs import ReadJob, read_file
 from pincite_indexer.workers.local import LocalWorkers
 from pincite_indexer.workers.scanning import ScanJob, scan_page
+from pincite_retriever.evaluation.sets import records
 
 LINN_SCANS = ["linn", "ccitt", "jbig2", "skew", "rotated_skew", "cardinal"]
+SPACES = {"siglip": "siglip", "dinov2": "dinov2-small"}
 
 
 def words(text: str) -> Counter[str]:
@@ -71,21 +74,20 @@ def ocr(data: Path, store: pincite.Store, every: int) -> None:
     table([f"OCR of {len(jobs)} pages", "Seconds", "Words", "Known words"], rows)
 
 
-def dinov2(data: Path, store: pincite.Store) -> None:
-    folder = data / "photos-clothing"
+def picture_model(data: Path, store: pincite.Store, space: str) -> None:
+    folder, card = data / "photos-clothing", BUILT_IN[space]
     files = sorted((folder / "images").iterdir())
-    label = {
-        each["file"]: each["labels"][0] for each in map(json.loads, (folder / "labels.jsonl").read_text().splitlines())
-    }
+    label = {each["file"]: each["labels"][0] for each in records(folder / "labels.jsonl")}
     classes = np.array([label[file.name] for file in files])
-    store.gateway.embed_documents("dinov2-small", [files[0].read_bytes()])
+    captions = [each["caption"] for each in records(data / "photos-captioned/captions.jsonl")]
+    texts = [*sorted(set(label.values())), *captions[:100]] if card.window else []
+    store.gateway.embed_documents(space, [files[0].read_bytes()])
     started = time.perf_counter()
-    ours = store.gateway.embed_documents("dinov2-small", [file.read_bytes() for file in files]).matrix
-    our_seconds = time.perf_counter() - started
-    their_seconds = float(
-        output([peer_python("reference"), PEERS / "with_dinov2.py", folder / "images", store.folder / "out.npy"])
-    )
-    theirs = unit(np.load(store.folder / "out.npy"))
+    ours = store.gateway.embed_documents(space, [file.read_bytes() for file in files]).matrix
+    our_seconds, saved = time.perf_counter() - started, store.folder / "out.npz"
+    peer = [peer_python("reference"), PEERS / "with_transformers.py", card.model, str(card.revision)]
+    their_seconds = float(output([*peer, folder / "images", saved], json.dumps(texts)))
+    theirs = unit(np.load(saved)["pictures"])
     rows = []
     for name, vectors, seconds in [("Pincite", ours, our_seconds), ("transformers", theirs, their_seconds)]:
         nearest = (vectors @ vectors.T - 2 * np.eye(len(files))).argmax(axis=1)
@@ -93,8 +95,13 @@ def dinov2(data: Path, store: pincite.Store) -> None:
         rows.append(
             [name, f"{len(files) / seconds:.1f} ({seconds / our_seconds:.2f}x)", f"{cosine:.4f}", f"{same:.1%}"]
         )
-    table(["DINOv2-small", "Photos a second", "Cosine to transformers", "Nearest is of the same class"], rows)
-    store.index(folder / "images", spaces=["dinov2-small"], ocr=False)
+    table([f"`{space}`", "Photos a second", "Cosine to transformers", "Nearest is of the same class"], rows)
+    if texts:
+        requests = (pincite.EmbedRequest(request_id="bench", space_id=space, input=text) for text in texts)
+        queries = np.array([store.gateway.embed(request).vectors[0].values for request in requests])
+        cosine = (queries * unit(np.load(saved)["texts"])).sum(axis=1).mean()
+        print(f"\nOver {len(texts)} captions and class names, the text tower's cosine to transformers is {cosine:.4f}.")
+    store.index(folder / "images", spaces=[space], ocr=False)
     found = [label[Path(store.search(image=file, k=2).hits[1].path).name] for file in files]
     print(
         f"\nThrough `index` and `search --image`, the nearest is of the same class for {(classes == found).mean():.1%}."
@@ -103,15 +110,17 @@ def dinov2(data: Path, store: pincite.Store) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("which", choices=["linn", "ocr", "dinov2"])
+    parser.add_argument("which", choices=["linn", "ocr", *SPACES])
     parser.add_argument("data", type=Path)
     parser.add_argument("--every", type=int, default=1, help="for ocr: take one page in this many")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, pincite.open(scratch) as store:
         if options.which == "ocr":
             ocr(options.data, store, options.every)
+        elif options.which == "linn":
+            linn(options.data, store)
         else:
-            {"linn": linn, "dinov2": dinov2}[options.which](options.data, store)
+            picture_model(options.data, store, SPACES[options.which])
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ import pincite
 from pincite_gateway.engine import files
 from pincite_gateway.engine.card import BUILT_IN
 from pincite_indexer.catalog import migrations
-from tests.helpers import NOTES, SAMPLE, cli, held, names, server, write
+from tests.helpers import NOTES, SAMPLE, cli, held, names, photo, server, write
+from tests.indexer.test_figures import illustrated
 
 QUERIES = ["how are refunds handled?", "TL-0417", "first aid kit", "printer", "walrus"]
 WRITE_A_STORE = f"""
@@ -124,6 +125,17 @@ def test_vectors_that_lack_e5s_prefixes_are_made_again_without_the_files(release
         store.add_space("e5-small")
         mine, built_in = (store.search("sky", mode="vector", space=space).hits for space in ("mine", "e5-small"))
         assert [hit.score for hit in mine] == pytest.approx([hit.score for hit in built_in])
+
+
+def test_a_store_keeps_its_picture_spaces_gains_figures_and_is_offered_siglip(release):
+    write(Path("docs"), {"photo.png": photo(1), "report.pdf": illustrated(photo(2))})
+    release.run("import pincite\nwith pincite.open() as store: store.index('docs', spaces=['minilm', 'dinov2-small'])")
+    assert "pincite spaces add siglip" in cli("index").stderr and "pincite spaces add siglip" in cli("status").stdout
+    with pincite.open() as store:
+        assert {space.id: space.vectors for space in store.status().spaces} == {"minilm": 1, "dinov2-small": 2}
+        assert store.search(image=photo(2)).hits[0].kind == "figure"
+        assert store.add_space("siglip").embedded == 2
+    assert "spaces add" not in cli("status").stdout
 
 
 def test_the_release_refuses_a_newer_store_and_leaves_it_alone(release, notes):

@@ -15,6 +15,7 @@ from pincite_gateway.engine.card import BUILT_IN
 from pincite_indexer.types import Source
 from pincite_indexer.workers.jobs import ReadJob, read_file
 from tests.helpers import NOTES, cli, cli_json, names, pdf, photo, scan_of, write
+from tests.indexer.test_figures import illustrated
 
 SPACE = "[spaces.mine]\ndimension = 8\n[[spaces.mine.embedders]]\nid = 'e'\nalias = 'embed'\n"
 
@@ -56,6 +57,7 @@ def test_with_a_node_killed_midway_the_store_equals_a_local_build(cluster, tmp_p
     pages = [f"Page {number} tells of item {number * 7}, and of walruses. " * 6 for number in range(40)]
     docs = {f"{number}.pdf": pdf(*(f"File {number}. {page}" for page in pages)) for number in range(6)}
     others = {"scan.pdf": scan_of(pdf("A scanned lantern.")), "photo.png": photo(1), "broken.pdf": b"%PDF-1.7 cut"}
+    others["report.pdf"] = illustrated(photo(2), caption="Figure 1: A harbour")
     folder, spaces, embedded = write(tmp_path / "docs", docs | others | NOTES), ["minilm", "dinov2-small"], []
 
     def progress(name, total):
@@ -71,6 +73,7 @@ def test_with_a_node_killed_midway_the_store_equals_a_local_build(cluster, tmp_p
         report = remote.index(folder, spaces=spaces, ray=cluster.address, progress=progress)
         assert cluster.nodes[0].poll() is not None and len(embedded) > 6
         assert vars(report) | {"seconds": 0} == vars(expected) | {"seconds": 0} and contents(remote) == contents(local)
+        assert remote.search(image=photo(2)).hits[0].caption == "Figure 1: A harbour"
         assert names(remote.search("lantern"))[0] == "scan.pdf" and list(report.failed) == [str(folder / "broken.pdf")]
 
 

@@ -67,7 +67,7 @@ def test_a_folder_runs_with_its_own_pooling_prefixes_and_window(name, tiny_model
     assert ours.ruler("mine").window == 100
 
 
-@pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual", "dinov2-small"])
+@pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual", "dinov2-small", "siglip"])
 def test_the_written_out_cards_are_what_the_files_say(space):
     card = BUILT_IN[space]
     assert vars(read_card(card.model, card.revision)) == vars(card)

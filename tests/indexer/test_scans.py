@@ -60,7 +60,8 @@ def test_each_page_yields_text_or_an_image_and_never_both(store):
 def test_a_page_with_a_usable_text_layer_is_not_drawn(store):
     document = pymupdf.open("pdf", picture_page(photo(1)))
     document[0].insert_text((72, 600), COMETS)
-    assert index(store, document.tobytes())[1] == [] and texts(store) == [(1, COMETS)]
+    assert index(store, document.tobytes())[1] == []
+    assert store.catalog.database.rows("SELECT kind, text FROM chunks") == [("text", COMETS), ("figure", None)]
 
 
 def test_a_font_with_no_character_map_is_read_by_ocr(store):

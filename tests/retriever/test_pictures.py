@@ -2,13 +2,15 @@
 
 import base64
 import io
+import re
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import pincite
 from tests.helpers import NOTES, cli, cli_json, names, pdf, photo, saved, server, write
+from tests.indexer.test_figures import illustrated
 from tests.indexer.test_scans import joined, picture_page
 
 pytestmark = pytest.mark.both_backends
@@ -16,22 +18,18 @@ pytestmark = pytest.mark.both_backends
 COLOURS = ["red", "green", "blue"]
 
 
-def test_pictures_go_into_the_default_spaces_and_are_found_by_a_picture(notes, tmp_path):
+def test_pictures_go_into_the_default_space_and_are_found_by_a_picture(notes, tmp_path):
     offline = {"HF_HUB_CACHE": str(tmp_path / "no downloads"), "HF_HUB_OFFLINE": "1"}
-    cli("fetch", "minilm", "dinov2-small")  # what is compiled needs no download
+    cli("fetch", "minilm", "siglip")  # what is compiled needs no download
     cli("index", notes)
     assert [space["id"] for space in cli_json("status")["spaces"]] == ["minilm"]
     assert (
         "no space that takes a picture" in cli("search", "--image", write(Path(), {"q.png": photo(1)}) / "q.png").stderr
     )
 
-    run = cli("index", write(notes, {f"{number}.png": photo(number) for number in range(5)}), **offline)
+    cli("index", write(notes, {f"{number}.png": photo(number) for number in range(5)}), **offline)
     spaces = {space["id"]: (space["vectors"], space["backlog"]) for space in cli_json("status")["spaces"]}
-    if spaces["clip-vit-b32"] != (5, 0):  # unless this machine has CLIP compiled
-        assert sum("clip-vit-b32 waits in the backlog" in line for line in run.stderr.splitlines()) == 1
-        assert spaces["clip-vit-b32"] == (0, 5)
-        assert cli_json("search", "--image", "q.png", "--space", "clip-vit-b32")["hits"] == []  # no model stands in
-    assert (spaces["minilm"], spaces["dinov2-small"]) == ((3, 0), (5, 0))
+    assert spaces == {"minilm": (3, 0), "siglip": (5, 0)}
 
     query = saved(Image.open(notes / "3.png").crop((20, 20, 600, 440)), "JPEG")
     best = cli_json("search", "--image", write(Path(), {"q.jpg": query}) / "q.jpg", **offline)["hits"][0]
@@ -43,8 +41,50 @@ def test_pictures_go_into_the_default_spaces_and_are_found_by_a_picture(notes, t
         assert client.post("/v1/search", json=body | {"path": "1.*"}).json()["hits"][0]["path"].endswith("1.png")
 
 
-def test_the_size_of_a_download_is_said_first(tmp_path):
-    assert "facebook/dinov2-small (88 MB)" in cli("fetch", "dinov2-small", HF_HOME=str(tmp_path / "empty")).stderr
+def drawn(colour, corners):
+    image = Image.new("RGB", (600, 450), "white")
+    ImageDraw.Draw(image).regular_polygon((300, 225, 190), corners, fill=colour)
+    return saved(image)
+
+
+@pytest.mark.embedded
+def test_words_find_a_picture_or_a_figure_and_a_question_about_text_finds_neither(store, notes):
+    pictures = {"a.png": drawn("red", 99), "b.png": drawn("blue", 4), "c.pdf": illustrated(drawn("green", 3))}
+    assert store.index(write(notes, pictures)).complete
+    for words, name in {"a red circle": "a.png", "a blue square": "b.png", "a green triangle": "c.pdf"}.items():
+        best = store.search(words).hits[0]
+        assert (Path(best.path).name, best.modality) == (name, "image")
+        assert {hit.modality for hit in store.search(words, pictures=False).hits} == {"text"}
+    for question in ("how long does a refund take?", "why does a comet have a tail?", "when should dough be baked?"):
+        assert {hit.modality for hit in store.search(question).hits} == {"text"}
+
+
+def test_a_space_that_never_had_a_vector_adds_no_note(colour_space, provider, notes):
+    colour_space("image")
+    with pincite.open() as store:
+        store.index(write(notes, {"red.png": swatch("red")}), spaces=["minilm", "dinov2-small"])
+        store.catalog.spaces.add(store.gateway.space("colour"))  # This is how a model that was never fetched is left.
+        store.backend.catch_up()
+        assert {space.id: space.backlog for space in store.status().spaces}["colour"] == 1
+        for found, name in [(store.search("comet"), "comets.txt"), (store.search(image=swatch("red")), "red.png")]:
+            assert (names(found)[0], found.notes) == (name, [])
+        named = store.search(image=swatch("red"), space="colour")  # No other model stands in for it.
+        assert named.hits == [] and "Only 0 of 1" in named.notes[0]
+
+
+@pytest.mark.embedded
+def test_a_download_says_its_size_first_and_then_its_progress(tmp_path):
+    said = cli("fetch", "dinov2-small", HF_HOME=str(tmp_path / "empty")).stderr
+    done = [int(each) for each in re.findall(r"Downloaded (\d+) of 88 MB", said.partition("dinov2-small (88 MB)")[2])]
+    assert done and done == sorted(set(done)) and 0 < done[0] <= done[-1] <= 88
+
+
+@pytest.mark.embedded
+def test_fetching_every_model_goes_on_past_one_that_fails(tmp_path):
+    cli("fetch", "minilm", "dinov2-small")
+    write(Path(), {"pincite.toml": "[[models.e5-small]]\nprotocol = 'local'\nmodel = 'nobody/nothing'"})
+    report = cli_json("fetch", "--all", status=3, HF_HUB_CACHE=str(tmp_path / "no downloads"), HF_HUB_OFFLINE="1")
+    assert "nobody/nothing" in report["failed"]["e5-small"] and {"minilm", "dinov2-small"} <= set(report["fetched"])
 
 
 @pytest.fixture

@@ -108,11 +108,11 @@ def _decoded(bands: list[_Band], longest_side: int) -> Image.Image:
     shown = _around(bands)
     zoom = min(longest_side, max(_pixels(bands))) / max(shown.width, shown.height)
     to_pixels = pymupdf.Matrix(1, 0, 0, 1, -shown.x0, -shown.y0) * pymupdf.Matrix(zoom, zoom)
-    pixmap = pymupdf.Pixmap(
-        pymupdf.csRGB, (0, 0, max(round(shown.width * zoom), 1), max(round(shown.height * zoom), 1))
-    )
-    pixmap.clear_with(255)
-    device = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap.this)
+    size = max(round(shown.width * zoom), 1), max(round(shown.height * zoom), 1)
+    # PyMuPDF's own blank pixmap has separations, so MuPDF would draw on it by way of CMYK, which dulls the colours.
+    pixmap = mupdf.fz_new_pixmap(mupdf.fz_device_rgb(), *size, mupdf.FzSeparations(), 0)
+    pixmap.fz_clear_pixmap_with_value(255)
+    device = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap)
     for image, placement in bands:
         onto, mask = mupdf.FzMatrix(*placement * to_pixels), image.mask()
         if mask.m_internal:
@@ -122,4 +122,4 @@ def _decoded(bands: list[_Band], longest_side: int) -> Image.Image:
             device.fz_pop_clip()
     device.fz_close_device()
     pymupdf.TOOLS.store_shrink(100)  # Otherwise MuPDF would keep each decoded picture in memory.
-    return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
+    return Image.frombytes("RGB", size, pixmap.fz_pixmap_samples_memoryview())
