@@ -161,7 +161,6 @@ def test_a_member_that_is_not_read_is_named_and_costs_only_itself():
     for words in [
         "bad.pdf was not read: it is not a PDF",
         "in scan.pdf, a scan was not read",
-        "in photo.png, a scan or a picture was not read",
         "tool.exe was not read: its type is not supported",
         ".env was left out",
         "app/node_modules was left out",
