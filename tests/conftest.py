@@ -81,7 +81,7 @@ def _samples(tmp_path_factory):
         @cache
         def store(backend):
             opened = stack.enter_context(pincite.open(tmp_path_factory.mktemp("sample") / ".pincite"))
-            opened.index(SAMPLE, spaces=["minilm", "dinov2-small"])
+            opened.index(SAMPLE, spaces=["minilm", "siglip"])
             return opened
 
         @cache

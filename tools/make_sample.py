@@ -18,8 +18,15 @@ td, th { padding: 2pt 26pt 2pt 0; text-align: left } th { font-size: 10pt } tabl
 """
 
 
+def drawn(svg: Path) -> bytes:
+    return bytes(pymupdf.open(svg)[0].get_pixmap(dpi=144).tobytes("png"))
+
+
 def typeset(name: str, footer: str, columns: list[tuple[float, float]]) -> pymupdf.Document:
-    story, buffer = pymupdf.Story((SOURCES / f"{name}.html").read_text("utf-8"), CSS), io.BytesIO()
+    figures, buffer = pymupdf.Archive(), io.BytesIO()
+    for drawing in SOURCES.glob("figures/*.svg"):
+        figures.add(drawn(drawing), f"figures/{drawing.stem}.png")
+    story = pymupdf.Story((SOURCES / f"{name}.html").read_text("utf-8"), CSS, archive=figures)
     writer, more = pymupdf.DocumentWriter(buffer), True
     while more:
         device = writer.begin_page(A4)
@@ -49,7 +56,8 @@ def main() -> None:
     )
     (SAMPLE / "pictures").mkdir(exist_ok=True)
     for drawing in SOURCES.glob("*.svg"):
-        pymupdf.open(drawing)[0].get_pixmap(dpi=144).save(SAMPLE / "pictures" / f"{drawing.stem}.png")
+        (SAMPLE / "pictures" / f"{drawing.stem}.png").write_bytes(drawn(drawing))
+    typeset("newsletter", "Summer Newsletter", [(60, 535)]).ez_save(SAMPLE / "pictures" / "newsletter.pdf")
     typeset("handbook", "Members' Handbook", [(60, 535)]).ez_save(SAMPLE / "handbook.pdf")
     typeset("bicycle-repair", "Bicycle Repair", [(40, 296), (299, 555)]).ez_save(SAMPLE / "bicycle-repair.pdf")
 

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from typing import Protocol
 
+from pincite_gateway.providers.chat import Message
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Probes, Relevance
 
@@ -37,7 +38,7 @@ class Gateway(Protocol):
     def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
         """Return the cross-encoder's score for how well each of `passages` answers `query`."""
 
-    def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
+    def chat(self, alias: str, messages: list[Message]) -> Generator[str]:
         """Yield the reply of the chat model `alias` to `messages`, piece by piece. Closing it cancels the call."""
 
     def close(self) -> None:

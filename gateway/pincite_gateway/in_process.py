@@ -14,7 +14,7 @@ from pincite_gateway.embedding.rerank import rerank
 from pincite_gateway.embedding.spaces import Spaces
 from pincite_gateway.errors import PinciteError, SettingsError
 from pincite_gateway.providers import PROVIDERS
-from pincite_gateway.providers.chat import answer_request, text_of
+from pincite_gateway.providers.chat import Message, answer_request, text_of
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.tracing.log import TraceLog
@@ -98,7 +98,7 @@ class InProcessGateway:
         with self.tracer.record(Trace("rerank", RERANKER, summary={"count": len(passages)})):
             return rerank(self.aliases, query, passages)
 
-    def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
+    def chat(self, alias: str, messages: list[Message]) -> Generator[str]:
         relay = self.relay()
         for event in relay.loop.iterate(relay.chat_stream(answer_request(alias, messages), Trace("answer"))):
             yield from text_of(event)

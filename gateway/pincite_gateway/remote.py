@@ -19,7 +19,7 @@ from pincite_gateway.errors import (
     SpaceMismatch,
     Unavailable,
 )
-from pincite_gateway.providers.chat import DONE, SUMMARY_HEADER, answer_request, read_events, text_of
+from pincite_gateway.providers.chat import DONE, SUMMARY_HEADER, Message, answer_request, read_events, text_of
 from pincite_gateway.providers.refusals import retry_after
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.system.proxies import proxy_for, tls_context
@@ -84,7 +84,7 @@ class RemoteGateway:
         reply = self._call("/v1/rerank", query=query, passages=list(passages))
         return Relevance(reply["scores"], tuple(reply["languages"]))
 
-    def chat(self, alias: str, messages: list[dict[str, str]]) -> Generator[str]:
+    def chat(self, alias: str, messages: list[Message]) -> Generator[str]:
         response = self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)
         with closing(response), suppress(httpx.HTTPError), read_events(response.iter_bytes()) as events:
             for data in filter(None, (event.data for event in events)):

@@ -11,10 +11,10 @@ log = logging.getLogger("pincite")
 
 def text_hits(store: Store, query: str, options: dict[str, Any]) -> list[Hit]:
     """Searches and logs the notes. Pictures are left out, because both frameworks put the hits into a text prompt."""
-    result = store.search(query, **options)
+    result = store.search(query, **options | {"pictures": False})
     for note in result.notes:
         log.warning("%s", note)
-    return [hit for hit in result.hits if hit.text]
+    return result.hits
 
 
 def metadata_of(hit: Hit) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pincite.cli.terminal import progress_bars, say
 
 LOOPBACK = "127.0.0.1"
 SAMPLE = Path(__file__).parent.parent / "sample"
-DEMO_SPACES = ["minilm", "dinov2-small"]  # The demo leaves out CLIP, as its 605 MB take too long to download.
+DEMO_SPACES = ["minilm", "siglip"]
 EXAMPLES = [
     "how long does a refund take?",
     "my brakes squeal",
@@ -22,6 +22,7 @@ EXAMPLES = [
     "TL-0417",
     "where is the first aid kit?",
 ]
+PICTURE_EXAMPLES = ["a sunflower", "a drawing of a red bicycle"]
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8787, metavar="N", help="0 takes any free port.  [default: 8787]"
@@ -80,10 +81,15 @@ def demo(port: int, browser: bool) -> None:
         tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder,
         Store(Path(folder).resolve(), Settings()) as store,
     ):
+        text_space, picture_space = DEMO_SPACES
         with progress_bars() as progress:
-            report = store.index(SAMPLE, spaces=DEMO_SPACES, progress=progress)
+            report = store.index(SAMPLE, spaces=[text_space], progress=progress)
         print_report(report)
-        app = server.create_app(store.gateway, store, store.settings.policy, examples=EXAMPLES, spaces=DEMO_SPACES)
+        # The picture model is a large download, so its space is only recorded. The server's thread then fills it.
+        store.catalog.spaces.add(store.gateway.space(picture_space))
+        app = server.create_app(
+            store.gateway, store, store.settings.policy, examples=EXAMPLES, picture_examples=PICTURE_EXAMPLES
+        )
         server.serve(app, listener, show)
 
 

@@ -54,6 +54,7 @@ def create_app(
     *,
     gateway_routes: bool = True,
     examples: Sequence[str] = (),
+    picture_examples: Sequence[str] = (),
     spaces: Sequence[str] = (),
     watcher: threading.Thread | None = None,
 ) -> Guard:
@@ -97,7 +98,7 @@ def create_app(
         routers += [
             pincite_retriever.routes.routes(store.retriever, store.asker),
             document_routes.routes(store),
-            pages.routes(Site(store, background, policy.max_upload_bytes, examples, pdf_passwords())),
+            pages.routes(Site(store, background, policy.max_upload_bytes, examples, pdf_passwords(), picture_examples)),
         ]
     for router in [*routers, reference.routes(app)]:
         app.include_router(router)

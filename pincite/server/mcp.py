@@ -13,6 +13,7 @@ from pydantic import Field
 
 from pincite.store import Store
 from pincite_gateway.errors import PinciteError
+from pincite_indexer.types import ChunkKind
 from pincite_retriever.types import Hit, Mode
 
 MAX_FILES = 50
@@ -31,16 +32,18 @@ class Cited:
     page: int | None
     text: str | None  # A picture has no text.
     score: float
+    kind: ChunkKind
+    caption: str | None  # Only a figure has a caption.
 
     @staticmethod
     def of(hit: Hit) -> "Cited":
-        return Cited(hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4))
+        return Cited(hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4), hit.kind, hit.caption)
 
 
 @dataclass(frozen=True)
 class Quoted(Cited):
     number: int
-    quote: str
+    quote: str  # A picture's is empty.
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,10 @@ def create_server(store: Store) -> MCPServer:
         mode: Mode = "hybrid",
         rerank: bool = False,
     ) -> Found:
-        """Finds the passages that best match a query, best first, each with its citation."""
+        """Finds the passages that best match a query, best first, each with its citation.
+
+        A hit with no text is a picture or a figure that looks like what the query describes. Its caption may say more.
+        """
         result = store.search(query, k=k, path=path, mode=mode, rerank=rerank)
         return Found([*map(Cited.of, result.hits)], result.notes)
 

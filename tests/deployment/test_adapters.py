@@ -32,6 +32,8 @@ def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store):
             hit = (await call("search", query=QUESTION, k=2))["hits"][0]
             assert (hit["citation"], hit["text"]) == (f"handbook.pdf, page {expected.page}", expected.text)
             assert expected.text in (await call("read_page", path=hit["path"], page=hit["page"]))["text"]
+            [figure] = (await call("search", query="a sunflower", k=1))["hits"]
+            assert (figure["kind"], figure["text"]) == ("figure", None) and figure["caption"].startswith("Figure 1")
             assert "TL-0417" in (await call("read_page", path="inventory.txt"))["text"]
             [citation] = (await call("ask", question=QUESTION))["citations"]
             assert citation["citation"] == hit["citation"] and citation["quote"] in citation["text"]
@@ -63,6 +65,14 @@ def test_langchain(sample_store):
     assert chain.batch([QUESTION, "my brakes squeal"])[0] == f"handbook.pdf, page {expected[0].page}"
     with pytest.raises(ValueError, match="top_k"):
         langchain.PinciteRetriever(store=sample_store, top_k=2)
+
+
+def test_pictures_take_none_of_a_frameworks_places(sample_store):
+    assert sample_store.search("a sunflower").hits[0].text is None
+    documents = langchain.PinciteRetriever(store=sample_store, k=2).invoke("a sunflower")
+    nodes = llamaindex.PinciteRetriever(sample_store, 2).retrieve("a sunflower")
+    expected = [hit.text for hit in sample_store.search("a sunflower", k=2, pictures=False).hits]
+    assert [each.page_content for each in documents] == [each.text for each in nodes] == expected
 
 
 def test_llamaindex(sample_store):

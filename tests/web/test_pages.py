@@ -16,7 +16,15 @@ from tests.provider import chunk
 pytestmark = pytest.mark.both_backends
 
 PAGES = [
-    *("/", "/?q=refund", "/?q=oven&path=none", "/?q=sourdough", "/ask", "/ask?q=how+long+does+a+refund+take"),
+    *(
+        "/",
+        "/?q=refund",
+        "/?q=oven&path=none",
+        "/?q=sourdough",
+        "/?q=a+sunflower",
+        "/ask",
+        "/ask?q=how+long+does+a+refund+take",
+    ),
     *("/library", "/library/1", "/inside?q=refund&file=inventory.txt", "/inside/spaces?q=refund"),
     *("/inside/traces", "/inside/evaluation", "/docs"),
 ]
@@ -35,7 +43,7 @@ def test_results_come_as_you_type_and_the_keyboard_moves_through_them(page, samp
     assert page.url.endswith("/?q=brakes") and page.locator(".hit mark").first.inner_text() == "brakes"
     for key in ("ArrowDown", "ArrowDown"):
         page.keyboard.press(key)
-    page.wait_for_url("**hit=2")
+    page.wait_for_url(f"**chunk={page.locator('.hit').nth(1).get_attribute('data-chunk')}")
     page.reload()
     expect(page.locator(".hit").nth(1)).to_have_attribute("aria-current", "true")
     page.keyboard.press("/")

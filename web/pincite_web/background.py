@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from pincite_gateway.engine import files
 from pincite_gateway.errors import PinciteError
 from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_indexer.progress import Advance, Progress
@@ -28,6 +29,16 @@ class Task:
     done: int = 0
 
 
+class DownloadLog(logging.Handler):
+    """Keeps the latest line that a model's download has logged, which gives its size or its progress."""
+
+    latest = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.pathname == files.__file__:
+            self.latest = record.getMessage()
+
+
 class Background:
     def __init__(self, store: Resumable, spaces: Sequence[str]) -> None:
         """Uploads are embedded into `spaces` or, if there are none, into the store's own."""
@@ -37,6 +48,7 @@ class Background:
         self._is_stopping = False
         self.thread = threading.Thread(target=self._run, name="indexing", daemon=True)
         self.tasks: list[Task] = []
+        self.download = DownloadLog()
         self.error: str | None = None
 
     @property
@@ -73,6 +85,7 @@ class Background:
             retry_in = longer if self._has_work() else None
 
     def _work(self) -> None:
+        log.addHandler(self.download)
         try:
             self.error = None
             for report in self._store.resume(spaces=self._spaces, progress=self._start_task):
@@ -81,6 +94,9 @@ class Background:
             if not self._is_stopping:
                 self.error = str(error) if isinstance(error, PinciteError) else "Indexing failed. See the server's log."
                 log.warning("%s", self.error, exc_info=not isinstance(error, PinciteError))
+        finally:
+            log.removeHandler(self.download)
+            self.download.latest = ""
 
     def _has_work(self) -> bool:
         try:

@@ -1,5 +1,6 @@
 """The library pages list the store's documents and how each was read, and let the user add and remove them."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response, UploadFile
@@ -61,6 +62,7 @@ def routes(site: Site) -> APIRouter:
             page=page,
             last=read.pages,
             chunks=read.passages,
+            figure_url=partial(sources.figure_url, site),
         )
 
     @router.post("/library/{document_id}/remove")

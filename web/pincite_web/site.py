@@ -29,6 +29,17 @@ class Site:
     upload_limit: int
     examples: Sequence[str] = ()
     passwords: Sequence[str] = ()
+    picture_examples: Sequence[str] = ()  # These describe pictures, so they are offered for search and not for ask.
 
     def reader(self) -> IndexReader:
         return self.store.retriever.reader()
+
+    def pictures_owed(self) -> int:
+        """How many pictures no space has a vector for yet, while the background thread is at work."""
+        if not self.background.busy:
+            return 0
+        return max(self.reader().summary().chunks.counts["image"] - self.pictures_embedded(), 0)
+
+    def pictures_embedded(self) -> int:
+        vectors = self.reader().summary().vectors
+        return max((count for (_, lane), count in vectors.items() if lane == "image"), default=0)

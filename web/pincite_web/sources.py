@@ -15,7 +15,9 @@ from fastapi.responses import FileResponse
 from pincite_gateway.errors import NotFound
 from pincite_indexer import readers
 from pincite_indexer.types import Document, File, Passage, Unreadable
-from pincite_web.rendering import HEADERS, url
+from pincite_retriever.answer.pictures import picture_behind
+from pincite_retriever.browsing import CHUNKS_AT_ONCE
+from pincite_web.rendering import HEADERS, render, url
 from pincite_web.site import Site
 
 PAGE_PIXELS, THUMBNAIL_PIXELS = 1500, 240
@@ -31,6 +33,8 @@ class Shown:
     image: str | None
     boxes: list[list[float]]
     text: tuple[str, str, str]  # These are the text before the highlight, the highlight, and the text after it.
+    figure: str | None  # This is the URL of the figure that the hit is, or was read from.
+    listed_on: int  # The library lists the hit on this page of its document.
 
 
 def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
@@ -46,7 +50,13 @@ def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[f
                 before = f"{other.text}\n\n{before}"
             else:
                 after = f"{after}\n\n{other.text}"
-    return Shown(hit, changed, is_file, image, hit.boxes if boxes is None else boxes, (before, marked, after))
+    boxes, page = hit.boxes if boxes is None else boxes, _listed_on(site, hit, document) if document else 1
+    return Shown(hit, changed, is_file, image, boxes, (before, marked, after), figure_url(site, hit), page)
+
+
+def figure_url(site: Site, hit: Passage) -> str | None:
+    figure = picture_behind(site.reader(), hit) if hit.kind == "figure" else None
+    return f"/chunks/{figure.chunk_id}/figure.jpg" if figure else None
 
 
 def page_url(hit: Passage, *, small: bool = False) -> str | None:
@@ -61,6 +71,12 @@ def document_of(site: Site, document_id: int) -> Document:
     for document in site.reader().documents([document_id]) if 0 < document_id < 2**63 else []:
         return document
     raise NotFound("That document is not in the store.")
+
+
+def passage_of(site: Site, chunk_id: int) -> Passage:
+    for passage in site.reader().passages([chunk_id]) if 0 < chunk_id < 2**63 else []:
+        return passage
+    raise NotFound("That passage is no longer in the store.")
 
 
 def routes(site: Site) -> APIRouter:
@@ -85,12 +101,30 @@ def routes(site: Site) -> APIRouter:
             return Response(_NO_THUMBNAIL, headers=HEADERS, media_type="image/svg+xml")
         return Response(jpeg, headers=HEADERS | {"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
 
+    @router.get("/chunks/{chunk_id}")
+    def source_pane(chunk_id: int) -> Response:
+        """The script fetches this when a hit is chosen, so that the search need not run again."""
+        return render("source.html", shown=shown(site, passage_of(site, chunk_id)))
+
+    @router.get("/chunks/{chunk_id}/figure.jpg")
+    def figure(chunk_id: int) -> Response:
+        """The store keeps each figure as a JPEG, so it can be shown even if its file has gone."""
+        if passage_of(site, chunk_id).kind != "figure" or not (jpeg := site.reader().details(chunk_id).picture):
+            raise NotFound("That chunk is not a figure.")
+        return Response(jpeg, headers=HEADERS, media_type="image/jpeg")
+
     @router.get("/documents/{document_id}/file")
     def download(document_id: int) -> Response:
         path = Path(current_file(document_id).path)
         return FileResponse(path, headers=HEADERS, media_type="application/octet-stream", filename=path.name)
 
     return router
+
+
+def _listed_on(site: Site, hit: Passage, document: Document) -> int:
+    """A PDF's attachments are listed with its last page, and a document with no pages is listed in parts."""
+    part = (hit.chunk_id - document.chunk_ids.start) // CHUNKS_AT_ONCE + 1
+    return hit.page or max(site.reader().pages(document.id), default=0) or part
 
 
 def _can_open(site: Site, document: Document) -> bool:

@@ -10,12 +10,14 @@ from pathlib import Path
 from pincite_gateway.arguments import check_type
 from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import Unavailable
+from pincite_gateway.providers.chat import Message
 from pincite_indexer.chunker.boxes import boxes_between
 from pincite_indexer.sentences import reflowed
 from pincite_indexer.terms import name_of, terms
 from pincite_indexer.types import Passage
 from pincite_retriever.answer import prompt
 from pincite_retriever.answer.checking import check
+from pincite_retriever.answer.pictures import with_pictures
 from pincite_retriever.answer.quoted import SURE, Quote, best_quote
 from pincite_retriever.answer.rows import Row, best_row, is_table, quotable
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
@@ -30,7 +32,7 @@ HOPELESS = -8.0  # If no passage has this reranker logit or more, the chat model
 @dataclass(frozen=True)
 class Evidence:
     query: str
-    hits: list[Hit]
+    hits: list[Hit]  # Pictures are among them only if the chat model can see.
     notes: list[str]
     row: Row | None  # This is the spreadsheet row that the query singles out, if there is one.
 
@@ -44,9 +46,14 @@ def _logits(hits: Iterable[Hit]) -> list[float]:
     return [hit.rerank_score for hit in hits if hit.rerank_score is not None]
 
 
+def _texts(hits: list[Hit]) -> list[Hit]:
+    return [hit for hit in hits if hit.text]
+
+
 class Asker:
     def __init__(self, retriever: Retriever, settings: AskSettings) -> None:
         self._retriever, self._settings = retriever, settings
+        self._can_see = bool(settings.model and settings.vision)
 
     def ask(self, request: AskRequest) -> Answer:
         *_, answer = self.stream(request)
@@ -59,21 +66,24 @@ class Asker:
         check_type("question", request.question, str, "a text")
         check_query(request.question, "question")
         evidence = self._evidence(request)
-        hits, notes = evidence.hits, evidence.notes
-        if not hits or evidence.best < HOPELESS:
+        hits, notes, pictures = evidence.hits, evidence.notes, dict[int, str]()
+        if evidence.best < HOPELESS:  # The reranker has judged only the passages, so a picture may still answer.
+            hits = [hit for hit in hits if not hit.text]
+        if self._can_see:
+            hits, pictures = with_pictures(self._retriever.reader(), hits)
+        if not hits:
             yield Answer(None, notes=notes)
             return
         if self._settings.model:
             try:
-                yield from self._written(request, hits, notes)
+                yield from self._written(request, hits, pictures, notes)
                 return
             except Unavailable as error:
                 notes.append(f"The chat model failed, so this answer is quoted. {error}")
         yield self._quoted(evidence)
 
-    def prompt_for(self, question: str, hits: list[Hit]) -> list[dict[str, str]]:
-        texts = [hit for hit in hits if hit.text][:PASSAGES]
-        return prompt.build(question, (), texts, self._settings.context_tokens)[0]
+    def prompt_for(self, question: str, hits: list[Hit]) -> list[Message]:
+        return prompt.build(question, (), _texts(hits)[:PASSAGES], self._settings.context_tokens, {})[0]
 
     def _evidence(self, request: AskRequest) -> Evidence:
         """A follow-up may depend on the previous question ("and for students?"), so search both with and without it."""
@@ -104,12 +114,13 @@ class Asker:
         return within if within.best >= CLEARLY_ANSWERS else None
 
     def _search(self, request: AskRequest, query: str) -> Evidence:
-        result = self._retriever.search(SearchRequest(query=query, k=PASSAGES, rerank=True, **request.filters()))
-        hits = [hit for hit in result.hits if hit.text]
-        return Evidence(query, hits, result.notes, best_row(query, hits, self._retriever.gateway))
+        result = self._retriever.search(
+            SearchRequest(query=query, k=PASSAGES, rerank=True, pictures=self._can_see, **request.filters())
+        )
+        return Evidence(query, result.hits, result.notes, best_row(query, _texts(result.hits), self._retriever.gateway))
 
     def _quoted(self, evidence: Evidence) -> Answer:
-        query, hits, row = evidence.query, evidence.hits, evidence.row
+        query, hits, row = evidence.query, _texts(evidence.hits), evidence.row
         if row and row.logit >= max([SURE, *_logits(filterfalse(is_table, hits))]):
             quote, text = row.quote, row.text
         elif found := best_quote(query, quotable(query, hits), self._retriever.gateway):
@@ -118,9 +129,11 @@ class Asker:
             return Answer(None, notes=evidence.notes)
         return Answer(text, self._citations([quote]), [Sentence(text, [1], True)], None, evidence.notes)
 
-    def _written(self, request: AskRequest, hits: list[Hit], notes: list[str]) -> Generator[str | Answer]:
+    def _written(
+        self, request: AskRequest, hits: list[Hit], pictures: dict[int, str], notes: list[str]
+    ) -> Generator[str | Answer]:
         alias = self._settings.model or ""
-        messages, given = prompt.build(request.question, request.history, hits, self._settings.context_tokens)
+        messages, given = prompt.build(request.question, request.history, hits, self._settings.context_tokens, pictures)
         written = ""
         with closing(self._retriever.gateway.chat(alias, messages)) as pieces:
             for piece in pieces:
@@ -137,7 +150,9 @@ class Asker:
     def _citations(self, quotes: list[Quote]) -> list[Citation]:
         reader, citations = self._retriever.reader(), []
         for number, quote in enumerate(quotes, 1):
-            boxes = boxes_between(reader.details(quote.hit.chunk_id).marks, quote.start, quote.end)
+            boxes = quote.hit.boxes  # A picture is cited whole.
+            if quote.text:
+                boxes = boxes_between(reader.details(quote.hit.chunk_id).marks, quote.start, quote.end)
             citations.append(Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes))
         return citations
 

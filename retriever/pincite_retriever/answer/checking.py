@@ -2,6 +2,7 @@
 
 The check is by words, not by meaning. It catches a claim that the passage does not make, a changed number and
 a wrong negation. It can pass a claim that rearranges the passage's own words, and can doubt a free paraphrase.
+A picture has no words, so a sentence that rests on one keeps its citation and is marked as not checked.
 """
 
 import re
@@ -16,6 +17,7 @@ from pincite_retriever.types import Hit
 
 SHARED = 0.6  # At least this share of a sentence's terms must be in the passages that it cites.
 UNSUPPORTED = "[unsupported]"
+UNCHECKED = "[from a picture, not checked]"
 # This matches the citations [2], [1, 3] and [2: "words"], but not the index in x[2] or a Markdown link.
 _CITATION = re.compile(
     r"""\s*(?<!\b[A-Za-z])\[(\d{1,4}(?:\s*,\s*\d{1,4})*)(?:\s*:\s*["“]?(.{0,1000}?)["”]?)?\](?!\()""", re.DOTALL
@@ -46,6 +48,7 @@ def check(written: str, hits: list[Hit]) -> Checked:
     # A citation after a full stop belongs before it.
     held = re.sub(r"([.!?。]+)((?:\ue000\d+\ue001)+)\.?", r"\2\1", held)
     result = Checked()
+    pictures = {number: Quote(hit, 0, 0) for number, hit in enumerate(hits, 1) if not hit.text}
     for start, end in sentences(held):
         span = held[start:end]
         sentence = _HELD.sub("", span).strip()
@@ -53,14 +56,17 @@ def check(written: str, hits: list[Hit]) -> Checked:
             result.text += _HELD.sub("", span)
             continue
         cited = [each for number in _HELD.findall(span) for each in claimed[int(number)]]
-        quotes = _quotes(sentence, cited, hits, result.notes)
+        seen = {number: pictures[number] for number, _ in cited if number in pictures}
+        quotes = _quotes(sentence, [each for each in cited if each[0] not in seen], hits, result.notes)
         numbers = []
-        for quote in quotes:
+        for quote in [*quotes, *seen.values()]:
             if quote not in result.quotes:
                 result.quotes.append(quote)
             numbers.append(result.quotes.index(quote) + 1)
-        result.sentences.append(Sentence(sentence, numbers, bool(numbers)))
+        result.sentences.append(Sentence(sentence, numbers, bool(quotes)))
         marks = "".join(f"[{number}]" for number in numbers) or UNSUPPORTED
+        if seen and not quotes:
+            marks += f" {UNCHECKED}"
         result.text += f"{sentence} {marks}{span[len(span.rstrip()) :]}"
     return result
 
@@ -68,8 +74,9 @@ def check(written: str, hits: list[Hit]) -> Checked:
 def _quotes(sentence: str, cited: list[tuple[int, str]], hits: list[Hit], notes: list[str]) -> list[Quote]:
     """Find the quotes that support the sentence. The list is empty if the sentence is unsupported."""
     if not cited:  # A small model often forgets to cite, so look for the passage that it should have cited.
-        best = max((_closest(sentence, hit) for hit in hits), key=lambda quote: overlap(sentence, quote))
-        return [best] if _supports([best], sentence) else []
+        closest = (_closest(sentence, hit) for hit in hits if hit.text)
+        best = max(closest, key=lambda quote: overlap(sentence, quote), default=None)
+        return [best] if best and _supports([best], sentence) else []
     quotes = []
     for number, words in dict.fromkeys(cited):
         if not 1 <= number <= len(hits):

@@ -10,6 +10,7 @@ from pincite_retriever.types import Filters, Hit
 class AskSettings(Section):
     model: str | None = None  # This is the alias of a chat model. Without one, answers are quoted from the documents.
     context_tokens: int = checked(3000, ge=500)
+    vision: bool = False  # If true, the chat model can see, and is shown the pictures among the hits.
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class AskRequest(Filters):
 @dataclass(frozen=True)
 class Citation(Hit):
     number: int  # The answer refers to the citation by this number, as in [1].
-    quote: str  # The quote is an exact substring of `text`.
+    quote: str  # The quote is an exact substring of `text`. It is empty for a picture, which has no words.
     quote_boxes: list[list[float]]
 
 
@@ -35,7 +36,7 @@ class Citation(Hit):
 class Sentence:
     text: str
     citations: list[int]
-    supported: bool
+    supported: bool  # Whether its words were found in its citations. If it rests on a picture, they cannot be.
 
 
 @dataclass(frozen=True)
