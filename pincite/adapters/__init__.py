@@ -11,7 +11,8 @@ log = logging.getLogger("pincite")
 
 def text_hits(store: Store, query: str, options: dict[str, Any]) -> list[Hit]:
     """Searches and logs the notes. Pictures are left out, because both frameworks put the hits into a text prompt."""
-    result = store.search(query, **options | {"pictures": False})
+    options = options | {"pictures": False}
+    result = store.search(query, **options)
     for note in result.notes:
         log.warning("%s", note)
     return result.hits

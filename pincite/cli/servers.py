@@ -1,8 +1,10 @@
 """These commands start a server."""
 
+import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -78,7 +80,7 @@ def demo(port: int, browser: bool) -> None:
 
     listener = server.listen(LOOPBACK, port)  # The port is taken first, so that no indexing is wasted if it is busy.
     with (
-        tempfile.TemporaryDirectory(prefix="pincite-demo-") as folder,
+        tempfile.TemporaryDirectory(prefix="pincite-demo-", ignore_cleanup_errors=True) as folder,
         Store(Path(folder).resolve(), Settings()) as store,
     ):
         text_space, picture_space = DEMO_SPACES
@@ -90,7 +92,11 @@ def demo(port: int, browser: bool) -> None:
         app = server.create_app(
             store.gateway, store, store.settings.policy, examples=EXAMPLES, picture_examples=PICTURE_EXAMPLES
         )
-        server.serve(app, listener, show)
+        with suppress(KeyboardInterrupt, SystemExit):
+            server.serve(app, listener, show)
+        is_unfinished = store.has_unfinished_work()
+    if is_unfinished:
+        os._exit(0)  # An ordinary exit would wait for the thread that is downloading the picture model.
 
 
 @store_options

@@ -65,26 +65,25 @@ def test_a_figure_shows_its_picture_its_caption_and_its_box(page, sample_server)
 
 @pytest.mark.both_backends
 def test_a_figure_with_no_page_is_shown_from_the_store(page, tmp_path):
+    pictures = [photo(seed) for seed in range(3)]
     letter, deck, mail = docx.Document(), pptx.Presentation(), EmailMessage()
     letter.add_paragraph("A letter.")
-    letter.add_picture(io.BytesIO(photo(0)))
-    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_picture(io.BytesIO(photo(1)), 0, 0)
+    letter.add_picture(io.BytesIO(pictures[0]))
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_picture(io.BytesIO(pictures[1]), 0, 0)
     mail["Subject"] = "Holiday"
     mail.set_content("See the photo.")
-    mail.add_attachment(photo(2), "image", "png", filename="beach.png")
+    mail.add_attachment(pictures[2], "image", "png", filename="beach.png")
     write(Path("docs"), {"a.eml": bytes(mail)})
     letter.save("docs/a.docx")
     deck.save("docs/a.pptx")
     cli("index", "docs")
     with server(tmp_path) as client:
-        for seed, name in enumerate(["a.docx", "a.pptx", "a.eml"]):
-            page.goto(
-                str(client.base_url) + client.post("/picture", files={"picture": photo(seed)}).headers["location"]
-            )
+        for picture, name in zip(pictures, ["a.docx", "a.pptx", "a.eml"], strict=True):
+            page.goto(str(client.base_url) + client.post("/picture", files={"picture": picture}).headers["location"])
             expect(page.locator(".hit").first).to_contain_text(name)
             address = page.locator(".evidence figure img").get_attribute("src")
             shown, stored = (
-                Image.open(io.BytesIO(each)).resize((8, 8)) for each in (client.get(address).content, photo(seed))
+                Image.open(io.BytesIO(each)).resize((8, 8)) for each in (client.get(address).content, picture)
             )
             assert np.abs(np.array(shown, int) - np.array(stored, int)).mean() < 3
         [text] = client.get("/?q=letter&mode=keyword&json=1").json()["hits"]
