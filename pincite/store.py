@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from numbers import Integral
@@ -15,17 +15,18 @@ from pincite.wiring import backend_for, gateway_for, workers_for
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import InvalidRequest, NotFound
 from pincite_indexer.backends.catalog_reader import CatalogReader
+from pincite_indexer.metadata import GivenMetadata
 from pincite_indexer.pipeline.status import Status, kept_out, status
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.paths import AnyPath, resolve
 from pincite_indexer.store_folder import make_store_folder
-from pincite_indexer.types import Metadata
 from pincite_retriever.answer.ask import Asker
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
 from pincite_retriever.browsing import DocumentPage, find_document, read_page
+from pincite_retriever.nearest_file import suggestion
 from pincite_retriever.search import Retriever
-from pincite_retriever.types import Mode, SearchRequest, SearchResult
+from pincite_retriever.types import Filters, Mode, SearchRequest, SearchResult
 from pincite_retriever.why import Why, why
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class FilterOptions(TypedDict, total=False):
     type: str | None
     after: date | str | None
     before: date | str | None
-    metadata: Metadata | None
+    metadata: Mapping[str, Any] | None
 
 
 class Store:
@@ -61,6 +62,7 @@ class Store:
     def index(
         self,
         *paths: AnyPath,
+        metadata: GivenMetadata | None = None,
         spaces: Sequence[str] = (),
         ocr: bool | None = None,
         figures: bool | None = None,
@@ -70,6 +72,7 @@ class Store:
     ) -> IndexReport:
         """Bring the store in line with these files and folders or, with none, with all that it follows.
 
+        `metadata` is set on these paths, for the files that they hold now or later. A value of None unsets its key.
         `spaces` are filled in place of the store's own. `ocr` and `figures`, which is for the pictures inside
         documents, override the settings. `passwords` are tried on locked PDFs, and are not kept. `ray` is the
         address of a cluster to work on. `progress` is told of each task.
@@ -78,7 +81,7 @@ class Store:
         """
         passwords, spaces = _several("passwords", passwords), _several("spaces", spaces)
         with self._indexer(ray, passwords, ocr=ocr, figures=figures, spaces=spaces, progress=progress) as indexer:
-            return indexer.index([resolve(path) for path in paths])
+            return indexer.index([resolve(path) for path in paths], metadata=metadata)
 
     def has_unfinished_work(self) -> bool:
         """Whether an upload is unread, a sync was stopped or a vector is owed, so that `resume` has work to do."""
@@ -102,11 +105,11 @@ class Store:
         return reports
 
     def add(
-        self, name: str, text: str, metadata: Metadata | None = None, *, timeout: float | None = None
+        self, name: str, text: str, metadata: GivenMetadata | None = None, *, timeout: float | None = None
     ) -> IndexReport:
         """Add `text`, read as Markdown, under a `name` that is not an absolute path, and return the run's report.
 
-        It replaces any document of that name. Searches can filter on its `metadata`, which holds texts and numbers.
+        It replaces any document of that name. Searches can filter on its `metadata`, which overrides its front matter.
         """
         with self._indexer(timeout=timeout) as indexer:
             return indexer.add(name, text, {} if metadata is None else metadata)
@@ -207,7 +210,8 @@ class Store:
         """Return the passages of one `page` of an indexed `file`, in order. It raises if there is no such page."""
         check_type("page", page, Integral, "a whole number")
         if not (document := find_document(reader := self.reader(), file)):
-            raise NotFound(f"No indexed file matches {os.fspath(file)!r}. Use the `path` of a hit.")
+            nearest = suggestion(reader, Filters(path=os.fspath(file)))
+            raise NotFound(f"No indexed file matches {os.fspath(file)!r}.{nearest} Use the `path` of a hit.")
         return read_page(reader, document, page)
 
     def status(self) -> Status:

@@ -144,7 +144,7 @@ def test_every_error_of_a_wrong_argument_is_a_pincite_error(store, notes):
     [
         lambda store: store.add(7, "x"),
         lambda store: store.search("a", path=["*.pdf"]),
-        lambda store: store.search("a", metadata={"team": ["it"]}),
+        lambda store: store.search("a", metadata={"team": [["it"]]}),
     ],
 )
 def test_a_wrong_type_is_refused_and_not_guessed_at(store, call):

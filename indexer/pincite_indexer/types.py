@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pincite_gateway.arguments import check_type
-from pincite_gateway.errors import InvalidRequest, PinciteError
+from pincite_gateway.errors import PinciteError
 from pincite_gateway.types import Modality
+from pincite_indexer.metadata import Metadata
 from pincite_indexer.tables import Box, Table
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ GridBox = tuple[int, int, int, int]  # A box in units of 1/GRID of the page, as 
 Word = tuple[float, float, float, float, str]  # The edges of a word's box are followed by its text.
 Mark = tuple[int, int, GridBox]  # A mark (start, end, box) says that text[start:end] is drawn in that box.
 Ranking = dict[int, float]  # A ranking maps chunk IDs to scores, best first. A higher score is always better.
-Metadata = Mapping[str, str | int | float | bool]
 PageState = Literal["text", "ocr", "image", "unread", "blank", "failed"]
 BlockKind = Literal["heading", "paragraph", "list_item", "table", "figure", "code", "note"]
 ChunkKind = Literal["text", "table", "figure", "picture"]
@@ -35,12 +34,6 @@ class Unreadable(PinciteError):
 
     status = 400
     code = "unreadable_file"
-
-
-def check_metadata(metadata: Metadata) -> None:
-    check_type("metadata", metadata, Mapping, "a dict")
-    if not all(isinstance(key, str) and isinstance(value, str | int | float) for key, value in metadata.items()):
-        raise InvalidRequest("Each value of `metadata` must be a text, a number, or true or false.", param="metadata")
 
 
 class Line(NamedTuple):
@@ -155,6 +148,7 @@ class Part:
     spans: list[Span] = field(default_factory=list)  # They are in order. Text in no span or heading is a paragraph.
     page_label: str | None = None  # This is the number printed on the page, if it differs from `page`.
     figures: list[Figure] = field(default_factory=list)
+    front_matter: Metadata = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -206,6 +200,11 @@ def with_context(context: str, text: str) -> str:
     return f"{context}\n{text}" if context else text
 
 
+def is_absolute_anywhere(path: str) -> bool:
+    """Whether the path is absolute on Unix or on Windows. A store may have been written on either."""
+    return path.startswith("/") or PureWindowsPath(path).is_absolute()
+
+
 def digest_of(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -242,6 +241,7 @@ class Reading:
     warning: str | None = None  # A warning tells the user that the file may have been misread.
     figures: dict[str, int | None] = field(default_factory=dict)  # This maps each figure's hash to its page.
     unread_figures: frozenset[str] = frozenset()  # These are the hashes of those that have not been scanned.
+    front_matter: Metadata = field(default_factory=dict)  # This is the metadata that the file gives itself.
 
     @property
     def unread(self) -> dict[int, str]:
@@ -266,6 +266,11 @@ class Document(NamedTuple):
     images: int
     metadata: str | None
 
+    @property
+    def has_file(self) -> bool:
+        """A document that was added as text has no file, and a relative name in place of a path."""
+        return is_absolute_anywhere(self.path)
+
     def matches_file(self) -> bool:
         """Whether its file still has the bytes that were indexed, wherever it has been copied since."""
         try:
@@ -284,6 +289,13 @@ class Document(NamedTuple):
 @lru_cache(maxsize=1024)
 def _cached_digest(source: Source) -> str:
     return digest_of(Path(source.path))
+
+
+class Description(NamedTuple):
+    """What a hit says of its document."""
+
+    name: str  # The name is the shortest tail of its path that tells it from all other documents.
+    metadata: str | None  # The metadata is JSON.
 
 
 class ChunkDetails(NamedTuple):
@@ -312,9 +324,9 @@ class Passage:
     caption: str | None  # Only a figure has a caption.
 
     @property
-    def citation(self) -> str:
-        """The passage's file and place, such as "handbook.pdf, page 3"."""
-        return f"{Path(self.path).name}, {self.place}"
+    def printed_place(self) -> str:
+        """The place, with the number that the page itself shows if that differs: "page 5 (printed iii)"."""
+        return f"{self.place} (printed {self.page_label})" if self.page_label else self.place
 
 
 @dataclass(frozen=True)

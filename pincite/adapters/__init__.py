@@ -19,6 +19,7 @@ def text_hits(store: Store, query: str, options: dict[str, Any]) -> list[Hit]:
 
 
 def metadata_of(hit: Hit) -> dict[str, Any]:
-    return {"source": hit.path, "citation": hit.citation} | {
+    """The document's own metadata comes first, so that no key of it can pose as the citation or the source."""
+    return {**hit.metadata, "source": hit.path, "citation": hit.citation} | {
         name: getattr(hit, name) for name in ("page", "place", "headings", "boxes", "score")
     }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pincite.cli.common import command, given, open_store, ray_option
+from pincite.cli.metadata_options import assignments
 from pincite.cli.terminal import listed, print_json, progress_bars, say, short, warn
 from pincite_gateway.errors import PinciteError
 from pincite_indexer.progress import counted
@@ -32,6 +33,8 @@ _PAGE_STATES = {
 @command
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--watch", is_flag=True, help="Keep running, and index each change.")
+@click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Set metadata on each PATH. Repeatable.")
+@click.option("--unset", multiple=True, metavar="KEY", help="Take back a key that was set on each PATH. Repeatable.")
 @click.option("--space", "spaces", multiple=True, metavar="ID", help="Embed into this space. May be repeated.")
 @click.option("--ocr/--no-ocr", default=None, help="Read the text in scans and pictures.  [default: ocr]")
 @click.option("--figures/--no-figures", default=None, help="Index the pictures inside documents.  [default: figures]")
@@ -39,22 +42,25 @@ _PAGE_STATES = {
     "--password", "passwords", multiple=True, help="For locked PDFs; or set PINCITE_PDF_PASSWORD. Repeatable."
 )
 @ray_option
-def index(paths: tuple[str, ...], watch: bool, json: bool, **options: Any) -> None:
+def index(
+    paths: tuple[str, ...], watch: bool, pairs: tuple[str, ...], unset: tuple[str, ...], json: bool, **options: Any
+) -> None:
     """Index these files and folders. With no PATH, bring those that were indexed before up to date."""
     from pincite.settings import store_folder
     from pincite_indexer.sources.paths import check_exists, resolve
 
+    metadata = assignments(pairs, unset)
     if not store_folder(given("store")).exists():  # A mistyped path must not create a store.
         for path in paths:
             check_exists(resolve(path))
     with open_store(create=bool(paths)) as store:
 
-        def run(*paths: str) -> IndexReport:
+        def run(*paths: str, **first_run: Any) -> IndexReport:
             with progress_bars() as progress:
-                return store.index(*paths, progress=progress, **options)
+                return store.index(*paths, progress=progress, **options, **first_run)
 
         try:
-            report, tell = run(*paths), print_json if json else print_report
+            report, tell = run(*paths, metadata=metadata), print_json if json else print_report
         except KeyboardInterrupt:
             raise PinciteError("Stopped. What was done is kept, and the same command goes on from there.") from None
         tell(report)
@@ -103,6 +109,8 @@ def backup(folder: str, json: bool) -> None:
 def print_report(report: IndexReport) -> None:
     files = {"added": report.added, "updated": report.updated, "unchanged": report.unchanged, "removed": report.removed}
     say(f"Files: {listed(files | {'could not be read': len(report.failed)}) or 'none that Pincite can read'}.")
+    if report.metadata_changed:
+        say(f"Changed the metadata of {counted(report.metadata_changed, 'document')}.")
     if report.skipped:
         say(f"Skipped: {listed(report.skipped)}. `pincite status --skipped` names them.")
     _print_kept_out(report.kept_out, "Kept out: ", MAX_KEPT_OUT)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pincite.cli.common import Function, command, open_store
+from pincite.cli.metadata_options import conditions
 from pincite.cli.terminal import print_json, print_table, say, short, warn
 from pincite_indexer.sentences import reflowed
 
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
     from pincite_retriever.types import Hit
 
 MODES = ["hybrid", "vector", "keyword"]
-
-
-def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in given):
-        raise click.BadParameter("Write it as KEY=VALUE.")
-    return dict(pair.split("=", 1) for pair in given)
 
 
 def _together(*options: Any) -> Callable[[Function], Function]:
@@ -39,7 +34,12 @@ _filters = _together(
     click.option("--after", metavar="YYYY-MM-DD", help="Only files modified on or after this day."),
     click.option("--before", metavar="YYYY-MM-DD", help="Only files modified before this day."),
     click.option(
-        "--where", "metadata", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="Only hits with this metadata."
+        "--where",
+        "metadata",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=conditions,
+        help="Only files with this metadata; also !=, <, <=, >, >=. Repeat a key for any of several values.",
     ),
 )
 _ranking = _together(
@@ -141,7 +141,7 @@ def _wrapped(text: str, indent: str = "") -> str:
 
 
 def _show(label: str, hit: Hit, text: str | None, after: str = "") -> None:
-    say(f"{label} {short(hit.path)}, {hit.place}{after}", bold=True)
+    say(f"{label} {short(hit.path)}, {hit.printed_place}{after}", bold=True)
     say(_wrapped(text or (f"[a figure] {hit.caption or ''}" if hit.kind == "figure" else "[a picture]"), "   "))
 
 
@@ -155,4 +155,4 @@ def _show_answer(answer: Answer) -> None:
         if answer.model:
             _show(f"[{citation.number}]", citation, f"“{citation.quote}”")
         else:
-            say(f"{short(citation.path)}, {citation.place}", bold=True)
+            say(f"{short(citation.path)}, {citation.printed_place}", bold=True)

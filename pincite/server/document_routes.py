@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
@@ -18,7 +19,7 @@ class DocumentBody(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: str
-    metadata: dict[str, bool | int | float | str] = {}
+    metadata: dict[str, Any] = {}  # The store checks the values, and its error is clearer than a union's.
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Offers a store to AI assistants as read-only MCP tools, which reply with text and its citation."""
 
+from pincite_indexer.metadata import Metadata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -23,6 +24,12 @@ INSTRUCTIONS = (
 )
 
 Glob = Annotated[str | None, Field(description="Only files whose name or path matches this glob, such as *.pdf.")]
+Types = Annotated[str | None, Field(description="Only files with these extensions, such as pdf,docx.")]
+Day = Annotated[str | None, Field(description="A bound on the day that a file was modified, such as 2024-03-31.")]
+Where = Annotated[
+    dict[str, Any] | None,
+    Field(description='Only files with this metadata: {"team": ["it", "hr"], "year": {"$gte": 2020, "$lt": 2024}}.'),
+]
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,11 @@ class Cited:
     score: float
     kind: ChunkKind
     caption: str | None  # Only a figure has a caption.
+    metadata: Metadata
 
     @staticmethod
     def of(hit: Hit) -> "Cited":
-        return Cited(hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4), hit.kind, hit.caption)
+        return Cited(hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4), hit.kind, hit.caption, hit.metadata)
 
 
 @dataclass(frozen=True)
@@ -91,18 +99,29 @@ def create_server(store: Store) -> MCPServer:
         path: Glob = None,
         mode: Mode = "hybrid",
         rerank: bool = False,
+        type: Types = None,
+        after: Day = None,
+        before: Day = None,
+        metadata: Where = None,
     ) -> Found:
         """Finds the passages that best match a query, best first, each with its citation.
 
         A hit with no text is a picture or a figure that looks like what the query describes. Its caption may say more.
         """
-        result = store.search(query, k=k, path=path, mode=mode, rerank=rerank)
+        result = store.search(query, k=k, mode=mode, rerank=rerank, path=path, type=type, after=after, before=before, metadata=metadata)
         return Found([*map(Cited.of, result.hits)], result.notes)
 
     @tool
-    def ask(question: str, path: Glob = None) -> Answered:
+    def ask(
+        question: str,
+        path: Glob = None,
+        type: Types = None,
+        after: Day = None,
+        before: Day = None,
+        metadata: Where = None,
+    ) -> Answered:
         """Answers a question from the documents, with the words that support it. Null means that they do not say."""
-        answer = store.ask(question, path=path)
+        answer = store.ask(question, path=path, type=type, after=after, before=before, metadata=metadata)
         quoted = [Quoted(**vars(Cited.of(each)), number=each.number, quote=each.quote) for each in answer.citations]
         return Answered(answer.answer, quoted, answer.notes)
 

@@ -10,8 +10,10 @@ from pathlib import Path
 from pincite_gateway.errors import InvalidRequest
 from pincite_indexer.backends import IndexReader
 from pincite_indexer.sources.paths import AnyPath, interpretations, is_text
-from pincite_indexer.types import Document, Passage
+from pincite_indexer.types import Document
+from pincite_retriever.citing import cited
 from pincite_retriever.filters import path_matcher
+from pincite_retriever.types import CitedPassage
 
 CHUNKS_AT_ONCE = 40  # A document that has no pages is read in stretches of this many chunks.
 
@@ -21,7 +23,7 @@ class DocumentPage:
     path: str
     page: int
     pages: int
-    passages: list[Passage]
+    passages: list[CitedPassage]
 
 
 def find_document(reader: IndexReader, file: AnyPath) -> Document | None:
@@ -32,6 +34,8 @@ def find_document(reader: IndexReader, file: AnyPath) -> Document | None:
             return document
     matches = path_matcher(name)
     found = [each for each in reader.documents() if matches(each.path)]
+    # A pattern ignores letter case, so of `Notes.txt` and `notes.txt`, the one that is spelt as it was given wins.
+    found = [each for each in found if f"/{Path(each.path).as_posix()}".endswith(f"/{name}")] or found
     if len(found) > 1:
         raise InvalidRequest(
             f"{len(found)} files match {name!r}, such as {found[0].path} and {found[1].path}. Name one."
@@ -58,4 +62,4 @@ def read_page(reader: IndexReader, document: Document, page: int) -> DocumentPag
 
     # The chunks are in the order of their pages, so a binary search finds where this page starts and ends.
     on_page = chunk_ids[bisect_left(chunk_ids, page, key=page_of) : bisect_right(chunk_ids, page, key=page_of)]
-    return DocumentPage(document.path, page, pages, reader.passages(on_page))
+    return DocumentPage(document.path, page, pages, cited(reader, reader.passages(on_page)))

@@ -3,7 +3,9 @@
 from itertools import accumulate
 
 from pincite_indexer.progress import counted
+from pincite_retriever.citing import cited_fields
 from pincite_retriever.context import Context
+from pincite_retriever.nearest_file import suggestion
 from pincite_retriever.stages.vector import QueryVectors
 from pincite_retriever.types import Candidate, Hit, SearchResult, Standing
 
@@ -16,7 +18,7 @@ def note_gaps(context: Context) -> None:
     if summary.is_behind:
         trace.note("The latest changes have not reached the index yet. `pincite index` sends them.", degraded=True)
     if context.scope and not context.scope.documents:
-        trace.note("No indexed file matches the filter.")
+        trace.note(f"No indexed file matches the filter.{suggestion(context.reader, context.request)}")
     elif summary.unread_pages:
         trace.note(f"OCR has yet to read {counted(summary.unread_pages, 'page')}.")
     elif not summary.chunks.total:
@@ -37,11 +39,11 @@ def result_of(context: Context, query: QueryVectors, candidates: list[Candidate]
     start, end = context.request.offset, context.request.offset + context.request.k
     ranks = {each.chunk_id: rank for rank, each in enumerate(candidates[start:end], start)}
     explanations, hits = context.trace.explain(list(ranks)), []
-    for passage in context.passages(ranks):
-        rank = ranks[passage.chunk_id]
-        explanation = explanations[passage.chunk_id] | {"final": Standing(rank + 1, scores[rank])}
+    for fields in cited_fields(context.reader, context.summary, context.passages(ranks)):
+        rank = ranks[chunk_id := fields["chunk_id"]]
+        explanation = explanations[chunk_id] | {"final": Standing(rank + 1, scores[rank])}
         reranked = candidates[rank].rerank_score
-        hits.append(Hit(**vars(passage), score=scores[rank], rerank_score=reranked, explanation=explanation))
+        hits.append(Hit(**fields, score=scores[rank], rerank_score=reranked, explanation=explanation))
     is_weak = bool(hits and hits[0].text) and _is_weak(candidates[start], query)
     return SearchResult(hits, query.space_id, query.coverage, context.trace.notes, is_weak)
 

@@ -11,8 +11,10 @@ from pincite_gateway.arguments import check_type
 from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.settings import Section
-from pincite_indexer.types import Passage, check_metadata
+from pincite_indexer.metadata import Metadata
+from pincite_indexer.types import Passage
 from pincite_retriever.fusion import RULES
+from pincite_retriever.metadata_filter import metadata_matcher
 
 Mode = Literal["hybrid", "vector", "keyword"]
 MAX_HITS = 1000  # This limits the sum of k and offset.
@@ -38,13 +40,13 @@ class Filters:
     type: str | None = None
     after: date | None = None
     before: date | None = None
-    metadata: dict[str, str | int | float | bool] | None = None
+    metadata: dict[str, Any] | None = None  # Each key has a value, a list, or a range such as {"$gte": 2020}.
 
     def check(self) -> None:
         check_type("path", self.path, str | None, "one glob, such as '*.pdf'")
         check_type("type", self.type, str | None, "one text, such as 'pdf,docx'")
         if self.metadata is not None:
-            check_metadata(self.metadata)
+            metadata_matcher(self.metadata)  # Making the test raises if a condition means nothing.
 
     def filters(self) -> dict[str, Any]:
         """The filters as keyword arguments, to be passed on to another request."""
@@ -113,7 +115,18 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Hit(Passage):
+class CitedPassage(Passage):
+    name: str  # The shortest tail of its path that tells its document from all others in the store.
+    metadata: Metadata  # Its document's metadata.
+
+    @property
+    def citation(self) -> str:
+        """The passage's document and place, such as "handbook.pdf, page 3" or "2023/report.pdf, page 5 (printed 1)"."""
+        return f"{self.name}, {self.printed_place}"
+
+
+@dataclass(frozen=True)
+class Hit(CitedPassage):
     score: float
     rerank_score: float | None  # The reranker's logit, if it read this passage. Above 0, it probably answers.
     explanation: dict[str, Standing]  # Its standing at each stage that scored it.

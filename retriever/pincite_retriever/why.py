@@ -10,6 +10,7 @@ from pincite_indexer.sources.paths import AnyPath, resolve
 from pincite_indexer.types import PageStatus
 from pincite_retriever.browsing import find_document, read_page
 from pincite_retriever.filters import conditions
+from pincite_retriever.nearest_file import suggestion
 from pincite_retriever.search import DEPTH, Retriever
 from pincite_retriever.types import MAX_HITS, Hit, SearchRequest
 
@@ -30,13 +31,14 @@ def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int |
     request.check()
     reader = retriever.reader()
     if (document := find_document(reader, file)) is None:
-        return Why("not_indexed", _why_not_indexed(file, kept_out))
+        nearest = suggestion(reader, replace(request, path=str(file)))
+        return Why("not_indexed", _why_not_indexed(file, kept_out) + nearest)
     if document.digest is None:
         return Why("not_read", f"The file could not be read: {document.error}.")
     notes = []
     if document.error:
         notes.append(f"Its latest version could not be read ({document.error}), so an older one is searched.")
-    elif document.metadata is None and not document.matches_file():
+    elif document.has_file and not document.matches_file():
         notes.append("The file has changed since it was indexed. Run `pincite index` again.")
     pages = {number: status for number, status in reader.pages(document.id).items() if page in (None, number)}
     if page is not None and not pages:

@@ -40,7 +40,7 @@ class Shown:
 def shown(site: Site, hit: Passage, quote: str | None = None, boxes: list[list[float]] | None = None) -> Shown:
     reader = site.reader()
     document = next(iter(reader.documents([hit.document_id])), None)
-    is_file = document is not None and document.metadata is None
+    is_file = document is not None and document.has_file
     changed = document is None or (is_file and not document.matches_file())
     image = page_url(hit) if is_file and not changed and document and _can_open(site, document) else None
     before, marked, after = (hit.text or "").partition(quote) if quote else ("", hit.text or "", "")
@@ -84,7 +84,7 @@ def routes(site: Site) -> APIRouter:
 
     def current_file(document_id: int) -> Document:
         document = document_of(site, document_id)
-        if document.metadata is not None or not document.matches_file() or Path(document.path).is_symlink():
+        if not document.has_file or not document.matches_file() or Path(document.path).is_symlink():
             raise NotFound("That file has changed or moved since it was indexed. Index it again.")
         return document
 

@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
-from pincite_indexer.types import ChunkDetails, Document, PageStatus, Passage, Ranking, Scope
+from pincite_indexer.types import ChunkDetails, Description, Document, PageStatus, Passage, Ranking, Scope
 
 Level = Literal["chunks", "documents"]
 
@@ -23,6 +23,9 @@ class IndexReader(Hashable, Protocol):
 
     def documents(self, ids: Sequence[int] | None = None) -> list[Document]:
         """The documents with these IDs or, with None, all of them in the order of their paths."""
+
+    def descriptions(self, ids: Sequence[int]) -> dict[int, Description]:
+        """The short name and the metadata of each of these documents that is still there, by its ID."""
 
     def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
         """One page of the documents whose path contains `text`, failed and new ones first, and their total number."""

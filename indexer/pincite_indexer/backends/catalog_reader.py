@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
-from pincite_indexer.types import ChunkDetails, Document, PageStatus, Passage
+from pincite_indexer.types import ChunkDetails, Description, Document, PageStatus, Passage
 
 
 class CatalogReader:
@@ -22,6 +22,9 @@ class CatalogReader:
     def documents(self, ids: Sequence[int] | None = None) -> list[Document]:
         return self.catalog.documents.all() if ids is None else self.catalog.documents.get(ids)
 
+    def descriptions(self, ids: Sequence[int]) -> dict[int, Description]:
+        return self.catalog.documents.descriptions(ids)
+
     def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
         return self.catalog.documents.find(text, offset, limit)
 
@@ -36,7 +39,8 @@ class CatalogReader:
 
     def _summarize(self, previous: Summary | None) -> Summary:
         catalog, watermark = self.catalog, self.catalog.database.watermark()
-        spaces, revision = catalog.spaces.all(), (watermark.chunks, watermark.removals)
+        spaces = catalog.spaces.all()
+        revision = watermark.chunks, watermark.removals, catalog.database.setting("revision")
         # Most transactions only add vectors, and then the chunk map need not be made again.
         chunks = previous.chunks if previous and previous.revision == revision else ChunkMap(catalog.documents.ranges())
         vectors = {

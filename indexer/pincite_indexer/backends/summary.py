@@ -40,7 +40,7 @@ class Summary:
     chunks: ChunkMap
     vectors: dict[tuple[str, Modality], int]  # This counts the chunks that have a vector, by space and modality.
     unread_pages: int  # This counts the scanned pages that are waiting for OCR.
-    revision: Hashable  # The revision changes whenever any chunk does, so it can be part of a cache's key.
+    revision: Hashable  # It changes with any document, chunk or metadata, so it can be part of a cache's key.
     is_behind: bool = False  # If true, the catalog holds changes that the indexes lack.
 
     def backlog(self, space: EmbeddingSpace) -> int:

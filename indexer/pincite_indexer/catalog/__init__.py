@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pincite_indexer.catalog.assignments import Assignments
 from pincite_indexer.catalog.chunks import Chunks
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
@@ -20,7 +21,8 @@ class Catalog:
         self.locations = self.database.locations
         self.roots = Roots(self.database)
         self.tombstones = Tombstones(self.database)
-        self.documents = Documents(self.database)
+        self.assignments = Assignments(self.database)
+        self.documents = Documents(self.database, self.assignments)
         self.chunks = Chunks(self.database)
         self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)

@@ -36,6 +36,11 @@ class Watermark(NamedTuple):
     token: int = 0  # The token is random, so two copies of a catalog that have diverged never share a watermark.
 
 
+def count_revision(connection: sqlite3.Connection) -> None:
+    """Note that a document has come, gone or changed, even if no chunk has."""
+    connection.execute("INSERT INTO settings VALUES ('revision', 1) ON CONFLICT DO UPDATE SET value = value + 1")
+
+
 class Database:
     """Each thread gets its own connection. In WAL mode, readers and the one writer never wait for each other."""
 

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
-import orjson
-
+from pincite_indexer.catalog.assignments import Assignments
 from pincite_indexer.catalog.chunks import as_json, insert_chunks
-from pincite_indexer.catalog.database import Table
-from pincite_indexer.types import Document, Metadata, PageStatus, Reading
+from pincite_indexer.catalog.database import Database, Table, count_revision
+from pincite_indexer.metadata import GivenMetadata, merged
+from pincite_indexer.short_names import reversed_path, short_name
+from pincite_indexer.types import Description, Document, PageStatus, Reading
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
 
 
 class Documents(Table):
+    def __init__(self, database: Database, assignments: Assignments) -> None:
+        super().__init__(database)
+        self._assignments = assignments
+
     def get(self, ids: Sequence[int]) -> list[Document]:
         return self._select("WHERE id IN (SELECT value FROM json_each(?))", [as_json(ids)])
 
@@ -25,6 +30,16 @@ class Documents(Table):
         """The document at this path, or those in this folder, by path."""
         condition, values = self._locations.under(root)
         return {document.path: document for document in self._select(f"WHERE {condition}", values)}
+
+    def descriptions(self, ids: Sequence[int]) -> dict[int, Description]:
+        rows = self._database.rows(
+            """SELECT id, metadata, reversed_path,
+                      (SELECT max(reversed_path) FROM documents WHERE reversed_path < own.reversed_path),
+                      (SELECT min(reversed_path) FROM documents WHERE reversed_path > own.reversed_path)
+               FROM documents AS own WHERE id IN (SELECT value FROM json_each(?))""",
+            [as_json(ids)],
+        )
+        return {document_id: Description(short_name(*paths), metadata) for document_id, metadata, *paths in rows}
 
     def has_content(self, digest: str) -> bool:
         return bool(self._database.value("SELECT 1 FROM documents WHERE digest = ?", [digest]))
@@ -40,18 +55,20 @@ class Documents(Table):
         """For each document that has chunks: its first chunk's ID, its numbers of texts and images, and its own ID."""
         return self._database.rows("SELECT first_chunk, texts, images, id FROM documents WHERE first_chunk NOT NULL")
 
-    def store(self, reading: Reading, reader_version: str, metadata: Metadata | None = None) -> None:
+    def store(self, reading: Reading, reader_version: str, metadata: GivenMetadata | None = None) -> None:
+        """Store a reading. An added text comes with its `metadata`, and a file has what was set on its path."""
         source, path = reading.source, self._locations.stored(reading.source.path)
         file_version = source.size, source.modified_ns, reading.digest
         images = sum(bool(chunk.picture) for chunk in reading.chunks)
-        metadata_json = None if metadata is None else orjson.dumps(dict(metadata)).decode()
+        assigned = self._assignments.holding_for(source.path) if metadata is None else [metadata]
+        described = merged(reading.front_matter, *assigned), merged(reading.front_matter)
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
-                """INSERT INTO documents (path, size, modified_ns, digest, reader_version, language, label)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (path) DO UPDATE SET size = ?2, modified_ns = ?3,
-                   digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
+                """INSERT INTO documents (path, size, modified_ns, digest, reader_version, language, label, reversed_path)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (path) DO UPDATE SET size = ?2,
+                   modified_ns = ?3, digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
-                [path, *file_version, reader_version, reading.language, reading.label],
+                [path, *file_version, reader_version, reading.language, reading.label, reversed_path(path)],
             )
             connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
             for table in ("chunks", "pages", "figures"):
@@ -63,21 +80,28 @@ class Documents(Table):
             insert_chunks(connection, document_id, reading.chunks)
             connection.execute(
                 """UPDATE documents SET first_chunk = (SELECT min(id) FROM chunks WHERE document_id = ?1),
-                   texts = ?2, images = ?3, metadata = ?4 WHERE id = ?1""",
-                [document_id, len(reading.chunks) - images, images, metadata_json],
+                   texts = ?2, images = ?3, metadata = ?4, front_matter = ?5 WHERE id = ?1""",
+                [document_id, len(reading.chunks) - images, images, *described],
             )
+            count_revision(connection)
 
     def fail(self, path: str, error: str) -> None:
         """Note why a file could not be read. Whatever was read from it before stays searchable."""
-        self._database.rows(
-            "INSERT INTO documents (path, error) VALUES (?1, ?2) ON CONFLICT (path) DO UPDATE SET error = ?2",
-            [self._locations.stored(path), error],
-        )
+        stored = self._locations.stored(path)
+        with self._database.transaction() as connection:
+            if not connection.execute("UPDATE documents SET error = ? WHERE path = ?", [error, stored]).rowcount:
+                row = stored, reversed_path(stored), merged(*self._assignments.holding_for(path)), error
+                connection.execute(
+                    "INSERT INTO documents (path, reversed_path, metadata, error) VALUES (?, ?, ?, ?)", row
+                )
+                count_revision(connection)
 
     def remove(self, ids: Iterable[int], *, scrub: bool = True) -> None:
         """Delete documents. `scrub` notes that their text must be wiped from the disk, in case this run stops first."""
         with self._database.transaction() as connection:
             removed = connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids]).rowcount
+            if removed > 0:
+                count_revision(connection)
             if scrub and removed > 0:
                 connection.execute("REPLACE INTO settings VALUES ('needs_scrub', 'yes')")
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import orjson
 
+from pincite_indexer.short_names import reversed_path
 from pincite_indexer.sources.identity import identity_of, place_of
 from pincite_indexer.types import digest_of
 
@@ -40,7 +41,19 @@ _NEW_IN_FORMAT_3 = """
         document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE, hash TEXT NOT NULL,
         is_read INTEGER NOT NULL, PRIMARY KEY (document_id, hash)
     ) WITHOUT ROWID;
-    CREATE INDEX unread_figures ON figures (is_read) WHERE NOT is_read """
+    CREATE INDEX unread_figures ON figures (is_read) WHERE NOT is_read;
+    CREATE TABLE assignments (path TEXT PRIMARY KEY, metadata TEXT NOT NULL) WITHOUT ROWID;
+    ALTER TABLE documents ADD front_matter TEXT;
+    ALTER TABLE documents ADD reversed_path TEXT NOT NULL DEFAULT '';
+    DROP TRIGGER IF EXISTS note_changed;
+    UPDATE documents SET reversed_path = reversed_path(path);
+    CREATE INDEX documents_by_tail ON documents (reversed_path) """
+_NOTE_CHANGED_IN_FORMAT_3 = """
+    CREATE TRIGGER note_changed AFTER UPDATE ON documents
+    WHEN new.error IS NULL OR new.error IS NOT old.error OR new.metadata IS NOT old.metadata BEGIN
+        DELETE FROM outbox WHERE document_id = new.id;
+        INSERT INTO outbox (document_id) VALUES (new.id);
+    END"""
 _E5_SMALL_WEIGHTS = "ca2190328313ffc3a38eb434"
 
 
@@ -118,8 +131,12 @@ def _name(path: str) -> str:
 
 
 def _format_2_to_3(connection: sqlite3.Connection, store: Path) -> None:
+    """The trigger that fills Milvus's outbox is made again last, so that this does not send every document anew."""
+    connection.create_function("reversed_path", 1, reversed_path)
     for statement in _NEW_IN_FORMAT_3.split(";"):
         connection.execute(statement)
+    if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'outbox'").fetchone():
+        connection.execute(_NOTE_CHANGED_IN_FORMAT_3)
 
 
 # Each function takes a catalog from its format to the next. It is given the store's folder too.

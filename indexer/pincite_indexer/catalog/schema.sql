@@ -45,7 +45,7 @@ CREATE TABLE tombstones (
 
 CREATE TABLE documents (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
-    path        TEXT NOT NULL UNIQUE,  -- An upload's path is //uploads/NAME, wherever the store is.
+    path        TEXT NOT NULL UNIQUE,  -- An upload's path is //uploads/NAME. Text from `store.add` has a relative name.
     size        INTEGER,  -- The size, time and digest describe the version of the file that was chunked.
     modified_ns INTEGER,
     digest      TEXT,
@@ -53,11 +53,17 @@ CREATE TABLE documents (
     first_chunk INTEGER,  -- A document's chunks have consecutive IDs, starting from this one.
     texts       INTEGER NOT NULL DEFAULT 0,  -- `texts` and `images` count the document's chunks.
     images      INTEGER NOT NULL DEFAULT 0,
-    metadata    TEXT,     -- Only a document from `store.add` has this JSON. Its path is then a relative name.
+    metadata    TEXT,     -- This JSON is the front matter, overridden by whatever the user has set.
     language    TEXT NOT NULL DEFAULT 'en',
     label       TEXT NOT NULL DEFAULT '',  -- The label is the document's title and running headers.
-    error       TEXT      -- The error says why the latest read failed. The chunks of an earlier read are kept.
+    error       TEXT,     -- The error says why the latest read failed. The chunks of an earlier read are kept.
+    front_matter  TEXT,   -- This JSON is the metadata that the document gives itself.
+    reversed_path TEXT NOT NULL DEFAULT ''  -- Its index finds the paths that end alike. See short_names.py.
 );
+CREATE INDEX documents_by_tail ON documents (reversed_path);
+
+-- The metadata that the user has set on a file or on a folder, as JSON.
+CREATE TABLE assignments (path TEXT PRIMARY KEY, metadata TEXT NOT NULL) WITHOUT ROWID;
 
 -- What only the indexer needs to know of a document's file.
 CREATE TABLE files (

@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath, PureWindowsPath
-
-import orjson
+from pathlib import Path
 
 from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import IndexDown, InvalidRequest, Unavailable
@@ -22,6 +20,7 @@ from pincite_indexer.catalog.roots import SyncOptions
 from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
 from pincite_indexer.embedding.backlog import Backlog
 from pincite_indexer.embedding.plan import default_image_space, make_plan, picture_model_offer
+from pincite_indexer.metadata import GivenMetadata, check_metadata, merged
 from pincite_indexer.pipeline.inventory import take_inventory
 from pincite_indexer.pipeline.lock import write_lock
 from pincite_indexer.pipeline.reading import READER_VERSION, Changes, ReadOptions, Recorder
@@ -29,9 +28,9 @@ from pincite_indexer.pipeline.removal import scrub
 from pincite_indexer.pipeline.status import kept_out
 from pincite_indexer.pipeline.sync import Sync
 from pincite_indexer.progress import Progress, silent
-from pincite_indexer.sources.paths import lies_in
+from pincite_indexer.sources.paths import is_text, lies_in
 from pincite_indexer.terms import language_of
-from pincite_indexer.types import Metadata, Reading, Source, check_metadata
+from pincite_indexer.types import Reading, Source, is_absolute_anywhere
 from pincite_indexer.workers import Workers
 
 log = logging.getLogger("pincite")
@@ -56,6 +55,7 @@ class Options:
 class IndexReport(Changes):
     skipped: dict[str, int] = field(default_factory=dict)  # This counts the skipped files and folders by cause.
     kept_out: dict[str, str] = field(default_factory=dict)  # This says why each ignored or removed path was left out.
+    metadata_changed: int = 0  # This counts the documents, already in the store, that `metadata` changed.
     chunks: int = 0  # This counts the chunks of the whole store.
     pages: dict[str, int] = field(default_factory=dict)  # This counts the pages of the whole store by state.
     embedded: int = 0  # This counts the inputs that a model embedded in this run.
@@ -76,9 +76,12 @@ class Indexer:
         self._backlog = Backlog(backend.catalog, backend.catch_up, gateway, workers, progress, options.retry_seconds)
         self._started = time.perf_counter()
 
-    def index(self, paths: Sequence[Path], *, named: bool = True) -> IndexReport:
+    def index(self, paths: Sequence[Path], *, named: bool = True, metadata: GivenMetadata | None = None) -> IndexReport:
         """Sync these paths or, with none, all that the store follows. Naming a removed path brings it back."""
         catalog, options = self._catalog, self._options
+        check_metadata({} if metadata is None else metadata)
+        if metadata and not paths:
+            raise InvalidRequest("Name the files or folders that the metadata is for.", param="metadata")
         with write_lock(self._backend, options.timeout):
             plan = make_plan(catalog, self._gateway, options.spaces)
             inventory = take_inventory(
@@ -87,6 +90,8 @@ class Indexer:
             for path, reason in inventory.unreachable.items():
                 log.warning("Could not read %s: %s.", path, reason)
             self._record_spaces(plan)
+            # The metadata is recorded first, so that no file is ever searchable without it, even if this run stops.
+            metadata_changed = self._assign(list(filter(is_text, map(str, paths))), metadata) if metadata else 0
             inventory.record(catalog)
             catalog.roots.begin_sync(inventory.roots, SyncOptions(tuple(options.spaces), options.ocr, options.figures))
             # The quickest work comes first: keywords, then the vectors of what was read, then scans and pictures.
@@ -103,25 +108,30 @@ class Indexer:
         skipped = Counter(removed=sync.removed_by_user)
         for walk in inventory.walks:
             skipped.update(walk.skipped.values())
-        report.skipped = dict(+skipped)
+        report.skipped, report.metadata_changed = dict(+skipped), metadata_changed
         report.kept_out = {path: why for path, why in kept_out(catalog).items() if lies_in(path, inventory.roots)}
         return report
 
-    def add(self, name: str, text: str, metadata: Metadata) -> IndexReport:
+    def add(self, name: str, text: str, metadata: GivenMetadata) -> IndexReport:
         """Add a document that has no file. Its text is read as Markdown, and it replaces any of the same name."""
+        from pincite_indexer.readers.front_matter import front_matter
         from pincite_indexer.readers.text import markdown_part
 
         _check_added_document(name, text, metadata)
         with write_lock(self._backend, self._options.timeout):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._record_spaces(plan)
-            chunks = list(chunk([markdown_part(text.replace("\r\n", "\n"))], self._read_options(plan).ruler))
+            markdown = text.replace("\r\n", "\n")
+            chunks = list(chunk([markdown_part(markdown)], self._read_options(plan).ruler))
             source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
             known = bool(self._catalog.documents.at(name))
             language = language_of(each.text or "" for each in chunks)
-            self._catalog.documents.store(Reading(source, digest, chunks, language=language), READER_VERSION, metadata)
+            own_metadata, warning = front_matter(markdown)
+            reading = Reading(source, digest, chunks, language=language, front_matter=own_metadata)
+            self._catalog.documents.store(reading, READER_VERSION, metadata)
             self._backend.catch_up()
-            return self._finish(plan, Changes(added=int(not known), updated=int(known)))
+            warnings = {name: warning} if warning else {}
+            return self._finish(plan, Changes(added=int(not known), updated=int(known), warnings=warnings))
 
     def fill(self) -> IndexReport:
         """Add the spaces that the options name, and embed the catalog's chunks into them. No file is read."""
@@ -129,6 +139,13 @@ class Indexer:
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._record_spaces(plan)
             return self._finish(plan, Changes())
+
+    def _assign(self, paths: list[str], metadata: GivenMetadata) -> int:
+        assignments = self._catalog.assignments
+        for path in paths:
+            for key in sorted({key for key, value in metadata.items() if value is None} - assignments.at(path).keys()):
+                log.warning("The key %s was not set on %s itself. Unset it on the path that it was set on.", key, path)
+        return assignments.assign(paths, metadata)
 
     def _record_spaces(self, plan: list[EmbeddingSpace]) -> None:
         spaces = self._catalog.spaces
@@ -179,19 +196,18 @@ def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
     return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
 
 
-def _check_added_document(name: str, text: str, metadata: Metadata) -> None:
+def _check_added_document(name: str, text: str, metadata: GivenMetadata) -> None:
     from pincite_indexer.sources.encoding import MAX_TEXT_BYTES
 
     check_type("name", name, str, "a text")
     check_type("text", text, str, "a text")
     check_metadata(metadata)
-    is_absolute = PurePosixPath(name).is_absolute() or PureWindowsPath(name).is_absolute()
-    if is_absolute or not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
+    if is_absolute_anywhere(name) or not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
         message = f"A name must have 1 to {MAX_NAME_CHARACTERS} printable characters, and not be an absolute path."
         raise InvalidRequest(message, param="name")
     try:
-        size = len(text.encode()) + len(orjson.dumps(dict(metadata)))
-    except (UnicodeEncodeError, TypeError):
-        raise InvalidRequest("The text or metadata is not valid Unicode, or has a number that is too large.") from None
+        size = len(text.encode()) + len((merged(metadata) or "").encode())
+    except UnicodeEncodeError:
+        raise InvalidRequest("The text is not valid Unicode. Decode it again from its source.", param="text") from None
     if size > MAX_TEXT_BYTES:
         raise InvalidRequest(f"The document is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split it.", param="text")

@@ -35,7 +35,9 @@ def remove(backend: Backend, names: Sequence[AnyPath], timeout: float | None) ->
             if catalog.locations.is_upload(document.path):
                 Path(document.path).unlink(missing_ok=True)
         catalog.documents.remove(documents)
-        catalog.roots.forget(path for path in targets if Path(path).is_absolute())
+        on_disk = [path for path in targets if Path(path).is_absolute()]
+        catalog.roots.forget(on_disk)
+        catalog.assignments.forget(on_disk)
         for copy in catalog.folder.glob(EVAL_STORES):  # `pincite eval` may have indexed the same files.
             shutil.rmtree(copy, ignore_errors=True)
         catalog.drop_unused()

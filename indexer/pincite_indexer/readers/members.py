@@ -142,5 +142,5 @@ def _text_only(part: Part) -> Part:
         replace(figure, caption=caption_of(figure, part), box=None, offset=len(part.text)) if figure.box else figure
         for figure in part.figures
     ]
-    part = replace(part, page=None, page_label=None, status=PageStatus("text"), margins="")
+    part = replace(part, page=None, page_label=None, status=PageStatus("text"), margins="", front_matter={})
     return replace(part, lines=[], frame=None, picture=None, figures=figures)

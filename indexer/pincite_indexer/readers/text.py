@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pincite_indexer.readers.front_matter import FRONT_MATTER, front_matter
 from pincite_indexer.sources.encoding import decode
 from pincite_indexer.tables import Table, section_rows_of
 from pincite_indexer.types import File, Heading, Part, Span
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 _TITLE = re.compile(r"\s*(\S[^\n]{0,200})\n(?:[=-]+[ \t]*\n)?[ \t]*\n\s*\S")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
 _CELL = re.compile(r"((?:`[^`]*`|\\\||[^|])*+)\|")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 
 
 def load_text(path: Path) -> str:
@@ -40,7 +41,9 @@ def read_code(file: File) -> Iterator[Part]:
 
 
 def read_markdown(file: File) -> Iterator[Part]:
-    yield markdown_part(*decode(file.path))
+    text, doubt = decode(file.path)
+    metadata, problem = front_matter(text)
+    yield replace(markdown_part(text, "; ".join(filter(None, [doubt, problem]))), front_matter=metadata)
 
 
 def markdown_part(text: str, warning: str = "") -> Part:
@@ -68,7 +71,7 @@ def _blocks(text: str) -> SyntaxTreeNode:
     from markdown_it.tree import SyntaxTreeNode
 
     # Front matter is blanked out, because Markdown would read its closing "---" as a heading's underline.
-    front = _FRONT_MATTER.match(text)
+    front = FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
     # Markdown ends a line at a lone carriage return too, but the file's lines are counted by their line feeds.
     body = body.replace("\xa0", " ").replace("\r", " ")

@@ -7,6 +7,7 @@ from pathlib import Path
 from pincite_gateway.ruler import Ruler
 from pincite_indexer import readers
 from pincite_indexer.chunker import chunk
+from pincite_indexer.metadata import Metadata
 from pincite_indexer.readers.failures import reason_for
 from pincite_indexer.readers.figures.repeats import Sighting, worth_scanning
 from pincite_indexer.terms import language_of
@@ -40,6 +41,7 @@ def read_file(job: ReadJob) -> Reading:
     margins: dict[str, None] = {}
     warnings: dict[str, None] = {}
     found: list[Sighting] = []
+    front: Metadata = {}
 
     def parts(file: File) -> Iterator[Part]:
         for part in readers.read(file):
@@ -48,6 +50,7 @@ def read_file(job: ReadJob) -> Reading:
                 pages[part.page] = part.status
             margins.update(dict.fromkeys(part.margins.split()))
             warnings[part.warning] = None
+            front.update(part.front_matter)
             found.extend(Sighting(part.page, each.digest, each.hash, each.is_prominent) for each in part.figures)
             yield part
 
@@ -68,6 +71,6 @@ def read_file(job: ReadJob) -> Reading:
         figures = worth_scanning(found, len(pages)) if found else {}
         unread = frozenset(each for each in figures if not isinstance(job.scans.get(each), Scan))
         warning = "; ".join(clauses) or None
-        return Reading(source, digest, chunks, pages, language_of(texts), label, None, warning, figures, unread)
+        return Reading(source, digest, chunks, pages, language_of(texts), label, None, warning, figures, unread, front)
     except Exception as error:
         return Reading(source, error=reason_for(error))

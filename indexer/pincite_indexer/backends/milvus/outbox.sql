@@ -9,7 +9,8 @@ CREATE TRIGGER note_added AFTER INSERT ON documents BEGIN
 END;
 
 -- A file that fails in the same way at each sync has not changed.
-CREATE TRIGGER note_changed AFTER UPDATE ON documents WHEN new.error IS NULL OR new.error IS NOT old.error BEGIN
+CREATE TRIGGER note_changed AFTER UPDATE ON documents
+WHEN new.error IS NULL OR new.error IS NOT old.error OR new.metadata IS NOT old.metadata BEGIN
     DELETE FROM outbox WHERE document_id = new.id;
     INSERT INTO outbox (document_id) VALUES (new.id);
 END;

@@ -1,6 +1,7 @@
 """Reads a store from Milvus. The records are copied into memory, and the chunks and vectors stay on the server."""
 
 import base64
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,8 +23,19 @@ from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import exact_scores, query_vector
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.short_names import reversed_path, short_name
 from pincite_indexer.terms import identifiers, query_terms, terms
-from pincite_indexer.types import ChunkDetails, Document, File, PageStatus, Passage, Ranking, Scope, Unreadable
+from pincite_indexer.types import (
+    ChunkDetails,
+    Description,
+    Document,
+    File,
+    PageStatus,
+    Passage,
+    Ranking,
+    Scope,
+    Unreadable,
+)
 
 
 class MilvusReader:
@@ -35,6 +47,7 @@ class MilvusReader:
         self._documents: dict[int, Document] = {}
         self._pages: dict[int, dict[int, PageStatus]] = {}
         self._chunks, self._unread_pages = ChunkMap([]), 0
+        self._reversed_paths: list[str] = []
 
     def follow(self, state: State) -> None:
         """Fetch the records that have changed. Other threads are searching, so each dict is replaced, not edited."""
@@ -48,6 +61,7 @@ class MilvusReader:
                 if fields := record.get("document"):
                     documents[key] = Document(**fields | {"path": self._locations.actual(fields["path"])})
                     pages[key] = {int(number): PageStatus(**page) for number, page in record["pages"].items()}
+            self._reversed_paths = sorted(map(self._reversed_path, documents.values()))
             self._documents, self._pages = documents, pages
             chunked = [each for each in documents.values() if each.first_chunk]
             self._chunks = ChunkMap((each.chunk_ids.start, each.texts, each.images, each.id) for each in chunked)
@@ -72,6 +86,14 @@ class MilvusReader:
         if ids is None:
             return sorted(known.values(), key=attrgetter("path"))
         return [known[document_id] for document_id in ids if document_id in known]
+
+    def descriptions(self, ids: Sequence[int]) -> dict[int, Description]:
+        found, in_order = {}, self._reversed_paths
+        for document in self.documents(ids):
+            at = bisect_left(in_order, own := self._reversed_path(document))
+            neighbours = [each for each in in_order[max(at - 1, 0) : at + 2] if each != own]
+            found[document.id] = Description(short_name(own, *neighbours), document.metadata)
+        return found
 
     def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
         found = [document for document in self._documents.values() if text.lower() in document.path.lower()]
@@ -130,6 +152,9 @@ class MilvusReader:
     def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
         rows = self._server.get(collection_of(space), chunk_ids, "vector")
         return [row["id"] for row in rows], _matrix(space, rows)
+
+    def _reversed_path(self, document: Document) -> str:
+        return reversed_path(self._locations.stored(document.path))
 
     def _chunks_with(self, chunk_ids: Sequence[int]) -> list[dict[str, Any]]:
         texts = [row["passage"] for row in self._server.get(CHUNKS, chunk_ids, "passage")]
