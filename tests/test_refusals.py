@@ -46,7 +46,7 @@ def test_settings(settings, words):
         (lambda store: store.search("a", offset=995), "from 0 to 990"),
         (lambda store: store.search(image=photo(1), rerank=True), "no words"),
         (lambda store: store.search("a", after="31/03/2024"), "year-month-day"),
-        (lambda store: store.add("a", "Text.", {"tags": ["x"]}), "must be a text, a number"),
+        (lambda store: store.add("a", "Text.", {"tags": [["x"]]}), "must be a text, a number"),
         (lambda store: store.add("a", "x" * 2**26 + "x"), "over the limit"),
         (lambda store: store.index(), "knows no folder"),
         (lambda store: store.read("absent.pdf"), "No indexed file"),

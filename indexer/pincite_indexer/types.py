@@ -336,5 +336,5 @@ class Scope:
     documents: list[int]
     chunks: list[range]
     has_pictures: bool = True
-    # Each index caches its filter for this scope.
+    # This keeps what has been worked out for this scope, such as each index's own form of the filter.
     cache: dict[object, Any] = field(default_factory=dict, compare=False)

@@ -18,7 +18,9 @@ def note_gaps(context: Context) -> None:
     if summary.is_behind:
         trace.note("The latest changes have not reached the index yet. `pincite index` sends them.", degraded=True)
     if context.scope and not context.scope.documents:
-        trace.note(f"No indexed file matches the filter.{suggestion(context.reader, context.request)}")
+        if "suggestion" not in (cache := context.scope.cache):  # Finding it takes a look at every document.
+            cache["suggestion"] = suggestion(context.reader, context.request)
+        trace.note(f"No indexed file matches the filter.{cache['suggestion']}")
     elif summary.unread_pages:
         trace.note(f"OCR has yet to read {counted(summary.unread_pages, 'page')}.")
     elif not summary.chunks.total:

@@ -1,6 +1,8 @@
 """Metadata comes from the user and from front matter, is on every hit, and can be filtered on."""
 
 import asyncio
+import subprocess
+import sys
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
@@ -12,7 +14,7 @@ from pincite.adapters import metadata_of
 from pincite.server.mcp import create_server
 from pincite_indexer.readers.front_matter import front_matter
 from pincite_retriever.metadata_filter import metadata_matcher
-from tests.helpers import cli, cli_json, names, pdf, server, write
+from tests.helpers import cli, cli_json, eventually, names, pdf, server, write
 
 NOTE = (
     "---\ntenant: globex\ntags: [sea, ice]\nyear: 2021\nsigned: 2024-03-31\nauthor: {name: Ann}\n---\nA walrus dives.\n"
@@ -81,6 +83,18 @@ def test_a_resumed_run_has_the_metadata_of_the_stopped_one(store):
         store.index(write(Path("docs"), {"a.md": NOTE}), metadata={"tenant": "acme"}, progress=stop)
     store.resume()
     assert found(store) == {"a.md": OWN | {"tenant": "acme"}}
+
+
+def test_a_watch_gives_new_files_the_metadata_that_their_folder_has_by_then(store):
+    docs = write(Path("docs"), {"a.txt": "A walrus eats."})
+    with subprocess.Popen([sys.executable, "-m", "pincite", "index", docs, "--watch", "--set", "t=1"]) as watch:
+        try:
+            eventually(lambda: found(store) == {"a.txt": {"t": "1"}}, 120)
+            store.index(docs, metadata={"t": "2"})
+            write(docs, {"b.txt": "A walrus sleeps."})
+            eventually(lambda: found(store) == {"a.txt": {"t": "2"}, "b.txt": {"t": "2"}})
+        finally:
+            watch.terminate()
 
 
 def test_a_file_with_metadata_is_still_a_file_and_an_archive_takes_none_from_its_members(store):

@@ -64,7 +64,8 @@ class Documents(Table):
         described = merged(reading.front_matter, *assigned), merged(reading.front_matter)
         with self._database.transaction() as connection:
             [(document_id,)] = connection.execute(
-                """INSERT INTO documents (path, size, modified_ns, digest, reader_version, language, label, reversed_path)
+                """INSERT INTO documents
+                   (path, size, modified_ns, digest, reader_version, language, label, reversed_path)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (path) DO UPDATE SET size = ?2,
                    modified_ns = ?3, digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
                    RETURNING id""",
