@@ -3,9 +3,8 @@
 from collections.abc import Generator, Sequence
 from typing import Protocol
 
-from pincite_gateway.providers.chat import Message
 from pincite_gateway.ruler import Ruler
-from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Probes, Relevance
+from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Message, Probes, Relevance
 
 
 class Gateway(Protocol):

@@ -14,7 +14,7 @@ from pincite_gateway.embedding.rerank import rerank
 from pincite_gateway.embedding.spaces import Spaces
 from pincite_gateway.errors import PinciteError, SettingsError
 from pincite_gateway.providers import PROVIDERS
-from pincite_gateway.providers.chat import Message, answer_request, text_of
+from pincite_gateway.providers.chat import answer_request, text_of
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.tracing.log import TraceLog
@@ -25,6 +25,7 @@ from pincite_gateway.types import (
     EmbeddingSpace,
     EmbedRequest,
     EmbedResult,
+    Message,
     Probes,
     Relevance,
     modality_of,

@@ -19,7 +19,7 @@ from pincite_gateway.errors import (
     SpaceMismatch,
     Unavailable,
 )
-from pincite_gateway.providers.chat import DONE, SUMMARY_HEADER, Message, answer_request, read_events, text_of
+from pincite_gateway.providers.chat import DONE, SUMMARY_HEADER, answer_request, read_events, text_of
 from pincite_gateway.providers.refusals import retry_after
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.system.proxies import proxy_for, tls_context
@@ -29,6 +29,7 @@ from pincite_gateway.types import (
     EmbeddingSpace,
     EmbedRequest,
     EmbedResult,
+    Message,
     Probes,
     Relevance,
     Vector,

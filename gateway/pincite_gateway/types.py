@@ -23,6 +23,7 @@ Metric = Literal["cosine", "dot", "l2"]
 Normalization = Literal["l2", "none"]
 
 DOCUMENT_EMBEDDING_MODALITIES: tuple[Modality, ...] = ("text", "image")
+Message = dict[str, Any]  # It has a role and a content, which is a text or a list of text and image_url parts.
 
 
 @dataclass(frozen=True)

@@ -153,6 +153,6 @@ def _show_answer(answer: Answer) -> None:
     for citation in answer.citations:
         say("")
         if answer.model:
-            _show(f"[{citation.number}]", citation, f"“{citation.quote}”")
+            _show(f"[{citation.number}]", citation, citation.quote and f"“{citation.quote}”")
         else:
             say(f"{short(citation.path)}, {citation.printed_place}", bold=True)

@@ -1,6 +1,5 @@
 """Offers a store to AI assistants as read-only MCP tools, which reply with text and its citation."""
 
-from pincite_indexer.metadata import Metadata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pydantic import Field
 
 from pincite.store import Store
 from pincite_gateway.errors import PinciteError
+from pincite_indexer.metadata import Metadata
 from pincite_indexer.types import ChunkKind
 from pincite_retriever.types import Hit, Mode
 
@@ -45,7 +45,9 @@ class Cited:
 
     @staticmethod
     def of(hit: Hit) -> "Cited":
-        return Cited(hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4), hit.kind, hit.caption, hit.metadata)
+        return Cited(
+            hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4), hit.kind, hit.caption, hit.metadata
+        )
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,9 @@ def create_server(store: Store) -> MCPServer:
 
         A hit with no text is a picture or a figure that looks like what the query describes. Its caption may say more.
         """
-        result = store.search(query, k=k, mode=mode, rerank=rerank, path=path, type=type, after=after, before=before, metadata=metadata)
+        result = store.search(
+            query, k=k, mode=mode, rerank=rerank, path=path, type=type, after=after, before=before, metadata=metadata
+        )
         return Found([*map(Cited.of, result.hits)], result.notes)
 
     @tool

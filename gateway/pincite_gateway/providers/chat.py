@@ -2,15 +2,15 @@
 
 from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pincite_gateway.providers import Json
 from pincite_gateway.providers.failures import MAX_EVENT_BYTES, too_large
+from pincite_gateway.types import Message
 
 if TYPE_CHECKING:
     from httpx2 import EventSource
 
-Message = dict[str, Any]  # It has a role and a content, which is a text or a list of text and image_url parts.
 DONE = "[DONE]"  # OpenAI ends a stream with this event.
 SUMMARY_HEADER = "X-Pincite-Summary-Only"  # This header asks a gateway to keep the call's text out of its trace.
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from pincite_gateway.arguments import check_type
 from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import Unavailable
-from pincite_gateway.providers.chat import Message
+from pincite_gateway.types import Message
 from pincite_indexer.chunker.boxes import boxes_between
 from pincite_indexer.sentences import reflowed
 from pincite_indexer.terms import name_of, terms

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import orjson
 
 from pincite_gateway.errors import InvalidRequest
-from pincite_gateway.providers.chat import Message
 from pincite_gateway.ruler import Ruler
+from pincite_gateway.types import Message
 from pincite_indexer.sentences import reflowed
 from pincite_retriever.answer.types import Turn
 from pincite_retriever.types import Hit
