@@ -1,13 +1,13 @@
 """The gateway as the indexer and the retriever see it, whether it runs in their process or in another."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Hashable, Sequence
 from typing import Protocol
 
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Message, Probes, Relevance
 
 
-class Gateway(Protocol):
+class Gateway(Hashable, Protocol):
     """A method raises `InvalidRequest` for an unknown space or alias, or for an input that the model refuses.
 
     It raises `Unavailable` if the model cannot be fetched or reached, `SettingsError` if its settings are wrong, and

@@ -338,3 +338,8 @@ class Scope:
     has_pictures: bool = True
     # This keeps what has been worked out for this scope, such as each index's own form of the filter.
     cache: dict[object, Any] = field(default_factory=dict, compare=False)
+
+    @staticmethod
+    def of(documents: Sequence[Document]) -> "Scope":
+        has_pictures = any(each.images for each in documents)
+        return Scope([each.id for each in documents], [each.chunk_ids for each in documents], has_pictures)

@@ -1,14 +1,31 @@
 """What every stage of one search is given. No stage leaves anything here for another to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pincite_gateway.gateway import Gateway
 from pincite_indexer.backends import IndexReader
 from pincite_indexer.backends.summary import Summary
+from pincite_indexer.keywords import Keyword
 from pincite_indexer.types import Passage, Scope
 from pincite_retriever.trace import Trace
 from pincite_retriever.types import SearchRequest, SearchSettings
+
+
+class Focus(NamedTuple):
+    """Documents that a query names, which are searched apart from any others that it names."""
+
+    scope: Scope | None
+    weight: float
+
+
+class Steering(NamedTuple):
+    names: list[str]
+    spent: list[str]  # These names have done their work once the documents are chosen.
+    topic: str  # The topic is the query without those names.
+    focuses: list[Focus]  # There are none if the names fit every document.
+    named: frozenset[int]  # These documents have one of the names, whatever their year.
 
 
 @dataclass(frozen=True)
@@ -20,11 +37,15 @@ class Context:
     summary: Summary  # It is read once, so a search stays in one space even if the store switches meanwhile.
     scope: Scope | None
     trace: Trace
+    query: str  # This is the request's query, with its spelling corrected.
+    languages: tuple[str, ...] = ()  # These last three are set only for a search that uses keywords.
+    steering: Steering | None = None
+    keywords: Sequence[Keyword] = ()
     _passages: dict[int, Passage] = field(default_factory=dict)
 
     @property
-    def query(self) -> str:
-        return self.request.query or ""
+    def topic(self) -> str:
+        return self.steering.topic if self.steering else self.query
 
     def passages(self, chunk_ids: Iterable[int]) -> list[Passage]:
         """The reader's passages, each fetched once however many stages look at it."""

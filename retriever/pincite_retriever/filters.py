@@ -35,8 +35,7 @@ def scope_of(reader: IndexReader, summary: Summary, filters: Filters) -> Scope |
 def _scope(reader: IndexReader, cache_key: Hashable, metadata: str, **filters: Any) -> Scope:
     """This tests every document, so its result is cached until the documents or the current folder change."""
     tests = conditions(Filters(metadata=json.loads(metadata), **filters)).values()
-    found = [each for each in reader.documents() if all(test(each) for test in tests)]
-    return Scope([each.id for each in found], [each.chunk_ids for each in found], any(each.images for each in found))
+    return Scope.of([each for each in reader.documents() if all(test(each) for test in tests)])
 
 
 def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:

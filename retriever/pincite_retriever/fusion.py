@@ -40,6 +40,14 @@ def by_score(weighted: Weighted) -> Ranking:
     return fused
 
 
+def best_of(weighted: Weighted) -> Ranking:
+    """Each chunk's highest weighted score in any of the rankings, best first."""
+    merged: Ranking = {}
+    for weight, ranking in weighted:
+        merged |= {key: weight * score for key, score in ranking.items() if weight * score >= merged.get(key, 0)}
+    return best_first(merged)
+
+
 def by_rank(weighted: Weighted) -> Ranking:
     """Reciprocal rank fusion. It needs no common scale, but a ranking of poor matches counts as much as a good one."""
     return by_score(

@@ -1,5 +1,6 @@
 """Turns the ranked candidates into the page of hits that was asked for."""
 
+import math
 from itertools import accumulate
 
 from pincite_indexer.progress import counted
@@ -31,7 +32,7 @@ def append_deeper(context: Context, first: list[Candidate], deeper: Context, mor
     """A later page needs a search for more candidates. Those go last, so that paging never reorders the top."""
     for stage in ("keyword", "vector"):  # Their scores do not depend on the depth, so they can explain both lists.
         context.trace.record(stage, deeper.trace.stages.get(stage, {}))
-    seen, lowest = {each.chunk_id for each in first}, first[-1].score
+    seen, lowest = {each.chunk_id for each in first}, first[-1].score if first else math.inf
     return first + [each._replace(score=min(each.score, lowest)) for each in more if each.chunk_id not in seen]
 
 

@@ -9,6 +9,7 @@ from operator import neg
 
 from pincite_gateway.types import EmbedResult
 from pincite_indexer.types import Ranking
+from pincite_retriever.fusion import best_first
 from pincite_retriever.types import Standing
 
 
@@ -22,8 +23,8 @@ class Trace:
 
     def record(self, stage: str, ranking: Ranking) -> Ranking:
         """Note a stage's scores, best first, and hand them on."""
-        if ranking:
-            self.stages[stage] = ranking
+        if ranking:  # A stage runs once for each document that the query names.
+            self.stages[stage] = best_first(ranking | self.stages[stage]) if stage in self.stages else ranking
         return ranking
 
     def note(self, text: str, *, degraded: bool = False) -> None:

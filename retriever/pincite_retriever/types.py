@@ -1,5 +1,6 @@
 """A search, and what it finds."""
 
+from pincite_indexer.types import Ranking
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import date
@@ -62,6 +63,7 @@ class SearchRequest(Filters):
     mode: Mode = "hybrid"
     space: str | None = None
     rerank: bool = False
+    typing: bool = False  # If true, the last word may be unfinished, and is completed from the documents' words.
     pictures: bool = True  # If false, words find only passages, and the search does not wait for a picture model.
 
     @property
@@ -85,6 +87,12 @@ class SearchRequest(Filters):
             raise InvalidRequest(f"k is {self.k}. It must be from 1 to {MAX_HITS}.", param="k")
         if not 0 <= self.offset <= MAX_HITS - self.k:
             raise InvalidRequest(f"With this k, offset must be from 0 to {MAX_HITS - self.k}.", param="offset")
+
+
+class Retrieved(NamedTuple):
+    keyword: Ranking
+    vector: Ranking
+    ranking: Ranking  # This is the fusion of the other two, or the only one that the mode asks for.
 
 
 class Candidate(NamedTuple):

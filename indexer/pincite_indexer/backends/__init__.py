@@ -4,15 +4,14 @@ The indexer writes to the catalog, and tells the `Backend` when to catch up with
 `IndexReader`, which deals in plain values, so it works the same wherever the indexes are.
 """
 
-from collections.abc import Hashable, Sequence
-from typing import Literal, Protocol
+from collections.abc import Collection, Hashable, Sequence
+from typing import Protocol
 
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.keywords import Field, Keyword
 from pincite_indexer.types import ChunkDetails, Description, Document, PageStatus, Passage, Ranking, Scope
-
-Level = Literal["chunks", "documents"]
 
 
 class IndexReader(Hashable, Protocol):
@@ -39,8 +38,20 @@ class IndexReader(Hashable, Protocol):
     def details(self, chunk_id: int) -> ChunkDetails:
         """The parts of a chunk that are too large to fetch with every passage."""
 
-    def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
-        """The best `k` chunks by BM25. At the level "documents", it ranks the IDs of whole documents instead."""
+    def languages(self) -> tuple[str, ...]:
+        """The languages of the store's documents, which decide how a query is stemmed."""
+
+    def search_keywords(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
+        """The best `k` chunks by BM25."""
+
+    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
+        """The best `k` pages by BM25. Each is given as the range of its chunks' IDs."""
+
+    def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:
+        """Those of the terms that some page has in that field."""
+
+    def terms_starting(self, prefix: str, limit: int, scope: Scope | None) -> list[str]:
+        """Up to `limit` terms of the documents' text that start with `prefix`, the most common first."""
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
         """Up to `k` chunks that may hold `literal` word for word. The caller must check that they do."""

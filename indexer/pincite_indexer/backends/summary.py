@@ -19,6 +19,7 @@ class ChunkMap:
         self._ends = [first + texts + images for first, texts, images, _ in rows]
         self._documents = [document_id for _, _, _, document_id in rows]
         self.counts: dict[Modality, int] = {"text": sum(row[1] for row in rows), "image": sum(row[2] for row in rows)}
+        self.documents = len(rows)
         self.total = sum(self.counts.values())
 
     def owner(self, chunk_id: int) -> int:

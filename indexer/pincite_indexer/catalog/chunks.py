@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import orjson
 
@@ -11,7 +11,6 @@ from pincite_indexer.catalog.database import Table
 from pincite_indexer.types import GRID, Chunk, ChunkDetails, Passage, Scope, with_context
 
 _BOX, _MARK = struct.Struct("<4H"), struct.Struct("<6H")
-BATCH = 2_000
 
 
 def insert_chunks(connection: sqlite3.Connection, document_id: int, chunks: list[Chunk]) -> None:
@@ -79,13 +78,10 @@ class Chunks(Table):
     def has_images(self) -> bool:
         return bool(self._database.value("SELECT 1 FROM chunks WHERE modality = 'image' LIMIT 1"))
 
-    def texts_between(self, after: int, upto: int) -> Iterator[tuple[int, int, str]]:
-        """Yield the chunk ID, document ID and text of each text chunk in a range of IDs."""
-        sql = """SELECT id, document_id, context, text FROM chunks
-                 WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id LIMIT ?"""
-        while rows := self._database.rows(sql, [after, upto, BATCH]):
-            yield from ((chunk_id, document, with_context(context, text)) for chunk_id, document, context, text in rows)
-            after = rows[-1][0]
+    def documents_between(self, after: int, upto: int) -> list[int]:
+        """The IDs of the documents that have text chunks in a range of chunk IDs."""
+        sql = "SELECT DISTINCT document_id FROM chunks WHERE id > ? AND id <= ? AND text NOT NULL ORDER BY id"
+        return [document_id for (document_id,) in self._database.rows(sql, [after, upto])]
 
     def removed_between(self, after: int, upto: int) -> list[int]:
         rows = self._database.rows("SELECT chunk_id FROM removals WHERE id > ? AND id <= ?", [after, upto])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pincite_gateway.types import EmbeddingSpace, Matrix, Modality
-from pincite_indexer.catalog.chunks import BATCH, as_json
+from pincite_indexer.catalog.chunks import as_json
 from pincite_indexer.catalog.database import Table
 from pincite_indexer.types import with_context
 
@@ -15,6 +15,8 @@ _BY_ID = "+chunks.modality = ?2"  # The plus makes SQLite scan by ID, and not th
 _LINK = f"""INSERT INTO embeddings (space_id, chunk_id, vector_id)
             SELECT ?1, chunks.id, vectors.id FROM chunks CROSS JOIN vectors USING (hash)
             WHERE fingerprint = ?3 AND {_OWED}"""
+
+BATCH = 2_000
 
 
 class Lane(NamedTuple):

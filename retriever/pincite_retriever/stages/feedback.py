@@ -12,8 +12,9 @@ from pincite_retriever.fusion import best_first, by_score, stretched
 from pincite_retriever.stages.hybrid import model_weight
 from pincite_retriever.stages.vector import QueryVectors
 
-PASSAGES = 3
-WEIGHT = 0.75  # How far the query moves. Its own vector has a weight of 1.
+PASSAGES = 4
+WEIGHT = 2.0  # How far the query moves. Its own vector has a weight of 1.
+HALF_AT_WORDS = 30  # A long query says enough itself, so one of this many words moves only half as far.
 
 
 def pseudo_relevance_feedback(
@@ -33,6 +34,7 @@ def pseudo_relevance_feedback(
     # In a small store even the third best passage is a poor one, so each counts by its score.
     weights = np.array([relevance[chunk_id] for chunk_id in chunk_ids[:PASSAGES]], np.float32) + 1e-6
     original = np.array(embedded.vectors[0].values, np.float32)
-    moved = original / np.sqrt(original @ original) + WEIGHT * (weights / weights.sum()) @ vectors[:PASSAGES]
+    reach = WEIGHT / (1 + context.query.count(" ") / HALF_AT_WORDS)
+    moved = original / np.sqrt(original @ original) + reach * (weights / weights.sum()) @ vectors[:PASSAGES]
     scores = context.trace.record("feedback", best_first(dict(zip(chunk_ids, (vectors @ moved).tolist(), strict=True))))
     return stretched(scores, min(islice(scores.values(), depth)))

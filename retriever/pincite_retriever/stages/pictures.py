@@ -1,5 +1,6 @@
 """Pictures. Each lane of each space has its own range of scores, so each is ranked alone before any are merged."""
 
+from pincite_retriever.types import Retrieved
 from pincite_gateway.types import EmbedResult
 from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context
@@ -7,7 +8,7 @@ from pincite_retriever.fusion import best_first, by_score, stretched
 from pincite_retriever.stages.vector import QueryVectors, vector_search
 from pincite_retriever.types import Candidate
 
-# docs/benchmarks.md says how these were measured. CLIP's are from its paper's range, and were not.
+# docs/benchmarks.md says how these were measured. CLIP's are estimates.
 SIGLIP_COSINES, CLIP_COSINES = (0.05, 0.11), (0.26, 0.32)
 TEXT_COSINES = 0.35, 0.55  # The best passage has less if it is off the topic, and more if it is surely on it.
 ENTRY = 0.2  # Beside passages that are surely on the topic, a picture at the threshold gets this score.
@@ -22,13 +23,20 @@ def picture_search(context: Context, query: QueryVectors, depth: int) -> list[Ca
     return [Candidate(chunk_id, score) for ranking in rankings for chunk_id, score in ranking.items()]
 
 
-def with_pictures(context: Context, query: QueryVectors, texts: Ranking, vector: Ranking, depth: int) -> Ranking:
+def with_pictures(
+    context: Context, query: QueryVectors, found: Retrieved, depth: int
+) -> Ranking:
     """Add the pictures that match the query's words well to a ranking of passages.
 
     Some picture is always the nearest, however little it has to do with the query, so a threshold decides. Some passage
     is always the best too, so the pictures go ahead of the passages by as much as even that one is far from the query.
     """
-    doubt = 1 - _between(max(vector.values(), default=0), *TEXT_COSINES) if _has_cosines(query) else 0.5
+    keyword, vector, texts = found
+    if all(lane == "text" for _, lane in query.by_lane):
+        return texts
+    # A scrap of text, such as a label in a photo, is near many queries. So a passage counts only if it has their words.
+    cosines = [cosine for key, cosine in vector.items() if key in keyword or context.request.mode == "vector"]
+    doubt = 1 - _between(max(cosines, default=0), *TEXT_COSINES) if _has_cosines(query) else 0.5
     pictures = dict[int, float]()
     for embedded, lane in query.by_lane:
         threshold, sure = _cosines(context, embedded)
@@ -39,7 +47,7 @@ def with_pictures(context: Context, query: QueryVectors, texts: Ranking, vector:
     if not pictures:
         return texts
     on_scale = texts if context.request.mode == "hybrid" else stretched(texts)
-    return context.trace.record("fusion", best_first(on_scale | pictures))
+    return context.trace.record("pictures", best_first(on_scale | pictures))
 
 
 def _cosines(context: Context, embedded: EmbedResult) -> tuple[float, float]:

@@ -1,7 +1,5 @@
 """Reranking: a cross-encoder reads the query beside each of the best passages, and its opinion is added to theirs."""
 
-import math
-
 from pincite_gateway.errors import InvalidRequest, Unavailable
 from pincite_indexer.types import Passage, Ranking, with_context
 from pincite_retriever.context import Context
@@ -10,6 +8,7 @@ from pincite_retriever.types import Candidate, in_order
 
 DEPTH = 20
 WEIGHT = 0.3  # It is added to a score of 0 to 1. A reranker that decides alone is worse than none on some data.
+RANGE = 6  # The best logit earns the whole weight, and one that is this much lower earns nothing.
 
 
 def rerank(context: Context, candidates: list[Candidate]) -> list[Candidate]:
@@ -24,8 +23,8 @@ def rerank(context: Context, candidates: list[Candidate]) -> list[Candidate]:
         return candidates
     scores = {each.chunk_id: each.score for each in candidates}
     scores = scores if context.request.mode == "hybrid" else stretched(scores)
-    # The sigmoid of a logit is the chance that the passage answers. If none is likely to, the order barely changes.
-    bonus = {chunk_id: WEIGHT / (1 + math.exp(-max(logit, -50))) for chunk_id, logit in logits.items()}
+    best = max(logits.values())
+    bonus = {chunk_id: WEIGHT * max(1 - (best - logit) / RANGE, 0) for chunk_id, logit in logits.items()}
     return in_order(
         each._replace(score=scores[each.chunk_id] + bonus.get(each.chunk_id, 0), rerank_score=logits.get(each.chunk_id))
         for each in candidates
@@ -39,6 +38,6 @@ def _logits(context: Context, passages: list[Passage]) -> Ranking:
         context.trace.note("Not reranked. The reranker does not know the language of these documents.")
         return {}
     relevance = context.gateway.rerank(
-        context.query, [with_context(each.context, each.text or "") for each in passages]
+        context.topic, [with_context(each.context, each.text or "") for each in passages]
     )
     return best_first({each.chunk_id: logit for each, logit in zip(passages, relevance.scores, strict=True)})

@@ -94,9 +94,11 @@ def _embed(context: Context, space: EmbeddingSpace, lane: Modality) -> EmbedResu
     """If the model cannot be had, the search goes on without it, unless the user asked for just that model."""
     request, known = context.request, context.summary.probes
     probes = {each.fingerprint: known[each.fingerprint] for each in space.embedders if each.fingerprint in known}
+    # A picture may show what no document spells, so its model is given the words as they were typed.
+    content = context.topic if request.query and lane == "text" else request.content
     try:
         with context.trace.timing("embedding"):
-            return context.gateway.embed(EmbedRequest("", space.id, request.content), probes)
+            return context.gateway.embed(EmbedRequest("", space.id, content), probes)
     except (Unavailable, InputRefused) as error:
         if request.space or (lane == "text" and request.mode == "vector"):
             raise

@@ -1,54 +1,32 @@
-"""The keyword index: BM25 in Tantivy, over chunks and over whole documents. It is derived from the catalog."""
+"""The keyword index: BM25 in Tantivy, over chunks and over pages. It is derived from the catalog."""
 
 import logging
 import shutil
 import threading
 import zlib
 from contextlib import suppress
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, cast
 
 import orjson
 import tantivy
-from tantivy import Query
 
 from pincite_gateway.errors import StoreError
 from pincite_gateway.system.disk import make_private_folder
 from pincite_indexer import store_folder
-from pincite_indexer.backends import Level
 from pincite_indexer.backends.embedded import keyword_entries, keyword_writing
 from pincite_indexer.backends.embedded.keyword_entries import SCHEMA
+from pincite_indexer.backends.embedded.keyword_snapshot import Snapshot
 from pincite_indexer.backends.embedded.keyword_writing import LEVELS, SEGMENT_FILES
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Watermark
-from pincite_indexer.types import Ranking, Scope
 
 log = logging.getLogger("pincite")
 
-VERSION = 2  # Raise this when keyword_entries.py or terms.py changes. An index of another version is rebuilt.
+VERSION = 3  # Raise this when keywords/ or terms.py changes. An index of another version is rebuilt.
 REBUILD_BELOW_CHUNKS = 2_000  # An index this small is quick to build, so it is rebuilt after any deletion.
 MAX_DELETED_SHARE = 0.05  # A larger index is rebuilt once its deleted entries exceed this share of its chunks.
 CHECKED_BYTES = 2**18
-
-
-class Snapshot(NamedTuple):
-    """The keyword index at one moment."""
-
-    searchers: dict[Level, tantivy.Searcher]
-    languages: tuple[str, ...]
-    watermark: Watermark
-
-    def search(self, query: Query, k: int, scope: Scope | None, level: Level) -> Ranking:
-        if scope:
-            if "keywords" not in scope.cache:
-                in_scope = Query.term_set_query(SCHEMA, "document", scope.documents)
-                scope.cache["keywords"] = Query.const_score_query(in_scope, 0)
-            query = query.and_must_match(scope.cache["keywords"])
-        searcher, field = self.searchers[level], "chunk" if level == "chunks" else "document"
-        hits = searcher.search(query, k, count=False).hits
-        ids = searcher.fast_field_values(field, [address for _, address in hits])
-        return dict(zip(cast("list[int]", ids), map(itemgetter(0), hits), strict=True))
 
 
 class _Opened(NamedTuple):

@@ -2,23 +2,22 @@
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, cast
 
 import orjson
 from tantivy import DocAddress, FieldType, Index, IndexWriter, Query
 
-from pincite_indexer.backends import Level
 from pincite_indexer.backends.embedded import keyword_entries
 from pincite_indexer.backends.embedded.keyword_entries import SCHEMA
 from pincite_indexer.backends.summary import ChunkMap
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Watermark
+from pincite_indexer.keywords import Level
+from pincite_indexer.keywords.entries import entries
 
 # Each level has its own index, because BM25 weighs a word by how rare it is among the index's entries.
-LEVELS: tuple[Level, ...] = ("chunks", "documents")
+LEVELS: tuple[Level, ...] = ("chunks", "pages")
 SEGMENT_FILES = "?" * 32 + ".*"  # Tantivy names each file by the 32-digit ID of its segment.
 
 
@@ -90,14 +89,12 @@ def _in_segments_with_deletes(index: Index, folder: Path) -> set[int]:
 def _add(catalog: Catalog, writers: list[IndexWriter], run: range, wanted: Sequence[Container[int]]) -> set[str]:
     """Index the documents in a run of chunk IDs, and return their languages. Each level gets only its `wanted` IDs."""
     languages = set()
-    for document_id, rows in groupby(catalog.chunks.texts_between(run.start - 1, run.stop - 1), itemgetter(1)):
+    for document_id in catalog.chunks.documents_between(run.start - 1, run.stop - 1):
         for document in catalog.documents.get([document_id]):
             languages.add(document.language)
-            levels = keyword_entries.entries(document, {chunk_id: text for chunk_id, _, text in rows})
-            for writer, entries, chunk_ids in zip(writers, levels, wanted, strict=True):
-                for chunk_id, entry in entries.items():
-                    if chunk_id in chunk_ids:
-                        writer.add_document(entry)
+            for level, entry in entries(document, catalog.chunks.passages(document.chunk_ids)):
+                if entry.chunks.start in wanted[at := LEVELS.index(level)]:
+                    writers[at].add_document(keyword_entries.document_of(entry, document.id))
     return languages
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pincite_gateway.errors import StoreError
 from pincite_indexer.backends.milvus import records, schemas
 from pincite_indexer.backends.milvus.records import State
-from pincite_indexer.backends.milvus.schemas import CHUNKS, DOCUMENTS, RECORDS
+from pincite_indexer.backends.milvus.schemas import CHUNKS, PAGES, RECORDS
 from pincite_indexer.backends.milvus.server import Server
 from pincite_indexer.catalog import Catalog
 
@@ -17,7 +17,7 @@ def claim(server: Server, catalog: Catalog) -> tuple[State, set[str]]:
     if not latest_version(catalog):
         database.script(f"BEGIN; {Path(__file__).with_name('outbox.sql').read_text('utf-8')} COMMIT")
     state, layouts = own_state(server, catalog, names), schemas.layouts(list(catalog.spaces.all().values()))
-    made = {CHUNKS, DOCUMENTS, RECORDS, *(layouts.keys() & state.vectors if state else ())}
+    made = {CHUNKS, PAGES, RECORDS, *(layouts.keys() & state.vectors if state else ())}
     known_marks = ["", *(database.setting("milvus") or "").split()]
     known = state and state.store == database.identity and state.mark in known_marks
     if not (known and made <= {*names}):

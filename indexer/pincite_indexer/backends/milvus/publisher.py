@@ -9,7 +9,7 @@ from pincite_indexer.backends.milvus import records
 from pincite_indexer.backends.milvus.claim import claim
 from pincite_indexer.backends.milvus.records import STORE
 from pincite_indexer.backends.milvus.rows import rows_of
-from pincite_indexer.backends.milvus.schemas import CHUNKS, DOCUMENTS, RECORDS, collection_of
+from pincite_indexer.backends.milvus.schemas import CHUNKS, PAGES, RECORDS, collection_of
 from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import as_matrix
 from pincite_indexer.backends.summary import Summary
@@ -30,6 +30,8 @@ class Publisher:
 
     def publish(self) -> int:
         """Return how many rows were written. New chunks go in before old ones go out, so no document goes missing."""
+        if self._state.format < records.FORMAT:  # An earlier format has other terms, so every document is sent again.
+            self._database.rows("REPLACE INTO outbox (document_id) SELECT id FROM documents")
         self._commit(folder=str(self._catalog.folder), format=records.FORMAT)
         summary = fingerprint(record=records.record_of(self._catalog, STORE))
         if summary != self._state.summary and self._state.version:
@@ -55,16 +57,18 @@ class Publisher:
     def _send_documents(self) -> int:
         written, sql = 0, "SELECT document_id, version FROM outbox WHERE version > ? ORDER BY version LIMIT 1000"
         while changes := self._database.rows(sql, [self._state.version]):
-            rows: dict[str, list[Row]] = {CHUNKS: [], DOCUMENTS: [], RECORDS: []}
+            rows: dict[str, list[Row]] = {CHUNKS: [], PAGES: [], RECORDS: []}
             sent, languages = {}, set(self._state.languages)
             for document_id, version in changes:
+                record = records.record_of(self._catalog, document_id)
                 for document in self._catalog.documents.get([document_id]):
                     passages = self._catalog.chunks.passages(document.chunk_ids)
-                    chunks, stretches = rows_of(document, passages, self._catalog.chunks.details)
+                    chunks, pages = rows_of(document, passages, self._catalog.chunks.details)
                     rows[CHUNKS] += chunks
-                    rows[DOCUMENTS] += stretches
+                    rows[PAGES] += pages
+                    record["page_starts"] = [page["id"] for page in pages]
                     languages.add(document.language)
-                rows[RECORDS] += records.to_rows(document_id, version, records.record_of(self._catalog, document_id))
+                rows[RECORDS] += records.to_rows(document_id, version, record)
                 sent[document_id] = version
                 if len(rows[CHUNKS]) >= STEP:
                     break
@@ -73,6 +77,7 @@ class Publisher:
             last_chunk = max([self._state.last_chunk, *(row["id"] for row in rows[CHUNKS])])
             self._commit(version=max(sent.values()), last_chunk=last_chunk, languages=sorted(languages))
             self._server.delete(RECORDS, f"document in {list(sent)} and version not in {list(sent.values())}")
+            self._server.delete(PAGES, f"document in {list(sent)} and id not in {[row['id'] for row in rows[PAGES]]}")
             written += len(rows[CHUNKS])
         return written
 
@@ -97,6 +102,6 @@ class Publisher:
         goal = self._database.watermark().removals
         for start in range(self._state.removals, goal, STEP):
             removed = self._catalog.chunks.removed_between(start, end := min(start + STEP, goal))
-            for name in [CHUNKS, DOCUMENTS, *map(collection_of, self._spaces)]:
+            for name in [CHUNKS, PAGES, *map(collection_of, self._spaces)]:
                 self._server.delete(name, f"id in {removed}")
             self._commit(removals=end)

@@ -1,8 +1,10 @@
 """Reads a store from Milvus. The records are copied into memory, and the chunks and vectors stay on the server."""
 
 import base64
-from bisect import bisect_left
-from collections.abc import Sequence
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -14,17 +16,17 @@ import orjson
 
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer import readers
-from pincite_indexer.backends import Level
 from pincite_indexer.backends.milvus import format_1, records
 from pincite_indexer.backends.milvus.records import STORE, Record, State
-from pincite_indexer.backends.milvus.rows import CODE, NAME, WORD, encode_terms, symbols
-from pincite_indexer.backends.milvus.schemas import CHUNKS, DOCUMENTS, RECORDS, VARCHAR_BYTES, collection_of
+from pincite_indexer.backends.milvus.rows import encode_terms, symbols
+from pincite_indexer.backends.milvus.schemas import CHUNKS, PAGES, RECORDS, VARCHAR_BYTES, collection_of
 from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import exact_scores, query_vector
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog.locations import Locations
+from pincite_indexer.keywords import Field, Keyword
 from pincite_indexer.short_names import reversed_path, short_name
-from pincite_indexer.terms import identifiers, query_terms, terms
+from pincite_indexer.terms import identifiers, terms
 from pincite_indexer.types import (
     ChunkDetails,
     Description,
@@ -37,6 +39,9 @@ from pincite_indexer.types import (
     Unreadable,
 )
 
+REPEATS = 10  # A keyword with a weight of 1 is repeated this often.
+LOOKED_AT = 8
+
 
 class MilvusReader:
     def __init__(self, server: Server, build: str, locations: Locations) -> None:
@@ -46,6 +51,7 @@ class MilvusReader:
         self._store: Record = {"spaces": [], "text_space": None, "probes": {}}
         self._documents: dict[int, Document] = {}
         self._pages: dict[int, dict[int, PageStatus]] = {}
+        self._page_starts: dict[int, list[int]] = {}
         self._chunks, self._unread_pages = ChunkMap([]), 0
         self._reversed_paths: list[str] = []
 
@@ -57,12 +63,14 @@ class MilvusReader:
             self._store = fetched.pop(STORE, self._store)
             documents = {key: each for key, each in self._documents.items() if key not in fetched}
             pages = {key: self._pages[key] for key in documents}
+            starts = {key: self._page_starts[key] for key in documents}
             for key, record in fetched.items():
                 if fields := record.get("document"):
                     documents[key] = Document(**fields | {"path": self._locations.actual(fields["path"])})
                     pages[key] = {int(number): PageStatus(**page) for number, page in record["pages"].items()}
+                    starts[key] = record.get("page_starts", [])
             self._reversed_paths = sorted(map(self._reversed_path, documents.values()))
-            self._documents, self._pages = documents, pages
+            self._documents, self._pages, self._page_starts = documents, pages, starts
             chunked = [each for each in documents.values() if each.first_chunk]
             self._chunks = ChunkMap((each.chunk_ids.start, each.texts, each.images, each.id) for each in chunked)
             self._unread_pages = sum(page.state == "unread" for each in pages.values() for page in each.values())
@@ -125,21 +133,53 @@ class MilvusReader:
                     return ChunkDetails([], thumbnail(image))
         return ChunkDetails(marks, None)
 
-    def search_keywords(self, query: str, k: int, scope: Scope | None, level: Level = "chunks") -> Ranking:
-        words, codes = query_terms(query, self.state.languages)
-        wanted = encode_terms(WORD, words) + encode_terms(NAME, words) + encode_terms(CODE, codes)
-        return self._search_terms(wanted, k, self._within(scope), level)
+    def languages(self) -> tuple[str, ...]:
+        return tuple(self.state.languages)
+
+    def search_keywords(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
+        return self._search_keywords(CHUNKS, keywords, k, scope)
+
+    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
+        found = {}
+        for first, score in self._search_keywords(PAGES, keywords, k, scope).items():
+            for document in self.documents([self._chunks.owner(first)]):
+                starts = [*self._page_starts.get(document.id, ()), document.chunk_ids.stop]
+                found[range(first, starts[min(bisect_right(starts, first), len(starts) - 1)])] = score
+        return found
+
+    def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:
+        """Milvus does not list its terms. So search for them all, see which the hits have, and repeat for the rest."""
+        unseen = {encode_terms(field, [term]).strip(): term for term in terms}
+        known = set()
+        while hits := self._search_terms(PAGES, " ".join(unseen), LOOKED_AT, self._within(scope), "terms"):
+            if not (seen := unseen.keys() & {term for hit in hits for term in hit["entity"]["terms"].split()}):
+                break
+            known |= {unseen.pop(term) for term in seen}
+        return known
+
+    def terms_starting(self, prefix: str, limit: int, scope: Scope | None) -> list[str]:
+        """A term with letters outside ASCII is stored as a hash, so it cannot be found by its start."""
+        if not (prefix.isascii() and prefix.isalnum() and self.state.last_chunk):
+            return []
+        start = encode_terms("text", [prefix])
+        rows = self._server.query(
+            CHUNKS, f'{self._within(scope)} and terms like "%{start}%"', ["terms"], limit=5 * limit
+        )
+        counts = Counter(prefix + end for row in rows for end in re.findall(rf"{start}(\w*)", row["terms"]))
+        return [term for term, _ in counts.most_common(limit)]
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
         if not terms(literal):
             where = f'{self._within(scope)} and symbols like "%{symbols(literal)[:VARCHAR_BYTES]}%"'
             rows = self._server.query(CHUNKS, where, ["id"], limit=k) if self.state.last_chunk else []
             return sorted(row["id"] for row in rows)
-        codes = [encode_terms(CODE, [code]) for code in identifiers(literal)]
-        phrases = {encode_terms(WORD, terms(literal, language)) for language in self.state.languages}
-        runs = [*codes, *(phrase for phrase in phrases if phrase.count(" ") > bool(codes))]
+        codes = [encode_terms("code", [code]) for code in identifiers(literal)]
+        phrases = {encode_terms("text", terms(literal, language)) for language in self.state.languages}
+        runs = [*codes, *(phrase for phrase in phrases if phrase.count(" ") > bool(codes and phrase.strip().isalpha()))]
         either = " or ".join(f'terms like "%{run[:VARCHAR_BYTES]} %"' for run in runs[:32])
-        return list(self._search_terms("".join(runs), k, f"{self._within(scope)} and ({either})", "chunks"))
+        return [
+            hit["id"] for hit in self._search_terms(CHUNKS, "".join(runs), k, f"{self._within(scope)} and ({either})")
+        ]
 
     def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
         """Milvus finds the nearest vectors, but they are scored here, since its versions disagree on distances."""
@@ -164,14 +204,18 @@ class MilvusReader:
         """A filter for the scope. It also hides the chunks past the last commit, which are still being sent."""
         return f"id <= {self.state.last_chunk}" + (f" and document in {scope.documents}" if scope else "")
 
-    def _search_terms(self, wanted: str, k: int, where: str, level: Level) -> Ranking:
+    def _search_keywords(self, collection: str, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
+        """A query for Milvus is a text and has no weights, so each term is repeated by its weight."""
+        wanted = "".join(
+            encode_terms(field, [term]) * max(round(REPEATS * weight), 1) for field, term, weight in keywords
+        )
+        hits = self._search_terms(collection, wanted, k, self._within(scope))
+        return {hit["id"]: abs(hit["distance"]) / REPEATS for hit in hits}  # Milvus Lite gives BM25 a minus sign.
+
+    def _search_terms(self, collection: str, wanted: str, k: int, where: str, *fields: str) -> list[Any]:
         if not (wanted and self.state.last_chunk):
-            return {}
-        collection, key = (CHUNKS, "id") if level == "chunks" else (DOCUMENTS, "document")
-        best: Ranking = {}
-        for hit in self._server.search(collection, wanted[:VARCHAR_BYTES], k, where, ["id", "document"]):
-            best.setdefault(hit["entity"][key], abs(hit["distance"]))  # Milvus Lite gives BM25 a minus sign.
-        return best
+            return []
+        return self._server.search(collection, wanted[:VARCHAR_BYTES], k, where, ["id", *fields])
 
 
 def _matrix(space: EmbeddingSpace, rows: list[Row]) -> Matrix:

@@ -14,17 +14,23 @@ import orjson
 
 from pincite_indexer.backends.milvus.schemas import VARCHAR_BYTES
 from pincite_indexer.backends.milvus.server import Row
-from pincite_indexer.terms import LONGEST_WORD, identifiers, name_of, terms
-from pincite_indexer.types import ChunkDetails, Document, Passage, with_context
+from pincite_indexer.keywords import Field, Level
+from pincite_indexer.keywords.entries import entries
+from pincite_indexer.terms import LONGEST_WORD
+from pincite_indexer.types import ChunkDetails, Document, Passage
 
-WORD, NAME, CODE = "w", "n", "c"  # Each kind of term has its own prefix, and so its own BM25 statistics.
+# Each field's terms have their own prefix, and so their own BM25 statistics.
+PREFIXES: dict[Field, str] = {
+    "text": "w", "name": "n", "code": "c", "heading": "h", "part": "t", "subject": "s", "pair": "p"
+}  # fmt: skip
 LONGEST_HEADING = 1000  # A heading is cut to this many characters, so that the passage fits a VARCHAR.
 
 # This matches punctuation, and words that may be too long to be terms, since a letter can take four bytes.
 _NO_TERM = re.compile(rf"(?:[\W_]|[^\W_]{{{LONGEST_WORD // 4},}})+")
 
 
-def encode_terms(kind: str, words: Iterable[str]) -> str:
+def encode_terms(field: Field, words: Iterable[str]) -> str:
+    kind = PREFIXES[field]
     return "".join(
         f" {kind}{word}" if word.isascii() and word.isalnum() else f" x{kind}{zlib.crc32(word.encode()):x}"
         for word in words
@@ -39,15 +45,12 @@ def symbols(text: str) -> str:
 def rows_of(
     document: Document, passages: list[Passage], details: Callable[[int], ChunkDetails]
 ) -> tuple[list[Row], list[Row]]:
-    """Make a document's rows for two collections: that of chunks, and that of whole documents."""
-    name = encode_terms(NAME, terms(name_of(document.path, document.label), document.language))
-    chunks, words = [], {}
+    """Make a document's rows for two collections: that of chunks, and that of pages."""
+    chunks, encoded = [], dict[Level, dict[int, str]](chunks={}, pages={})
+    for level, entry in entries(document, passages):
+        found = "".join(encode_terms(field, entry.fields.get(field, ())) for field in PREFIXES)
+        encoded[level][entry.chunks.start] = f"{found} "[:VARCHAR_BYTES]
     for passage in passages:
-        found = "x"  # A picture has no terms, so it gets one that no query can contain.
-        if passage.text:
-            text = with_context(passage.context, passage.text)
-            words[passage.chunk_id] = encode_terms(WORD, terms(text, document.language))
-            found = f"{words[passage.chunk_id]}{name}{encode_terms(CODE, identifiers(text))} "
         headings = [heading[:LONGEST_HEADING] for heading in passage.headings]
         short = replace(passage, place=passage.place[:LONGEST_HEADING], headings=headings)
         chunks.append(
@@ -55,12 +58,12 @@ def rows_of(
                 "id": passage.chunk_id,
                 "document": document.id,
                 "page": passage.page or 0,
-                "terms": found[:VARCHAR_BYTES],
+                "terms": encoded["chunks"].get(passage.chunk_id, "x"),  # No query can have a picture's one term.
                 "symbols": symbols(passage.text or "")[:VARCHAR_BYTES],
                 "passage": orjson.dumps({"passage": short, **_details(passage, details(passage.chunk_id))}).decode(),
             }
         )
-    return chunks, [{"id": first, "document": document.id, "terms": found} for first, found in _stretches(name, words)]
+    return chunks, [{"id": first, "document": document.id, "terms": found} for first, found in encoded["pages"].items()]
 
 
 def _details(passage: Passage, details: ChunkDetails) -> dict[str, object]:
@@ -70,14 +73,3 @@ def _details(passage: Passage, details: ChunkDetails) -> dict[str, object]:
     from pincite_indexer.readers.thumbnail import within_bytes
 
     return {"marks": [], "picture": base64.b64encode(within_bytes(details.picture, VARCHAR_BYTES // 2)).decode()}
-
-
-def _stretches(name: str, words: dict[int, str]) -> Iterable[tuple[int, str]]:
-    """Split a document's terms into rows of about 9,000 words, which fit a VARCHAR, each under its first chunk's ID."""
-    first, stretches = 0, dict[int, str]()
-    for chunk_id, more in words.items():
-        if first and len(stretches[first]) + len(more) <= VARCHAR_BYTES:
-            stretches[first] += more
-        else:
-            first, stretches[chunk_id] = chunk_id, (name + more)[:VARCHAR_BYTES]
-    return stretches.items()

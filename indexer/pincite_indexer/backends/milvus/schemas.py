@@ -8,7 +8,7 @@ from pymilvus import DataType, Function, FunctionType, MilvusClient
 
 from pincite_gateway.types import EmbeddingSpace, fingerprint
 
-CHUNKS, DOCUMENTS, RECORDS = "chunks", "wholes", "records"
+CHUNKS, PAGES, RECORDS = "chunks", "wholes", "records"
 VARCHAR_BYTES = 65_535  # Milvus allows no longer text in one field.
 NO_VECTOR = [0.0, 0.0]  # Every collection must have a vector field of at least two dimensions, even if it needs none.
 
@@ -23,7 +23,7 @@ def collection_of(space: EmbeddingSpace) -> str:
 def layouts(spaces: list[EmbeddingSpace]) -> dict[str, Layout]:
     found = {
         CHUNKS: _with_bm25(_schema(numbers=["page"], texts=["symbols", "passage"])),
-        DOCUMENTS: _with_bm25(_schema()),
+        PAGES: _with_bm25(_schema()),
         RECORDS: _with_vector(_schema(numbers=["version"], texts=["data"]), len(NO_VECTOR), "L2"),
     }
     for space in spaces:
