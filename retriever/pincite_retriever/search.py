@@ -1,5 +1,7 @@
 """A search from end to end. `rank` is the lesson's diagram, and each of its calls is a file in stages/."""
 
+from pincite_retriever.stages.place import with_named_pages
+from pincite_retriever.stages.tables import with_tables_preferred
 from pincite_retriever.types import Retrieved
 from collections.abc import Callable
 from dataclasses import replace
@@ -60,7 +62,10 @@ def retrieve(context: Context, query: QueryVectors, depth: int) -> Retrieved:
 def rank(context: Context, query: QueryVectors, depth: int) -> list[Candidate]:
     mode = context.request.mode
     found = in_named_documents(context, lambda within: retrieve(within, query, depth))
-    ranking = with_pictures(context, query, found, depth)
+    ranking = with_tables_preferred(context, found.ranking)
+    ranking = with_pictures(context, query, found._replace(ranking=ranking), depth)
+    if mode != "vector":
+        ranking = with_named_pages(context, ranking)
     candidates = [Candidate(key, score, found.keyword.get(key), found.vector.get(key)) for key, score in ranking.items()]
 
     # 3. Rerank the best few with a slower model.
