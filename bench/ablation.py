@@ -8,11 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
-import pincite
+from bench.as_typed import indexed
 from bench.harness import table
-from pincite.evaluation import scratch_for
 from pincite_indexer.progress import silent
-from pincite_retriever.evaluation import sets
 from pincite_retriever.evaluation.evaluate import evaluate
 from pincite_retriever.fusion import RULES, stretched
 
@@ -33,21 +31,27 @@ COLUMNS = {
 }
 
 
-def unchanged(context: object, candidates: list[object]) -> list[object]:
-    return candidates
+def unchanged(context: object, ranking: object) -> object:
+    return ranking
 
 
 # What to replace in pincite_retriever, and with what, to switch each thing off.
 SWITCHES: dict[str, dict[str, object]] = {
     "keyword": {"search.keyword_search": lambda *_: {}},
     "vector": {"search.vector_search": lambda *_: {}},
-    "document": {"stages.document.LEAST_SHARE": 0, "stages.document.MOST_SHARE": 0},
-    "document: a share that adapts": {"stages.document.MOST_SHARE": 0},
-    "document: a least share": {"stages.document.LEAST_SHARE": 0},
+    "spelling": {"search.corrected": lambda context: context.query},
+    "steering": {"search.steering_for": lambda context: None},
+    "word pairs": {"query.keywords.PAIR": 1e-6},
+    "headings and row labels": {"query.keywords.HEADING": 1e-6},
+    "parts of compounds": {"query.keywords.PART": 1e-6},
+    "less for instructions": {"query.keywords.ASIDE": 1, "query.keywords.LONG_QUERY": 10**6},
+    "page": {"stages.page.SHARE": 0},
     "feedback": {"search.pseudo_relevance_feedback": lambda context, query, lexical, vector, _: stretched(vector)},
-    "feedback: moving the query": {"stages.feedback.WEIGHT": 0},
     "fusion: by score, not rank": {"stages.hybrid.RULES": {"score": RULES["rank"]}},
     "fusion: less for a foreign model": {"stages.hybrid.FOREIGN_WEIGHT": 1},
+    "tables": {"search.with_tables_preferred": unchanged},
+    "place": {"search.with_named_pages": unchanged},
+    "contents": {"search.demote_contents": unchanged},
     "named": {"search.promote_named_document": unchanged},
     "literal": {"search.promote_literals": unchanged},
     "duplicate": {"search.demote_duplicates": unchanged},
@@ -62,10 +66,7 @@ def switched_off(name: str) -> ExitStack:
 
 
 def column(folder: Path, within_file: bool, home: Path) -> list[str]:
-    scratch = scratch_for(folder, "minilm", home)
-    labelled = sets.load(folder, "test", scratch)
-    with pincite.open(scratch / "store") as store:
-        store.index(*labelled.documents, spaces=["minilm"])
+    with indexed(folder, home) as (store, labelled):
 
         def score(recipe: str = "hybrid") -> float:
             found = evaluate(store.retriever, labelled, [recipe], silent, space="minilm", within_file=within_file)

@@ -17,6 +17,7 @@ BENCHMARKS = {
     "cluster": "cluster {manuals}/R-manuals",
     "retrieval": "retrieval {data} {work}/eval",
     "ablation": "ablation {data} {work}/eval",
+    "as_typed": "as_typed {data} {work}/eval",
     "tables": "tables {data}",
     "backends": "backends {data} {work}/eval",
     "sizing": "sizing {manuals}/R-manuals",

@@ -48,7 +48,8 @@ def result_of(context: Context, query: QueryVectors, candidates: list[Candidate]
         reranked = candidates[rank].rerank_score
         hits.append(Hit(**fields, score=scores[rank], rerank_score=reranked, explanation=explanation))
     is_weak = bool(hits and hits[0].text) and _is_weak(candidates[start], query)
-    return SearchResult(hits, query.space_id, query.coverage, context.trace.notes, is_weak)
+    corrected = context.query if context.query != (context.request.query or "") else None
+    return SearchResult(hits, query.space_id, query.coverage, context.trace.notes, is_weak, corrected)
 
 
 def _is_weak(best: Candidate, query: QueryVectors) -> bool:

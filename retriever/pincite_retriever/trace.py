@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import neg
@@ -19,6 +19,10 @@ class Trace:
     milliseconds: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # These tell the user what made the search less than complete.
     is_degraded: bool = False  # Whether a stage could not run as it was asked to, so that a measure would be unfair.
+    orders: dict[str, Iterable[int]] = field(default_factory=dict)  # The order of all chunks after each later stage.
+    steered_to: set[int] = field(
+        default_factory=set
+    )  # If the query names documents, only these were searched at first.
     query_vector: EmbedResult | None = None
 
     def record(self, stage: str, ranking: Ranking) -> Ranking:

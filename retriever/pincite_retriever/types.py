@@ -1,6 +1,5 @@
 """A search, and what it finds."""
 
-from pincite_indexer.types import Ranking
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import date
@@ -13,7 +12,7 @@ from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.settings import Section
 from pincite_indexer.metadata import Metadata
-from pincite_indexer.types import Passage
+from pincite_indexer.types import Passage, Ranking
 from pincite_retriever.fusion import RULES
 from pincite_retriever.metadata_filter import metadata_matcher
 
@@ -145,5 +144,6 @@ class SearchResult:
     hits: list[Hit]
     space: str | None  # The space whose vectors were searched, if there was one.
     coverage: float  # The share of the chunks that could be searched in the way that was asked for.
-    notes: list[str] = field(default_factory=list)  # Whatever made the search less than complete.
+    notes: list[str] = field(default_factory=list)  # Whatever made the search less than complete, or changed it.
     weak: bool = False  # Whether the best hit shares no word with the query, and is not near in meaning either.
+    corrected: str | None = None  # The query as it was searched for, if a word of it was corrected or completed.

@@ -2,19 +2,33 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from typing import Literal
 
 from pincite_gateway.errors import InvalidRequest
+from pincite_indexer.keywords.subject import WORD
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.paths import AnyPath, resolve
-from pincite_indexer.types import PageStatus
+from pincite_indexer.types import PageStatus, Scope
 from pincite_retriever.browsing import find_document, read_page
 from pincite_retriever.filters import conditions
 from pincite_retriever.nearest_file import suggestion
+from pincite_retriever.query.spelling import unknown_words
 from pincite_retriever.search import DEPTH, Retriever
+from pincite_retriever.trace import Trace
 from pincite_retriever.types import MAX_HITS, Hit, SearchRequest
 
 Verdict = Literal["found", "not_indexed", "not_read", "in_backlog", "filtered_out", "outranked"]
+_DID = {
+    "tables": "put tables ahead, because the query asks about amounts",
+    "pictures": "put pictures ahead",
+    "place": "put the page that the query names ahead",
+    "rerank": "put others ahead",
+    "named": "put a look-alike ahead, whose document the query names",
+    "contents": "took it for a contents page or an index, and moved it down",
+    "literal": "put the passages with the query's exact words ahead",
+    "duplicate": "moved it down, because it says what a better hit has already said",
+}
 
 
 @dataclass(frozen=True)
@@ -49,9 +63,14 @@ def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int |
     if failed := [name for name, test in conditions(request).items() if not test(document)]:
         return Why("filtered_out", f"The search's `{failed[0]}` filter leaves this file out.", "filter", notes=notes)
 
-    result, ours = retriever.search(replace(request, k=MAX_HITS, offset=0)), {each.chunk_id for each in passages}
+    trace, ours = Trace(), {each.chunk_id for each in passages}
+    result = retriever.search(replace(request, k=MAX_HITS, offset=0), trace)
     hit = next((hit for hit in result.hits if hit.chunk_id in ours), None)
     notes += result.notes
+    if missing := unknown_words(
+        reader, dict.fromkeys(WORD.findall(result.corrected or request.query or "")), Scope.of([document])
+    ):
+        notes.append(f"These words of the query are nowhere in the file: {', '.join(missing)}.")
     if hit and hit.explanation["final"].rank <= request.k:
         return Why("found", f"It is hit {hit.explanation['final'].rank}.", None, hit, notes)
     summary = reader.summary()
@@ -59,7 +78,7 @@ def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int |
     if request.mode != "keyword" and space and len(reader.vectors(space, texts)[0]) < len(texts):
         reason = f"It has no vector in {space.id} yet, so only its keywords count. Run `pincite index` again."
         return Why("in_backlog", reason, "vector", hit, notes)
-    stage, reason = _where_lost(hit, request.k)
+    stage, reason = _where_lost(hit, ours, trace, request.k)
     return Why("outranked", reason, stage, hit, notes)
 
 
@@ -84,18 +103,24 @@ def _why_no_text(pages: Iterable[PageStatus]) -> Why:
     return Why("not_read", "It has no text.")
 
 
-def _where_lost(hit: Hit | None, k: int) -> tuple[str, str]:
+def _where_lost(hit: Hit | None, ours: set[int], trace: Trace, k: int) -> tuple[str, str]:
+    """A passage is lost at the stage after the last one that had it among the best `k`."""
+    if trace.steered_to and (hit is None or hit.document_id not in trace.steered_to):
+        return (
+            "steering",
+            "The query names other documents, so their passages come first. Name this one, or filter on it.",
+        )
     if hit is None:
         return ("retrieval", f"It is not among the best {MAX_HITS:,}: it shares few words with the query, or none.")
     ranks = {stage: standing.rank for stage, standing in hit.explanation.items()}
     first = {stage: ranks[stage] for stage in ("keyword", "vector") if stage in ranks}
     told = " and ".join(f"{rank} by {stage}" for stage, rank in first.items()) or "nowhere at first"
     end = f"It ends at {ranks['final']}, and {k} are shown."
+    in_top = {stage: not ours.isdisjoint(islice(order, k)) for stage, order in trace.orders.items()}
+    if dropping := [stage for before, stage in pairwise(in_top) if in_top[before] and not in_top[stage]]:
+        return dropping[-1], f"It was in the top {k} until the {dropping[-1]} stage {_DID[dropping[-1]]}. {end}"
+    if demoting := [stage for stage in ("duplicate", "contents") if stage in ranks]:
+        return demoting[0], f"The {demoting[0]} stage {_DID[demoting[0]]}. {end}"
     if min(first.values(), default=MAX_HITS) > DEPTH:
         return "retrieval", f"It ranks {told}, and only the best {DEPTH} of each go on. {end}"
-    if "duplicate" in ranks:
-        return "duplicate", f"It says what a better hit has already said, and was moved down. {end}"
-    if ranks.get("fusion", min(first.values())) <= k:
-        stage = "rerank" if "rerank" in ranks else "literal"
-        return stage, f"It was in the top {k} until the {stage} stage put others ahead. {end}"
-    return ("fusion" if "fusion" in ranks else "retrieval"), f"It ranks {told}. {end}"
+    return next(iter(in_top), "retrieval"), f"It ranks {told}. {end}"

@@ -17,6 +17,7 @@ from bench import kills
 from pincite_indexer import readers
 from pincite_indexer.backends.embedded import keyword_index
 from pincite_indexer.pipeline.lock import write_lock
+from pincite_retriever.query.keywords import keywords_of
 from tests.helpers import NOTES, cli, cli_json, eventually, names, on_disk, pdf, scan_of, server, write
 
 pytestmark = pytest.mark.both_backends
@@ -100,7 +101,8 @@ def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monk
         )
 
     def scores(backend):
-        return [backend.search_keywords(" ".join(words), 1000, None, level) for level in ("chunks", "documents")]
+        keywords = keywords_of(" ".join(words), (), ("en",))
+        return [search(keywords, 1000, None) for search in (backend.search_keywords, backend.search_pages)]
 
     for step in range(4):
         edited = {f"{chance.randrange(12)}.md": text() for _ in range(5)}

@@ -167,6 +167,6 @@ def test_pages_of_results_join_up(store, options):
 
 def test_each_hit_is_explained(sample_store):
     [hit] = sample_store.search("refund", k=1, rerank=True).hits
-    assert list(hit.explanation) == ["keyword", "vector", "document", "feedback", "fusion", "rerank", "final"]
+    assert list(hit.explanation) == ["keyword", "vector", "page", "feedback", "fusion", "rerank", "final"]
     assert hit.explanation["keyword"].score == sample_store.search("refund", mode="keyword").hits[0].score
     assert "rerank #1" in cli("search", "refund", "--rerank", "--explain", "--store", sample_store.folder).stdout

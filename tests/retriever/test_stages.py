@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pincite.evaluation import evaluate
-from tests.helpers import ROOT, names, pdf, write
+from tests.helpers import ROOT, names, write
 
 
 @pytest.mark.parametrize(("recipe", "floor"), [("hybrid", 0.89), ("keyword", 0.78), ("vector", 0.92), ("rerank", 0.89)])
@@ -16,13 +16,20 @@ def test_the_samples_questions_keep_their_score(tmp_path_factory, recipe, floor)
 
 
 @pytest.mark.parametrize("pets", [("iguana", "parrot"), ("parrot", "iguana")])
-def test_a_passage_gains_from_the_words_of_its_document(store, pets):
-    feeding = "Give it fresh food twice a day."
-    files = {f"{number}.pdf": pdf(f"So you have bought your first {pet}.", feeding) for number, pet in enumerate(pets)}
+@pytest.mark.both_backends
+def test_a_passage_gains_from_the_words_of_its_page(store, pets):
+    feeding = "## Food\nGive it fresh food twice a day."
+    files = {
+        f"{number}.md": f"## Welcome\nSo you have bought your first {pet}.\n{feeding}"
+        for number, pet in enumerate(pets)
+    }
     store.index(write(Path("docs"), files))
     for number, pet in enumerate(pets):
-        hits = store.search(f"how often to give food to my {pet}").hits
-        assert next(Path(hit.path).name for hit in hits if hit.text == feeding) == f"{number}.pdf"
+        hits = [hit for hit in store.search(f"how often to give food to my {pet}").hits if hit.text == feeding]
+        assert (
+            Path(hits[0].path).name == f"{number}.md"
+            and hits[0].explanation["page"].score > hits[1].explanation["page"].score
+        )
 
 
 def test_feedback_finds_the_sense_that_the_best_passages_have(store):

@@ -7,7 +7,7 @@ from pincite_indexer.sentences import HAN_AND_KANA, reflowed
 from pincite_indexer.terms import key_terms, terms
 
 LENGTH = 300
-_WORD = re.compile(rf"[{HAN_AND_KANA}]|[^\W_{HAN_AND_KANA}]+")
+_WORD = re.compile(rf"[{HAN_AND_KANA}]|\d+(?:[.,]\d+)+|[^\W_{HAN_AND_KANA}]+")
 _TITLE = re.compile(r"\A([^\n|]{0,60}\w)\n+(?=[A-Z])")  # A heading is set off, or it would run into its first sentence.
 _MARKUP = re.compile(r"^#+ |\|[-:| ]{3,}\|", re.MULTILINE)
 

@@ -38,6 +38,7 @@ class SearchForm(BaseModel):
     hit: int = 1
     chunk: int = 0  # This chooses a hit by its ID, which stays the same when pictures join the ranking.
     text_first: bool = False  # The script asks for the passages alone, and then for the whole ranking.
+    typing: bool = False  # The script sets this while the last word may be unfinished.
     json_: bool = Field(default=False, alias="json")
 
     @model_validator(mode="after")
@@ -67,6 +68,7 @@ def routes(site: Site) -> APIRouter:
             k=PAGE_SIZE + bool(asked.like),
             mode="vector" if by_meaning else asked.mode,
             rerank=asked.rerank and not by_meaning,
+            typing=asked.typing,
             pictures=not asked.text_first,
         )
 

@@ -51,7 +51,12 @@ def _long_form(letters: str, before: list[str]) -> str:
     for count in range(1, min(len(letters) + 3, len(before)) + 1):
         words = " ".join(before[-count:]).lower()
         initials = _in_order(letters, "".join(word[0] for word in words.split()))
-        if initials > most and words[0] == letters[0] and words != letters and _in_order(letters, words) == len(letters):
+        if (
+            initials > most
+            and words[0] == letters[0]
+            and words != letters
+            and _in_order(letters, words) == len(letters)
+        ):
             best, most = words, initials
     return best
 

@@ -10,6 +10,7 @@ from pincite_indexer.types import Document, Passage
 FOLDERS = 2  # This covers a layout such as acme/2023/report.pdf.
 LONGEST_NAME = 3  # A name has at most this many words.
 COVER_CHUNKS, COVER_WORDS = 6, 200
+TITLE_WORDS = 8  # A document's first few words count as its title, even if they are not set as a heading.
 LEAST_CHUNKS = 8  # A shorter document needs no steering: its title is close to each of its passages.
 YEAR = re.compile(r"(?<![\d,.])(?:19[5-9]|20\d)\d(?!\d|[,.]\d{3}\b)")
 WORD = re.compile(r"[^\W_]+")
@@ -18,15 +19,17 @@ WORD = re.compile(r"[^\W_]+")
 def subject_terms(document: Document, passages: Sequence[Passage]) -> list[str]:
     has_cover = passages and document.texts >= LEAST_CHUNKS and passages[0].page
     cover = WORD.findall(_cover(passages))[:COVER_WORDS] if has_cover else []
-    on_cover = (name for name, start, end in names_in(cover) if not (cover[start].islower() or cover[end - 1].islower()))
+    on_cover = (
+        name for name, start, end in names_in(cover) if not (cover[start].islower() or cover[end - 1].islower())
+    )
     return list(dict.fromkeys([*title_terms(document, passages), *terms(" ".join(on_cover))]))
 
 
 def title_terms(document: Document, passages: Sequence[Passage]) -> list[str]:
-    """The terms of a document's path, running heads and first headings, which are stemmed as English in any language."""
+    """The terms of a document's path, running heads and first headings. They are always stemmed as English."""
     titles = [name_of(document.path, "", FOLDERS)]
     if passages and document.texts >= LEAST_CHUNKS:
-        titles.append(document.label)
+        titles += document.label, " ".join(_cover(passages).split()[:TITLE_WORDS])
         titles += dict.fromkeys(heading for each in _first_page(passages) for heading in each.headings[:2])
     return terms(" ".join(name for title in titles for name, _, _ in names_in(WORD.findall(plain(title)))))
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 
 from pincite_indexer import readers
 from pincite_indexer.backends import IndexReader
@@ -36,7 +37,7 @@ def with_pictures(reader: IndexReader, hits: list[Hit]) -> tuple[list[Hit], dict
         found = picture_behind(reader, hit) if len(urls) < MAX_PICTURES else None
         if found and found.chunk_id not in urls and (picture := reader.details(found.chunk_id).picture):
             urls[found.chunk_id] = _data_url(picture)
-            chosen.append(Hit(**vars(found), score=hit.score, rerank_score=None, explanation={}) if hit.text else hit)
+            chosen.append(replace(hit, **vars(found), rerank_score=None, explanation={}) if hit.text else hit)
     return chosen, urls
 
 

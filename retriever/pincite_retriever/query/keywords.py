@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection
-from functools import cache
+from functools import lru_cache
 
 from pincite_indexer.keywords import Keyword
+from pincite_indexer.keywords.subject import WORD
 from pincite_indexer.sentences import sentences
 from pincite_indexer.terms import COMPOUNDING, compound_parts, content_terms, identifiers, terms, word_pairs
 
 # docs/benchmarks.md says what each of these weights is worth.
 PAIR, HEADING, PART = 0.25, 0.25, 0.5
-NAME = 0.5  # A name that has chosen the document has done its work, and counts only this much in a passage.
+NAME = 0.3  # A name that has chosen the document has done its work, and counts only this much in a passage.
 ASIDE = 0.6  # This is the weight of a sentence that is not the question, in a query that has one.
 SATURATION = 4  # A repeated word counts for more, but never more than five times as much.
 LONG_QUERY = 12  # Only a query of more words than this is taken to hold instructions.
@@ -23,24 +24,35 @@ _INSTRUCTIONS = """please answer question respond response give provide tell exp
 def keywords_of(query: str, names: Collection[str], languages: tuple[str, ...]) -> list[Keyword]:
     """A query is too short to show its language, so it is stemmed for each of the store's `languages`."""
     found: dict[tuple[str, str], Keyword] = {}
+    ignored = f"{_INSTRUCTIONS * (query.count(' ') >= LONG_QUERY)} {_stop_words(query, languages)}"
     for language in languages:
-        found |= {keyword[:2]: keyword for keyword in _keywords(query, " ".join(names), language)}
+        found |= {
+            keyword[:2]: keyword for keyword in _keywords(query, " ".join(names), _terms(ignored, language), language)
+        }
     codes = (code for code in identifiers(query) if not code.replace("-", "").isalpha())
     every = [*found.values(), *(Keyword("code", code) for code in dict.fromkeys(codes))]
     return every if len(every) <= MOST_KEYWORDS else sorted(every, key=lambda each: -each.weight)[:MOST_KEYWORDS]
 
 
-def weighted_sentences(query: str) -> list[tuple[str, float]]:
-    if "?" not in query.rstrip("? ") and not query.rstrip().endswith("?"):
+def _weighted_sentences(query: str) -> list[tuple[str, float]]:
+    if "?" not in query:
         return [(query, 1.0)]
     found = (query[start:end] for start, end in sentences(query))
     return [(sentence, 1.0 if "?" in sentence else ASIDE) for sentence in found]
 
 
-def _keywords(query: str, names: str, language: str) -> list[Keyword]:
-    ignored = _instruction_terms(language) if query.count(" ") >= LONG_QUERY else frozenset()
+def _stop_words(query: str, languages: tuple[str, ...]) -> str:
+    """The stop words of the query's likeliest language. Another language's stemmer would take them for key words."""
+    if len(languages) < 2:
+        return ""
+    words = set(WORD.findall(query))
+    most = max(([word for word in words if not content_terms(word, each)] for each in languages), key=len)
+    return " ".join(most) if len(most) > 1 else ""
+
+
+def _keywords(query: str, names: str, ignored: frozenset[str], language: str) -> list[Keyword]:
     words, pairs, counts = dict[str, float](), dict[str, float](), Counter[str]()
-    for sentence, weight in weighted_sentences(query):
+    for sentence, weight in _weighted_sentences(query):
         content = [word for word in content_terms(sentence, language) if word not in ignored]
         counts.update(content)
         for found, weights in (content, words), (word_pairs(content), pairs):
@@ -61,6 +73,6 @@ def _keywords(query: str, names: str, language: str) -> list[Keyword]:
     return keywords + [Keyword("pair", pair, PAIR * weight) for pair, weight in pairs.items() if pair not in of_names]
 
 
-@cache
-def _instruction_terms(language: str) -> frozenset[str]:
-    return frozenset(terms(_INSTRUCTIONS, language))
+@lru_cache(maxsize=16)
+def _terms(words: str, language: str) -> frozenset[str]:
+    return frozenset(terms(words, language))

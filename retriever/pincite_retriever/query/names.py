@@ -41,7 +41,7 @@ def names_of(context: Context) -> list[Name]:
     names, taken = [], set[int]()
     candidates = [(run, stem) for run, stem in zip(runs, stems, strict=False) if stem in known]
     for (_, start, end), stem in sorted(candidates, key=lambda each: each[0][1] - each[0][2]):
-        words = tuple(span[0].lower() for span in spans[start:end])
+        words = tuple(span[0] for span in spans[start:end])
         if uses_capitals and (spans[start][0].islower() or spans[end - 1][0].islower()):
             continue
         if taken.isdisjoint(range(start, end)) and (documents := _named(context, stem, words)):
@@ -92,11 +92,18 @@ def _judge(context: Context, term: str, words: tuple[str, ...]) -> frozenset[int
     by_chance = sum(len(each.chunk_ids) for each in reader.documents(list(documents))) / max(everything, 1)
     if sum(owner(each) in documents for each in using) < (by_chance + CONCENTRATION * (1 - by_chance)) * len(using):
         return frozenset()
-    pattern = re.compile(r"\b" + r"\W+".join(map(re.escape, words)), re.IGNORECASE)
+    return documents if _is_proper_noun(context, words, using) else frozenset()
+
+
+def _is_proper_noun(context: Context, words: tuple[str, ...], using: list[int]) -> bool:
+    """A heading or a sentence starts with a capital anyway, so only the uses inside a sentence are evidence."""
+    name = r"\W+".join(map(re.escape, words))
+    pattern = re.compile(rf"(?<=[a-z,] )(?i:{name})")
     written = [
         found
         for each in context.passages(using[:: len(using) // READ + 1])
         for found in pattern.findall(each.text or "")
     ]
-    is_proper = sum(not found.islower() for found in written) >= CAPITALISED * len(written)
-    return documents if is_proper and (written or not using) else frozenset()
+    if not written:
+        return not (using and words[0].islower())
+    return sum(not found.islower() for found in written) >= CAPITALISED * len(written)

@@ -6,7 +6,7 @@ The index holds stems and not words. So it only says which stems exist, and the 
 import re
 import string
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import lru_cache
@@ -14,12 +14,14 @@ from functools import lru_cache
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
+from pincite_indexer.backends import IndexReader
 from pincite_indexer.keywords import Keyword
 from pincite_indexer.terms import analyzer, content_terms, terms
-from pincite_indexer.types import with_context
+from pincite_indexer.types import Scope, with_context
 from pincite_retriever.context import Context
 
 SHORTEST, LONGEST = 4, 30  # A shorter word is one letter away from too many others.
+LONG_WORD = 7  # People seldom get the first letter wrong, so a shorter word keeps it: "cider" is not "rider".
 SHORTEST_PREFIX = 2
 MOST_CORRECTED = 3
 MOST_WORDS = 40  # A longer query was pasted and not typed, and has enough other words.
@@ -41,28 +43,27 @@ def corrected(context: Context) -> str:
     last = words[-1] if words[-1].end() == len(query) and len(words[-1][0]) >= SHORTEST_PREFIX else None
     changes = {}
     if last and context.request.typing and (whole := _completion(context, last[0])):
-        changes[last] = whole
+        changes[last] = last[0] + whole[len(last[0]) :]
         words.pop()
-    unknown = unknown_words(context, [each[0] for each in words if _may_be_misspelt(each[0])])
+    unknown = unknown_words(context.reader, [each[0] for each in words if _may_be_misspelt(each[0])], context.scope)
     for word in [each for each in words if each[0] in unknown and not _is_in_dictionary(context, each[0])]:
         if len(changes) < MOST_CORRECTED and (
             right := _near_spelling(context, word[0]) or (word is last and _completion(context, word[0]))
         ):
-            context.trace.note(f"No document has “{word[0]}”, so “{right}” was searched for.")
-            changes[word] = right
+            changes[word] = right.capitalize() if word[0].istitle() else right
+            context.trace.note(f"No document has “{word[0]}”, so “{changes[word]}” was searched for.")
     for word, right in sorted(changes.items(), key=lambda change: -change[0].start()):
-        query = query[: word.start()] + (right.capitalize() if word[0].istitle() else right) + query[word.end() :]
+        query = query[: word.start()] + right + query[word.end() :]
     return query
 
 
-def unknown_words(context: Context, words: Collection[str]) -> list[str]:
-    """The words that no document in the search's scope has, in its text or in its name. Stop words do not count."""
+def unknown_words(reader: IndexReader, words: Collection[str], scope: Scope | None) -> list[str]:
+    """The words that no document in the scope has, in its text or in its name. Stop words do not count."""
     unknown = list(words)
-    for language in context.languages:
-        stems = content_terms(" ".join(unknown), language)
-        missing = {*stems} - context.reader.known_terms("text", stems, context.scope)
-        if missing:
-            missing -= context.reader.known_terms("name", missing, context.scope)
+    for language in reader.languages():
+        missing = set(content_terms(" ".join(unknown), language))
+        for field in ("text", "name"):
+            missing -= reader.known_terms(field, missing, scope) if missing else set()
         unknown = [word for word in unknown if missing and missing.intersection(content_terms(word, language))]
     return unknown
 
@@ -95,7 +96,7 @@ def _near_spelling(context: Context, word: str) -> str | None:
 def _edits(word: str) -> set[str]:
     """Every word that differs by one letter left out, added or replaced, or by two neighbours swapped."""
     letters = next((alphabet for alphabet in _ALPHABETS if word[0] in alphabet), "")
-    halves = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    halves = [(word[:at], word[at:]) for at in range(len(word) < LONG_WORD, len(word) + 1)]
     return {
         *(left + right[1:] for left, right in halves),
         *(left + right[1::-1] + right[2:] for left, right in halves),
@@ -121,11 +122,11 @@ def _own_word(context: Context, stems: set[str], fits: Callable[[str], bool], pr
         found = context.reader.search_keywords(
             [*(Keyword("text", s) for s in sorted(stems)), *others], PASSAGES, context.scope
         )
-        votes = Counter[str]()
+        votes = defaultdict[str, float](float)
         for rank, passage in enumerate(context.passages(found), 1):
             own = dict.fromkeys(re.findall(r"[^\W\d_]+", with_context(passage.context, passage.text or "").lower()))
             for word in filter(lambda word: fits(_folded(word)), own):
-                votes[word] += 1 / rank  # type: ignore[assignment]
+                votes[word] += 1 / rank
         if votes:
             return max(votes, key=lambda word: (_folded(word) == preferred, votes[word]))
     return None

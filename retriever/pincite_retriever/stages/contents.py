@@ -1,12 +1,14 @@
 """A contents page or an index has the words of every topic and says nothing, so it ranks below what it points to."""
 
+import math
 import re
+from itertools import islice
 
 from pincite_retriever.context import Context
 from pincite_retriever.types import Candidate, in_order
 
 DEPTH = 10
-PENALTY = 0.5  # The share of its score that such a passage loses.
+BELOW = 5  # Such a passage goes below this many others.
 LEAST_ENTRIES = 4
 _ASKS_FOR_IT = re.compile(r"(?i)\b(contents|index|inhalt\w*)\b")
 _TITLE = re.compile(r"(?i)\b(contents|index|inhalt\w*|sommaire|[ií]ndice|list of (figures|tables)|pages?)\b|目[录次]")
@@ -19,7 +21,8 @@ def demote_contents(context: Context, candidates: list[Candidate]) -> list[Candi
     found = {each.chunk_id for each in passages if each.kind == "text" and _is_contents(each.text or "", each.context)}
     if not found or _ASKS_FOR_IT.search(context.query):
         return candidates
-    demoted = {each.chunk_id: each.score - PENALTY * abs(each.score) for each in candidates if each.chunk_id in found}
+    bar = min(islice((each.score for each in candidates if each.chunk_id not in found), BELOW), default=math.inf)
+    demoted = {each.chunk_id: min(each.score, bar - 1e-6) for each in candidates if each.chunk_id in found}
     context.trace.record("contents", demoted)
     return in_order(each._replace(score=demoted.get(each.chunk_id, each.score)) for each in candidates)
 

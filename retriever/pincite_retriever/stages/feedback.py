@@ -12,8 +12,8 @@ from pincite_retriever.fusion import best_first, by_score, stretched
 from pincite_retriever.stages.hybrid import model_weight
 from pincite_retriever.stages.vector import QueryVectors
 
-PASSAGES = 4
-WEIGHT = 2.0  # How far the query moves. Its own vector has a weight of 1.
+PASSAGES = 3
+WEIGHT = 1.6  # How far the query moves. Its own vector has a weight of 1.
 HALF_AT_WORDS = 30  # A long query says enough itself, so one of this many words moves only half as far.
 
 

@@ -4,7 +4,7 @@ from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context
 from pincite_retriever.fusion import best_first, by_score, stretched
 
-SHARE = 0.5  # This is the page's share of the blend.
+SHARE = 0.55  # This is the page's share of the blend.
 
 
 def with_page_scores(context: Context, keyword: Ranking, vector: Ranking, depth: int) -> Ranking:

@@ -1,12 +1,11 @@
 """Pictures. Each lane of each space has its own range of scores, so each is ranked alone before any are merged."""
 
-from pincite_retriever.types import Retrieved
 from pincite_gateway.types import EmbedResult
 from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context
 from pincite_retriever.fusion import best_first, by_score, stretched
 from pincite_retriever.stages.vector import QueryVectors, vector_search
-from pincite_retriever.types import Candidate
+from pincite_retriever.types import Candidate, Retrieved
 
 # docs/benchmarks.md says how these were measured. CLIP's are estimates.
 SIGLIP_COSINES, CLIP_COSINES = (0.05, 0.11), (0.26, 0.32)
@@ -23,9 +22,7 @@ def picture_search(context: Context, query: QueryVectors, depth: int) -> list[Ca
     return [Candidate(chunk_id, score) for ranking in rankings for chunk_id, score in ranking.items()]
 
 
-def with_pictures(
-    context: Context, query: QueryVectors, found: Retrieved, depth: int
-) -> Ranking:
+def with_pictures(context: Context, query: QueryVectors, found: Retrieved, depth: int) -> Ranking:
     """Add the pictures that match the query's words well to a ranking of passages.
 
     Some picture is always the nearest, however little it has to do with the query, so a threshold decides. Some passage

@@ -13,14 +13,15 @@ _PAGE = re.compile(rf"(?i)\b(?:page|slide|p\.) ?(\d{{1,4}})\b|\b({'|'.join(_ORDI
 
 
 def with_named_pages(context: Context, ranking: Ranking) -> Ranking:
-    """The best passage of such a page gets the best score. Its number may be its place in the file, or be printed on it."""
-    if not (named := _PAGE.findall(context.query)[:MOST_PAGES]) or not (document := _only_document(context)):
+    """Such a page's best passage gets the best score. The number may be its place in the file, or be printed on it."""
+    named = _PAGE.findall(context.query)[:MOST_PAGES] if context.request.mode != "vector" else []
+    if not (named and (document := _only_document(context))):
         return ranking
     top, added = max(ranking.values(), default=1), Ranking()
     for number in (int(digits) if digits else _ORDINALS[ordinal.lower()] for digits, ordinal in named):
         for passages in _pages_numbered(context, document, number):
             best = max(passages, key=lambda each: (ranking.get(each.chunk_id, 0), bool(each.text)))
-            added[best.chunk_id] = top + ranking.get(best.chunk_id, 0) / 100
+            added[best.chunk_id] = 1.01 * top + ranking.get(best.chunk_id, 0) / 100
     return best_first(ranking | context.trace.record("place", best_first(added)))
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pincite_retriever.fusion import best_of
-from pincite_retriever.types import Retrieved
+
 from pincite_indexer.terms import plain
 from pincite_indexer.types import Ranking
 from pincite_retriever.context import Context, Steering
-from pincite_retriever.fusion import best_first
+from pincite_retriever.fusion import best_first, best_of
 from pincite_retriever.query.keywords import keywords_of
+from pincite_retriever.types import Retrieved
 
-DAMPING = 0.5
-DEPTH, MOST = 10, 3
+DAMPING = 0.5  # A named document's weight is its best BM25 score, as a share of the best of all, to this power.
+DEPTH, MOST = 10, 3  # Of this many keyword matches in the whole store, so many may come from other documents.
 OTHER_YEAR = 0.4  # The score in a document with the right name and the wrong year is multiplied by this.
 
 
@@ -42,6 +42,7 @@ def _with_matches_elsewhere(context: Context, steering: Steering, ranking: Ranki
     keywords = keywords_of(context.query, (), context.languages)
     everywhere = reader.search_keywords(keywords, DEPTH, context.scope)
     chosen = {document for focus in steering.focuses if focus.scope for document in focus.scope.documents}
+    context.trace.steered_to = chosen
     if not (others := [chunk_id for chunk_id in everywhere if owner(chunk_id) not in chosen]):
         return ranking
     inside = [score for chunk_id, score in everywhere.items() if chunk_id not in others] or [
@@ -51,5 +52,7 @@ def _with_matches_elsewhere(context: Context, steering: Steering, ranking: Ranki
     for passage in context.passages(others):
         is_named, text = passage.document_id in steering.named, plain(passage.text or "").lower()
         if len(added) < MOST and (is_named or any(name.lower() in text for name in steering.names)):
-            added[passage.chunk_id] = top * min((everywhere[passage.chunk_id] / bar) ** 2, 1.01) * (OTHER_YEAR if is_named else 1)
+            added[passage.chunk_id] = (
+                top * min((everywhere[passage.chunk_id] / bar) ** 2, 1.01) * (OTHER_YEAR if is_named else 1)
+            )
     return best_first(ranking | context.trace.record("elsewhere", best_first(added)))

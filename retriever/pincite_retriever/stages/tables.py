@@ -1,4 +1,4 @@
-"""A query about amounts prefers tables. A table is mostly figures, so both searches rank it below prose on its topic."""
+"""A query about amounts prefers tables. A table is mostly figures, so it tends to rank below prose on its topic."""
 
 import re
 from itertools import islice

@@ -80,7 +80,7 @@ function searchAddress() {
 $("#search")?.addEventListener("input", ({ target }) => {
   if (target.type === "file") return;
   if (target.name === "q") $$("#search [type=hidden]").forEach((input) => input.remove());
-  const address = searchAddress();
+  const address = searchAddress() + (target.name === "q" && /\p{L}$/u.test(target.value) ? "&typing=1" : "");
   turns["#live"]++;
   isSearching = true;
   clearTimeout(typing);
