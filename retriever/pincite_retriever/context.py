@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pincite_gateway.gateway import Gateway
-from pincite_indexer.backends import IndexReader
+from pincite_indexer.backends import IndexReader, KeywordReader
 from pincite_indexer.backends.summary import Summary
 from pincite_indexer.keywords import Keyword
 from pincite_indexer.types import Passage, Scope
@@ -38,14 +38,25 @@ class Context:
     scope: Scope | None
     trace: Trace
     query: str  # This is the request's query, with its spelling corrected.
-    languages: tuple[str, ...] = ()  # These last three are set only for a search that uses keywords.
-    steering: Steering | None = None
+    steering: Steering | None = None  # This and the keywords are set once the query has been understood.
     keywords: Sequence[Keyword] = ()
+    _index: list[KeywordReader] = field(default_factory=list)  # Every copy of this context shares these two.
     _passages: dict[int, Passage] = field(default_factory=dict)
 
     @property
     def topic(self) -> str:
         return self.steering.topic if self.steering else self.query
+
+    @property
+    def index(self) -> KeywordReader:
+        """The keyword index. A search by vectors alone never opens it."""
+        if not self._index:
+            self._index.append(self.reader.keywords())
+        return self._index[0]
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self.index.languages or ("en",)
 
     def passages(self, chunk_ids: Iterable[int]) -> list[Passage]:
         """The reader's passages, each fetched once however many stages look at it."""

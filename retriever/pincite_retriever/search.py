@@ -36,8 +36,8 @@ DEPTH = 40  # How many chunks the keyword search and the vector search each pass
 def understand(context: Context) -> Context:
     """Correct the query's spelling, see which documents it names, and weigh its words."""
     with context.trace.timing("understanding"):
-        context = replace(context, languages=context.reader.languages() or ("en",))
-        context = replace(context, query=corrected(context))
+        if (spelled := corrected(context)) != context.query:
+            context = replace(context, query=spelled)
         steering = steering_for(context)
         keywords = keywords_of(context.query, steering.spent if steering else (), context.languages)
         return replace(context, steering=steering, keywords=keywords)

@@ -68,7 +68,7 @@ def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int |
     hit = next((hit for hit in result.hits if hit.chunk_id in ours), None)
     notes += result.notes
     if missing := unknown_words(
-        reader, dict.fromkeys(WORD.findall(result.corrected or request.query or "")), Scope.of([document])
+        reader.keywords(), dict.fromkeys(WORD.findall(result.corrected or request.query or "")), Scope.of([document])
     ):
         notes.append(f"These words of the query are nowhere in the file: {', '.join(missing)}.")
     if hit and hit.explanation["final"].rank <= request.k:

@@ -102,7 +102,10 @@ def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monk
 
     def scores(backend):
         keywords = keywords_of(" ".join(words), (), ("en",))
-        return [search(keywords, 1000, None) for search in (backend.search_keywords, backend.search_pages)]
+        return [
+            search(keywords, 1000, None)
+            for search in (backend.keywords().search_chunks, backend.keywords().search_pages)
+        ]
 
     for step in range(4):
         edited = {f"{chance.randrange(12)}.md": text() for _ in range(5)}

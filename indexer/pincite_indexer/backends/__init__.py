@@ -14,6 +14,24 @@ from pincite_indexer.keywords import Field, Keyword
 from pincite_indexer.types import ChunkDetails, Description, Document, PageStatus, Passage, Ranking, Scope
 
 
+class KeywordReader(Protocol):
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The languages of the store's documents, which decide how a query is stemmed."""
+
+    def search_chunks(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
+        """The best `k` chunks by BM25."""
+
+    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
+        """The best `k` pages by BM25. Each is given as the range of its chunks' IDs."""
+
+    def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:
+        """Those of the terms that some page has in that field."""
+
+    def terms_starting(self, prefix: str, limit: int, scope: Scope | None) -> list[str]:
+        """Up to `limit` terms of the documents' text that start with `prefix`, the most common first."""
+
+
 class IndexReader(Hashable, Protocol):
     """The interface for reading. Any method raises `StoreError` if the store cannot be read."""
 
@@ -38,20 +56,8 @@ class IndexReader(Hashable, Protocol):
     def details(self, chunk_id: int) -> ChunkDetails:
         """The parts of a chunk that are too large to fetch with every passage."""
 
-    def languages(self) -> tuple[str, ...]:
-        """The languages of the store's documents, which decide how a query is stemmed."""
-
-    def search_keywords(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
-        """The best `k` chunks by BM25."""
-
-    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
-        """The best `k` pages by BM25. Each is given as the range of its chunks' IDs."""
-
-    def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:
-        """Those of the terms that some page has in that field."""
-
-    def terms_starting(self, prefix: str, limit: int, scope: Scope | None) -> list[str]:
-        """Up to `limit` terms of the documents' text that start with `prefix`, the most common first."""
+    def keywords(self) -> KeywordReader:
+        """The keyword index as it is now. A search asks for it once, and so sees one state of it throughout."""
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
         """Up to `k` chunks that may hold `literal` word for word. The caller must check that they do."""

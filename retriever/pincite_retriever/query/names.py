@@ -36,7 +36,7 @@ def names_of(context: Context) -> list[Name]:
     stems = analyzer("en").analyze(
         " ".join(joined[:19] if len(joined.encode()) >= 80 else joined for joined, _, _ in runs)
     )
-    known = context.reader.known_terms("subject", stems, context.scope) if len(stems) == len(runs) else set()
+    known = context.index.known_terms("subject", stems, context.scope) if len(stems) == len(runs) else set()
     uses_capitals = any(span[0].istitle() and span[0].isalpha() and len(span[0]) > 1 for span in spans[1:])
     names, taken = [], set[int]()
     candidates = [(run, stem) for run, stem in zip(runs, stems, strict=False) if stem in known]
@@ -81,13 +81,14 @@ def _judge(context: Context, term: str, words: tuple[str, ...]) -> frozenset[int
     if not all(len(word) > 1 and not word.isdecimal() and content_terms(word) for word in (words[0], words[-1])):
         return frozenset()
     documents = frozenset(
-        owner(page.start) for page in reader.search_pages([Keyword("subject", term)], MOST_DOCUMENTS, context.scope)
+        owner(page.start)
+        for page in context.index.search_pages([Keyword("subject", term)], MOST_DOCUMENTS, context.scope)
     )
     if len(documents) >= MOST_DOCUMENTS:
         return frozenset()
     stems = [content_terms(" ".join(words), language) for language in context.languages]
     wanted = {Keyword("pair", word_pairs(its)[0]) if len(its) > 1 else Keyword("text", its[0]) for its in stems if its}
-    using = list(reader.search_keywords(list(wanted), SAMPLE, context.scope))
+    using = list(context.index.search_chunks(list(wanted), SAMPLE, context.scope))
     everything = sum(map(len, context.scope.chunks)) if context.scope else context.summary.chunks.total
     by_chance = sum(len(each.chunk_ids) for each in reader.documents(list(documents))) / max(everything, 1)
     if sum(owner(each) in documents for each in using) < (by_chance + CONCENTRATION * (1 - by_chance)) * len(using):

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
-from pincite_indexer.backends import IndexReader
+from pincite_indexer.backends import KeywordReader
 from pincite_indexer.keywords import Keyword
 from pincite_indexer.terms import analyzer, content_terms, terms
 from pincite_indexer.types import Scope, with_context
@@ -45,7 +45,7 @@ def corrected(context: Context) -> str:
     if last and context.request.typing and (whole := _completion(context, last[0])):
         changes[last] = last[0] + whole[len(last[0]) :]
         words.pop()
-    unknown = unknown_words(context.reader, [each[0] for each in words if _may_be_misspelt(each[0])], context.scope)
+    unknown = unknown_words(context.index, [each[0] for each in words if _may_be_misspelt(each[0])], context.scope)
     for word in [each for each in words if each[0] in unknown and not _is_in_dictionary(context, each[0])]:
         if len(changes) < MOST_CORRECTED and (
             right := _near_spelling(context, word[0]) or (word is last and _completion(context, word[0]))
@@ -57,13 +57,13 @@ def corrected(context: Context) -> str:
     return query
 
 
-def unknown_words(reader: IndexReader, words: Collection[str], scope: Scope | None) -> list[str]:
+def unknown_words(index: KeywordReader, words: Collection[str], scope: Scope | None) -> list[str]:
     """The words that no document in the scope has, in its text or in its name. Stop words do not count."""
     unknown = list(words)
-    for language in reader.languages():
+    for language in index.languages:
         missing = set(content_terms(" ".join(unknown), language))
         for field in ("text", "name"):
-            missing -= reader.known_terms(field, missing, scope) if missing else set()
+            missing -= index.known_terms(field, missing, scope) if missing else set()
         unknown = [word for word in unknown if missing and missing.intersection(content_terms(word, language))]
     return unknown
 
@@ -90,7 +90,7 @@ def _ruler(gateway: Gateway, space_id: str) -> Ruler:
 def _near_spelling(context: Context, word: str) -> str | None:
     edits = _edits(_folded(word))
     stems = {stem for language in context.languages for stem in analyzer(language).analyze(" ".join(edits))}
-    return _own_word(context, context.reader.known_terms("text", stems, context.scope), edits.__contains__)
+    return _own_word(context, context.index.known_terms("text", stems, context.scope), edits.__contains__)
 
 
 def _edits(word: str) -> set[str]:
@@ -109,8 +109,8 @@ def _completion(context: Context, start: str) -> str | None:
     prefix = _folded(start)
     shorter = [prefix[:-cut] for cut in range(1, min(LONGEST_ENDING, len(prefix) - SHORTEST_PREFIX) + 1)]
     stems = {
-        *context.reader.terms_starting(prefix, COMPLETIONS, context.scope),
-        *context.reader.known_terms("text", [*shorter[:LONGEST_ENDING], *terms(prefix)], context.scope),
+        *context.index.terms_starting(prefix, COMPLETIONS, context.scope),
+        *context.index.known_terms("text", [*shorter[:LONGEST_ENDING], *terms(prefix)], context.scope),
     }
     return _own_word(context, stems, lambda word: word.startswith(prefix), preferred=prefix)
 
@@ -119,7 +119,7 @@ def _own_word(context: Context, stems: set[str], fits: Callable[[str], bool], pr
     """Of the documents' words that fit, the one that the passages nearest to the rest of the query use most."""
     rest = [Keyword("text", term, 0.3) for term in content_terms(context.query, context.languages[0])]
     for others in (rest, []) if stems else ():  # The rest of the query may find only passages with no such word.
-        found = context.reader.search_keywords(
+        found = context.index.search_chunks(
             [*(Keyword("text", s) for s in sorted(stems)), *others], PASSAGES, context.scope
         )
         votes = defaultdict[str, float](float)

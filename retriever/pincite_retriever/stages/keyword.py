@@ -6,4 +6,4 @@ from pincite_retriever.context import Context
 
 def keyword_search(context: Context, depth: int) -> Ranking:
     with context.trace.timing("keywords"):
-        return context.trace.record("keyword", context.reader.search_keywords(context.keywords, depth, context.scope))
+        return context.trace.record("keyword", context.index.search_chunks(context.keywords, depth, context.scope))

@@ -13,7 +13,7 @@ def with_page_scores(context: Context, keyword: Ranking, vector: Ranking, depth:
         return {}
     with context.trace.timing("keywords"):
         keywords = [each for each in context.keywords if each.field in ("text", "pair", "name")]
-        pages = context.reader.search_pages(keywords, depth, context.scope)
+        pages = context.index.search_pages(keywords, depth, context.scope)
     on_pages = _normalized({chunk_id: score for page, score in pages.items() for chunk_id in page}, len(pages) < depth)
     scores = context.trace.record("page", best_first({each: on_pages.get(each, 0.0) for each in keyword | vector}))
     return by_score([(1 - SHARE, _normalized(keyword, len(keyword) < depth)), (SHARE, scores)])

@@ -38,15 +38,15 @@ def _with_matches_elsewhere(context: Context, steering: Steering, ranking: Ranki
     """
     if not steering.spent:  # Every document has been searched already.
         return ranking
-    reader, owner = context.reader, context.summary.chunks.owner
+    owner = context.summary.chunks.owner
     keywords = keywords_of(context.query, (), context.languages)
-    everywhere = reader.search_keywords(keywords, DEPTH, context.scope)
+    everywhere = context.index.search_chunks(keywords, DEPTH, context.scope)
     chosen = {document for focus in steering.focuses if focus.scope for document in focus.scope.documents}
     context.trace.steered_to = chosen
     if not (others := [chunk_id for chunk_id in everywhere if owner(chunk_id) not in chosen]):
         return ranking
     inside = [score for chunk_id, score in everywhere.items() if chunk_id not in others] or [
-        score for focus in steering.focuses for score in reader.search_keywords(keywords, 1, focus.scope).values()
+        score for focus in steering.focuses for score in context.index.search_chunks(keywords, 1, focus.scope).values()
     ]
     top, bar, added = max(ranking.values(), default=1), max(inside, default=everywhere[others[0]]), Ranking()
     for passage in context.passages(others):

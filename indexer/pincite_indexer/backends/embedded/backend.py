@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -12,11 +11,10 @@ import orjson
 
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality, fingerprint
 from pincite_indexer.backends.catalog_reader import CatalogReader
-from pincite_indexer.backends.embedded import keyword_entries
 from pincite_indexer.backends.embedded.keyword_index import KeywordIndex
+from pincite_indexer.backends.embedded.keyword_snapshot import Snapshot
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.database import Watermark
-from pincite_indexer.keywords import Field, Keyword
 from pincite_indexer.store_folder import VECTORS
 from pincite_indexer.terms import terms
 from pincite_indexer.types import Ranking, Scope
@@ -36,26 +34,13 @@ class EmbeddedBackend(CatalogReader):
         self._opening = threading.Lock()
         self._embeddings_saved = 0
 
-    def languages(self) -> tuple[str, ...]:
-        return self._keywords.catch_up(wait=False).languages
-
-    def search_keywords(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
-        return self._keywords.catch_up(wait=False).chunks(keyword_entries.any_of(keywords), k, scope)
-
-    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
-        return self._keywords.catch_up(wait=False).pages(keyword_entries.any_of(keywords), k, scope)
-
-    def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:
-        return self._keywords.catch_up(wait=False).known_terms(field, terms, scope)
-
-    def terms_starting(self, prefix: str, limit: int, scope: Scope | None) -> list[str]:
-        return self._keywords.catch_up(wait=False).terms_starting(prefix, limit, scope)
+    def keywords(self) -> Snapshot:
+        return self._keywords.catch_up(wait=False)
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
         if not terms(literal):  # Punctuation is not indexed, so every chunk must be scanned for it.
             return self.catalog.chunks.containing(literal, k, scope)
-        snapshot = self._keywords.catch_up(wait=False)
-        return list(snapshot.chunks(keyword_entries.literal_query(literal, snapshot.languages), k, scope))
+        return self.keywords().search_literal(literal, k, scope)
 
     def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
         return self._vector_index(self.summary().space(query.space.id)).search(query, k, lane, scope)

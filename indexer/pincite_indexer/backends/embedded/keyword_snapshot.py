@@ -1,12 +1,12 @@
 """Searches the keyword index as it was at one moment."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from operator import itemgetter
 from typing import NamedTuple, cast
 
 from tantivy import DocAddress, Query, Searcher
 
-from pincite_indexer.backends.embedded.keyword_entries import SCHEMA, any_of
+from pincite_indexer.backends.embedded.keyword_entries import SCHEMA, any_of, literal_query
 from pincite_indexer.catalog.database import Watermark
 from pincite_indexer.keywords import Field, Keyword, Level
 from pincite_indexer.types import Ranking, Scope
@@ -17,12 +17,17 @@ class Snapshot(NamedTuple):
     languages: tuple[str, ...]
     watermark: Watermark
 
-    def chunks(self, query: Query, k: int, scope: Scope | None) -> Ranking:
-        hits = self._search("chunks", query, k, scope)
+    def search_chunks(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
+        hits = self._search("chunks", any_of(keywords), k, scope)
         return dict(zip(self._numbers("chunks", "chunk", hits), map(itemgetter(0), hits), strict=True))
 
-    def pages(self, query: Query, k: int, scope: Scope | None) -> dict[range, float]:
-        hits = self._search("pages", query, k, scope)
+    def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
+        return self._numbers(
+            "chunks", "chunk", self._search("chunks", literal_query(literal, self.languages), k, scope)
+        )
+
+    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
+        hits = self._search("pages", any_of(keywords), k, scope)
         pages = map(range, self._numbers("pages", "chunk", hits), self._numbers("pages", "end", hits))
         return dict(zip(pages, map(itemgetter(0), hits), strict=True))
 

@@ -1,10 +1,8 @@
 """Reads a store from Milvus. The records are copied into memory, and the chunks and vectors stay on the server."""
 
 import base64
-import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -17,16 +15,14 @@ import orjson
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer import readers
 from pincite_indexer.backends.milvus import format_1, records
+from pincite_indexer.backends.milvus.keyword_search import MilvusKeywords
 from pincite_indexer.backends.milvus.records import STORE, Record, State
-from pincite_indexer.backends.milvus.rows import encode_terms, symbols
-from pincite_indexer.backends.milvus.schemas import CHUNKS, PAGES, RECORDS, VARCHAR_BYTES, collection_of
+from pincite_indexer.backends.milvus.schemas import CHUNKS, RECORDS, collection_of
 from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import exact_scores, query_vector
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog.locations import Locations
-from pincite_indexer.keywords import Field, Keyword
 from pincite_indexer.short_names import reversed_path, short_name
-from pincite_indexer.terms import identifiers, terms
 from pincite_indexer.types import (
     ChunkDetails,
     Description,
@@ -38,9 +34,6 @@ from pincite_indexer.types import (
     Scope,
     Unreadable,
 )
-
-REPEATS = 10  # A keyword with a weight of 1 is repeated this often.
-LOOKED_AT = 8
 
 
 class MilvusReader:
@@ -133,58 +126,16 @@ class MilvusReader:
                     return ChunkDetails([], thumbnail(image))
         return ChunkDetails(marks, None)
 
-    def languages(self) -> tuple[str, ...]:
-        return tuple(self.state.languages)
-
-    def search_keywords(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
-        return self._search_keywords(CHUNKS, keywords, k, scope)
-
-    def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
-        found = {}
-        for first, score in self._search_keywords(PAGES, keywords, k, scope).items():
-            for document in self.documents([self._chunks.owner(first)]):
-                starts = [*self._page_starts.get(document.id, ()), document.chunk_ids.stop]
-                found[range(first, starts[min(bisect_right(starts, first), len(starts) - 1)])] = score
-        return found
-
-    def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:
-        """Milvus does not list its terms. So search for them all, see which the hits have, and repeat for the rest."""
-        unseen = {encode_terms(field, [term]).strip(): term for term in terms}
-        known = set()
-        while hits := self._search_terms(PAGES, " ".join(unseen), LOOKED_AT, self._within(scope), "terms"):
-            if not (seen := unseen.keys() & {term for hit in hits for term in hit["entity"]["terms"].split()}):
-                break
-            known |= {unseen.pop(term) for term in seen}
-        return known
-
-    def terms_starting(self, prefix: str, limit: int, scope: Scope | None) -> list[str]:
-        """A term with letters outside ASCII is stored as a hash, so it cannot be found by its start."""
-        if not (prefix.isascii() and prefix.isalnum() and self.state.last_chunk):
-            return []
-        start = encode_terms("text", [prefix])
-        rows = self._server.query(
-            CHUNKS, f'{self._within(scope)} and terms like "%{start}%"', ["terms"], limit=5 * limit
-        )
-        counts = Counter(prefix + end for row in rows for end in re.findall(rf"{start}(\w*)", row["terms"]))
-        return [term for term, _ in counts.most_common(limit)]
+    def keywords(self) -> MilvusKeywords:
+        return MilvusKeywords(self._server, self.state, self._page_from)
 
     def search_literal(self, literal: str, k: int, scope: Scope | None) -> list[int]:
-        if not terms(literal):
-            where = f'{self._within(scope)} and symbols like "%{symbols(literal)[:VARCHAR_BYTES]}%"'
-            rows = self._server.query(CHUNKS, where, ["id"], limit=k) if self.state.last_chunk else []
-            return sorted(row["id"] for row in rows)
-        codes = [encode_terms("code", [code]) for code in identifiers(literal)]
-        phrases = {encode_terms("text", terms(literal, language)) for language in self.state.languages}
-        runs = [*codes, *(phrase for phrase in phrases if phrase.count(" ") > bool(codes and phrase.strip().isalpha()))]
-        either = " or ".join(f'terms like "%{run[:VARCHAR_BYTES]} %"' for run in runs[:32])
-        return [
-            hit["id"] for hit in self._search_terms(CHUNKS, "".join(runs), k, f"{self._within(scope)} and ({either})")
-        ]
+        return self.keywords().search_literal(literal, k, scope)
 
     def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
         """Milvus finds the nearest vectors, but they are scored here, since its versions disagree on distances."""
         space = self.summary().space(query.space.id)
-        vector, where = query_vector(space, query), f"{self._within(scope)} and picture == {int(lane == 'image')}"
+        vector, where = query_vector(space, query), f"{self.state.within(scope)} and picture == {int(lane == 'image')}"
         hits = self._server.search(collection_of(space), vector[0].tolist(), k, where, ["id", "vector"])
         scores = exact_scores(space, _matrix(space, [hit["entity"] for hit in hits]), vector)
         return {hits[at]["id"]: float(scores[at]) for at in np.argsort(-scores, kind="stable")}
@@ -200,22 +151,12 @@ class MilvusReader:
         texts = [row["passage"] for row in self._server.get(CHUNKS, chunk_ids, "passage")]
         return [orjson.loads(text) if text[0] == "{" else format_1.passage(text) for text in texts]
 
-    def _within(self, scope: Scope | None) -> str:
-        """A filter for the scope. It also hides the chunks past the last commit, which are still being sent."""
-        return f"id <= {self.state.last_chunk}" + (f" and document in {scope.documents}" if scope else "")
-
-    def _search_keywords(self, collection: str, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> Ranking:
-        """A query for Milvus is a text and has no weights, so each term is repeated by its weight."""
-        wanted = "".join(
-            encode_terms(field, [term]) * max(round(REPEATS * weight), 1) for field, term, weight in keywords
-        )
-        hits = self._search_terms(collection, wanted, k, self._within(scope))
-        return {hit["id"]: abs(hit["distance"]) / REPEATS for hit in hits}  # Milvus Lite gives BM25 a minus sign.
-
-    def _search_terms(self, collection: str, wanted: str, k: int, where: str, *fields: str) -> list[Any]:
-        if not (wanted and self.state.last_chunk):
-            return []
-        return self._server.search(collection, wanted[:VARCHAR_BYTES], k, where, ["id", *fields])
+    def _page_from(self, first: int) -> range:
+        """The chunks of the page that starts with this one, or none if its document has just been replaced."""
+        for document in self.documents([self._chunks.owner(first)]):
+            starts = [*self._page_starts.get(document.id, ()), document.chunk_ids.stop]
+            return range(first, starts[bisect_right(starts, first)])
+        return range(0)
 
 
 def _matrix(space: EmbeddingSpace, rows: list[Row]) -> Matrix:

@@ -16,6 +16,7 @@ from pincite_indexer.backends.milvus import format_1
 from pincite_indexer.backends.milvus.schemas import NO_VECTOR, RECORDS, VARCHAR_BYTES
 from pincite_indexer.backends.milvus.server import QUICK_SECONDS, Row, Server
 from pincite_indexer.catalog import Catalog
+from pincite_indexer.types import Scope
 
 Record = dict[str, Any]
 
@@ -41,6 +42,10 @@ class State:
     vectors: dict[str, dict[Modality, int]] = field(default_factory=dict)
     folder: str = ""  # The paths of uploads are relative to this folder, which is the indexer's store.
     format: int = FORMAT
+
+    def within(self, scope: Scope | None) -> str:
+        """A filter for the scope. It also hides the chunks past the last commit, which are still being sent."""
+        return f"id <= {self.last_chunk}" + (f" and document in {scope.documents}" if scope else "")
 
 
 def read_state(server: Server, consistency: str) -> State | None:
