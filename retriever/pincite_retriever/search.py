@@ -1,4 +1,4 @@
-"""A search from end to end. `rank` is the lesson's diagram, and each of its calls is a file in stages/."""
+"""A search from end to end. The three functions are the lesson's diagram, and each step is a file in query/ or stages/."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -12,6 +12,7 @@ SIGLIP_COSINES, CLIP_COSINES = (0.05, 0.11), (0.26, 0.32)
 TEXT_COSINES = 0.35, 0.55  # The best passage has less if it is off the topic, and more if it is surely on it.
 ENTRY = 0.2  # Beside passages that are surely on the topic, a picture at the threshold gets this score.
 LEAD = 0.5  # A picture that fits as well as its caption would gets this much more.
+QUESTION = 0.3  # A question seldom describes a picture, so doubt about its passages counts only this much.
 
 
 def picture_search(context: Context, query: QueryVectors, depth: int) -> list[Candidate]:
@@ -34,6 +35,7 @@ def with_pictures(context: Context, query: QueryVectors, found: Retrieved, depth
     # A scrap of text, such as a label in a photo, is near many queries. So a passage counts only if it has their words.
     cosines = [cosine for key, cosine in vector.items() if key in keyword or context.request.mode == "vector"]
     doubt = 1 - _between(max(cosines, default=0), *TEXT_COSINES) if _has_cosines(query) else 0.5
+    doubt *= QUESTION if "?" in context.query and texts else 1
     pictures = dict[int, float]()
     for embedded, lane in query.by_lane:
         threshold, sure = _cosines(context, embedded)

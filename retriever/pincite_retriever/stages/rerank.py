@@ -25,6 +25,8 @@ def rerank(context: Context, candidates: list[Candidate]) -> list[Candidate]:
     scores = scores if context.request.mode == "hybrid" else stretched(scores)
     best = max(logits.values())
     bonus = {chunk_id: WEIGHT * max(1 - (best - logit) / RANGE, 0) for chunk_id, logit in logits.items()}
+    # The reranker learned from prose and underrates tables, so it cannot put one further than halfway down.
+    bonus |= {each.chunk_id: max(bonus[each.chunk_id], WEIGHT / 2) for each in passages if each.kind == "table"}
     return in_order(
         each._replace(score=scores[each.chunk_id] + bonus.get(each.chunk_id, 0), rerank_score=logits.get(each.chunk_id))
         for each in candidates
