@@ -34,7 +34,8 @@ BENCHMARKS = {
     "dinov2": "pictures dinov2 {data}",
     "syncing": "syncing {manuals}/R-manuals",
     "large": "large {manuals}/R-manuals {manuals}/R-reference {manuals}/PostgreSQL {manuals}/Python",
-    "answers": "answers {data} --store {work}/eval",
+    "answers": "answers {data} {work}/eval",
+    "checking": "checking {data} {work}/eval",
     "kills": "kills 230",
     "precision": "precision {data}/scifact",
 }

@@ -4,7 +4,16 @@ from collections.abc import Generator, Hashable, Sequence
 from typing import Protocol
 
 from pincite_gateway.ruler import Ruler
-from pincite_gateway.types import DocumentVectors, EmbeddingSpace, EmbedRequest, EmbedResult, Message, Probes, Relevance
+from pincite_gateway.types import (
+    DocumentVectors,
+    EmbeddingSpace,
+    EmbedRequest,
+    EmbedResult,
+    Extract,
+    Message,
+    Probes,
+    Relevance,
+)
 
 
 class Gateway(Hashable, Protocol):
@@ -37,8 +46,14 @@ class Gateway(Hashable, Protocol):
     def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
         """Return the cross-encoder's score for how well each of `passages` answers `query`."""
 
+    def extract(self, question: str, passages: Sequence[str]) -> list[Extract]:
+        """Return the words of each of `passages` that the reader model takes for the answer to `question`."""
+
     def chat(self, alias: str, messages: list[Message]) -> Generator[str]:
-        """Yield the reply of the chat model `alias` to `messages`, piece by piece. Closing it cancels the call."""
+        """Yield the reply of the chat model `alias` to `messages`, piece by piece. Closing it cancels the call.
+
+        It raises `Unavailable` if the model refuses, or if its reply is cut off.
+        """
 
     def close(self) -> None:
         """Close the connections, stop the plugins and save the traces."""

@@ -8,7 +8,8 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pincite_gateway.embedding.aliases import RERANKER, Aliases
+from pincite_gateway.embedding.aliases import READER, RERANKER, Aliases
+from pincite_gateway.embedding.extract import extract
 from pincite_gateway.embedding.query import QueryEmbedder
 from pincite_gateway.embedding.rerank import rerank
 from pincite_gateway.embedding.spaces import Spaces
@@ -25,6 +26,7 @@ from pincite_gateway.types import (
     EmbeddingSpace,
     EmbedRequest,
     EmbedResult,
+    Extract,
     Message,
     Probes,
     Relevance,
@@ -98,6 +100,10 @@ class InProcessGateway:
     def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
         with self.tracer.record(Trace("rerank", RERANKER, summary={"count": len(passages)})):
             return rerank(self.aliases, query, passages)
+
+    def extract(self, question: str, passages: Sequence[str]) -> list[Extract]:
+        with self.tracer.record(Trace("extract", READER, summary={"count": len(passages)})):
+            return extract(self.aliases, question, passages)
 
     def chat(self, alias: str, messages: list[Message]) -> Generator[str]:
         relay = self.relay()

@@ -29,6 +29,7 @@ from pincite_gateway.types import (
     EmbeddingSpace,
     EmbedRequest,
     EmbedResult,
+    Extract,
     Message,
     Probes,
     Relevance,
@@ -84,6 +85,9 @@ class RemoteGateway:
     def rerank(self, query: str, passages: Sequence[str]) -> Relevance:
         reply = self._call("/v1/rerank", query=query, passages=list(passages))
         return Relevance(reply["scores"], tuple(reply["languages"]))
+
+    def extract(self, question: str, passages: Sequence[str]) -> list[Extract]:
+        return [Extract(**each) for each in self._call("/v1/extract", query=question, passages=list(passages))]
 
     def chat(self, alias: str, messages: list[Message]) -> Generator[str]:
         response = self._send("/v1/chat/completions", answer_request(alias, messages), stream=True)

@@ -130,6 +130,15 @@ def fingerprint(**facts: object) -> str:
 
 
 @dataclass(frozen=True)
+class Extract:
+    """The words of a passage that a reader takes for the answer, as offsets in that passage."""
+
+    start: int
+    end: int
+    margin: float  # This is by how much their logit exceeds that of "no answer". Below 0, the reader would decline.
+
+
+@dataclass(frozen=True)
 class Relevance:
     """Each score is a reranker's logit: a passage above 0 more likely answers the query than not."""
 

@@ -147,9 +147,14 @@ def _show(label: str, hit: Hit, text: str | None, after: str = "") -> None:
 
 def _show_answer(answer: Answer) -> None:
     if answer.answer is None:
-        say("The documents do not say. `pincite search` shows the nearest passages.")
+        say(f"No answer found{f': {answer.missing}' if answer.missing else ''}.", bold=True)
+        for hit in answer.nearest:
+            say("")
+            _show("Nearest:", hit, hit.text and textwrap.shorten(hit.text, 300, placeholder=" …"))
         return
-    say(answer.answer if answer.model else _wrapped(f"“{answer.answer}”"))
+    if answer.short:
+        say(f"{answer.short}\n", bold=True)
+    say(answer.answer if answer.model else "\n".join(_wrapped(line) for line in answer.answer.split("\n")))
     for citation in answer.citations:
         say("")
         if answer.model:

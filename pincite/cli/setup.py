@@ -31,15 +31,15 @@ def init() -> None:
 def fetch(aliases: tuple[str, ...], everything: bool, json: bool) -> None:
     """Download models ahead, for a machine with no network.
 
-    With no MODEL, fetch the default model, the reranker, and the local models in the settings.
+    With no MODEL, fetch the default model, the reranker, the reader, and the local models in the settings.
     """
     from pincite.settings import load_settings
-    from pincite_gateway.embedding.aliases import RERANKER
+    from pincite_gateway.embedding.aliases import NOT_EMBEDDERS
     from pincite_gateway.embedding.spaces import DEFAULT_SPACE
     from pincite_gateway.engine.files import cache_folder
 
     gateway = open_gateway()
-    defaults = [DEFAULT_SPACE, RERANKER, *load_settings(given("config")).models]
+    defaults = [DEFAULT_SPACE, *NOT_EMBEDDERS, *load_settings(given("config")).models]
     wanted = gateway.aliases.all() if everything else aliases or defaults
     local = {alias: first for alias in wanted if (first := gateway.aliases.replicas(alias)[0]).protocol == "local"}
     fetched, failed = [], {}

@@ -65,7 +65,10 @@ class Found:
 @dataclass(frozen=True)
 class Answered:
     answer: str | None
+    short: str | None
     citations: list[Quoted]
+    missing: str | None
+    nearest: list[Cited]
     notes: list[str]
 
 
@@ -124,10 +127,15 @@ def create_server(store: Store) -> MCPServer:
         before: Day = None,
         metadata: Where = None,
     ) -> Answered:
-        """Answers a question from the documents, with the words that support it. Null means that they do not say."""
+        """Answers a question from the documents, with the words that support it.
+
+        `short` is the bare value. A null `answer` means that none was found, and `nearest` has the closest passages.
+        """
         answer = store.ask(question, path=path, type=type, after=after, before=before, metadata=metadata)
         quoted = [Quoted(**vars(Cited.of(each)), number=each.number, quote=each.quote) for each in answer.citations]
-        return Answered(answer.answer, quoted, answer.notes)
+        return Answered(
+            answer.answer, answer.short, quoted, answer.missing, [*map(Cited.of, answer.nearest)], answer.notes
+        )
 
     @tool
     def read_page(

@@ -1,4 +1,4 @@
-"""A search from end to end. The three functions are the lesson's diagram, and each step is a file in query/ or stages/."""
+"""A search from end to end. Its functions are the lesson's diagram, and each step is a file in query/ or stages/."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -90,17 +90,20 @@ class Retriever:
     def __init__(self, reader: Callable[[], IndexReader], gateway: Gateway, settings: SearchSettings) -> None:
         self.reader, self.gateway, self._settings = reader, gateway, settings
 
-    def search(self, request: SearchRequest, trace: Trace | None = None) -> SearchResult:
-        """The hits for a request. A caller who gives a `trace` can read from it afterwards what each stage did."""
+    def context_for(self, request: SearchRequest, trace: Trace | None = None) -> Context:
         request.check()
         reader = self.reader()
         summary = reader.summary()
         scope = scope_of(reader, summary, request)
-        context = Context(
+        return Context(
             request, self._settings, self.gateway, reader, summary, scope, trace or Trace(), request.query or ""
         )
+
+    def search(self, request: SearchRequest, trace: Trace | None = None) -> SearchResult:
+        """The hits for a request. A caller who gives a `trace` can read from it afterwards what each stage did."""
+        context = self.context_for(request, trace)
         note_gaps(context)
-        if scope and not scope.documents:
+        if context.scope and not context.scope.documents:
             return SearchResult([], None, 1.0, context.trace.notes)
         if request.query and request.mode != "vector":
             context = understand(context)

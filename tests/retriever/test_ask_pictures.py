@@ -12,7 +12,7 @@ from PIL import Image
 
 import pincite
 from pincite_gateway.ruler import Ruler
-from pincite_retriever.answer.prompt import PICTURE_TOKENS
+from pincite_retriever.answer.generative.prompt import PICTURE_TOKENS
 from tests.helpers import SAMPLE, cli_json, on_disk, saved, server, write
 from tests.provider import chat
 

@@ -15,7 +15,7 @@ from fastapi.responses import FileResponse
 from pincite_gateway.errors import NotFound
 from pincite_indexer import readers
 from pincite_indexer.types import Document, File, Passage, Unreadable
-from pincite_retriever.answer.pictures import picture_behind
+from pincite_retriever.answer.generative.pictures import picture_behind
 from pincite_retriever.browsing import CHUNKS_AT_ONCE
 from pincite_web.rendering import HEADERS, render, url
 from pincite_web.site import Site

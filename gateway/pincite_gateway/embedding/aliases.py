@@ -1,11 +1,12 @@
 """An alias is the name that callers use for a model. It lists the model's replicas in order of preference."""
 
-from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER
+from pincite_gateway.engine import card
 from pincite_gateway.engine.model import LocalModel
 from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.settings import GatewaySettings, Replica
 
-RERANKER = "reranker"
+RERANKER, READER = "reranker", "reader"
+NOT_EMBEDDERS = {RERANKER: card.CROSS_ENCODER, READER: card.READER}
 
 
 class Aliases:
@@ -13,8 +14,8 @@ class Aliases:
         self.folder = settings.folder
         # CLIP runs in float32, because the effect of int8 on its real weights has not been measured.
         built_in = {
-            alias: (Replica("local", card.model, precision="float32" if card.family == "clip" else "int8"),)
-            for alias, card in (BUILT_IN | {RERANKER: CROSS_ENCODER}).items()
+            alias: (Replica("local", each.model, precision="float32" if each.family == "clip" else "int8"),)
+            for alias, each in (card.BUILT_IN | NOT_EMBEDDERS).items()
         }
         self._replicas = built_in | {alias: replicas for alias, replicas in settings.models.items() if replicas}
         self._local = {

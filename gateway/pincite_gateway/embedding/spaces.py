@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pincite_gateway.embedding.aliases import RERANKER, Aliases
+from pincite_gateway.embedding.aliases import NOT_EMBEDDERS, Aliases
 from pincite_gateway.errors import InvalidRequest, SettingsError
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.settings import EmbedderSettings, Replica, SpaceSettings
@@ -23,7 +23,7 @@ class Spaces:
 
     def ids(self) -> list[str]:
         local = [alias for alias, replicas in self.aliases.all().items() if replicas[0].protocol == "local"]
-        return list(dict.fromkeys([*(alias for alias in local if alias != RERANKER), *self._declared]))
+        return list(dict.fromkeys([*(alias for alias in local if alias not in NOT_EMBEDDERS), *self._declared]))
 
     def __getitem__(self, space_id: str) -> EmbeddingSpace:
         if space_id not in self._described:

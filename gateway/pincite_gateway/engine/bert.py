@@ -12,7 +12,7 @@ _WORDS = "embeddings.word_embeddings.weight"
 
 
 def write_embedder(graph: Graph, folder: Path, pooling: str) -> None:
-    tokens = _encoder(graph, folder, pairs=pooling == "score")
+    tokens = _encoder(graph, folder, pairs=pooling in ("score", "span"))
     if pooling == "score":  # A cross-encoder's classifier turns the first token's vector into one score.
         weights = Weights(folder)
         dense, output = "classifier.dense", "classifier.out_proj"
@@ -20,6 +20,8 @@ def write_embedder(graph: Graph, folder: Path, pooling: str) -> None:
             dense, output = "bert.pooler.dense", "classifier"
         hidden = graph.linear(graph.op("Gather", tokens, 0, axis=1), weights.layer(dense), exact=True)
         vector = graph.linear(graph.activate(hidden, "tanh"), weights.layer(output), exact=True)
+    elif pooling == "span":  # A reader gives each token two logits: that the answer starts there, and that it ends.
+        vector = graph.linear(graph.op("Gather", tokens, 0, axis=0), Weights(folder).layer("qa_outputs"), exact=True)
     elif pooling == "cls":
         vector = graph.op("Gather", tokens, 0, axis=1)
     else:

@@ -127,9 +127,20 @@ CROSS_ENCODER = Card(
     normalized=False,
 )
 
+READER = Card(
+    "deepset/tinyroberta-squad2",
+    "12b287c9df677e28b07f0a023850dba68c997dbf",
+    weights="b12451dd7485f98ff28635db",
+    tokenizer="ee35b53649c87f83f07f9dd4",
+    dimension=2,
+    window=512,
+    pooling="span",
+    normalized=False,
+)
+
 
 def find_card(model: str, revision: str | None) -> Card:
-    for card in (*BUILT_IN.values(), CROSS_ENCODER):
+    for card in (*BUILT_IN.values(), CROSS_ENCODER, READER):
         if card.model == model and revision in (None, card.revision):
             return card
     return read_card(model, revision)
@@ -199,6 +210,7 @@ def _read(model: str, folder: Path) -> Card:
     dense = [read_json(path / "config.json") for path in module_folders(folder, "Dense")]
     weights = [_require(path / "model.safetensors") for path in (folder, *module_folders(folder, "Dense"))]
     scores_pairs = "SequenceClassification" in str(config.get("architectures")) and len(config.get("id2label", ())) == 1
+    finds_spans = "QuestionAnswering" in str(config.get("architectures"))
     positions = config["max_position_embeddings"] - FIRST_POSITION[config["model_type"]]
     window = encoder.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get("model_max_length")
     return Card(
@@ -210,10 +222,16 @@ def _read(model: str, folder: Path) -> Card:
             dense=[layer["activation_function"] for layer in dense],
         ),
         tokenizer=fingerprint(file=files.digest(folder / "tokenizer.json")),
-        dimension=1 if scores_pairs else dense[-1]["out_features"] if dense else config["hidden_size"],
+        dimension=1
+        if scores_pairs
+        else 2
+        if finds_spans
+        else dense[-1]["out_features"]
+        if dense
+        else config["hidden_size"],
         languages=("en",) if config["vocab_size"] in _ENGLISH_VOCABULARY_SIZES else (),
         window=int(min(window or positions, positions)),
-        pooling="score" if scores_pairs else _pooling_mode(pooling),
+        pooling="score" if scores_pairs else "span" if finds_spans else _pooling_mode(pooling),
         normalized=bool(module_folders(folder, "Normalize")),
         lowercase=encoder.get("do_lower_case", False),
         metric=_METRICS.get(extras.get("similarity_fn_name", ""), "cosine"),

@@ -20,6 +20,8 @@ from pincite_gateway.settings import Precision
 from pincite_gateway.types import Matrix, Modality, fingerprint
 
 if TYPE_CHECKING:
+    from tokenizers import Encoding
+
     from pincite_gateway.engine.runtime import Session
 
 # These names are part of every int8 fingerprint. Change them with any change to graph.py that moves a vector.
@@ -100,8 +102,8 @@ class LocalModel:
                 )
 
     def embed(self, inputs: Sequence[list[int]]) -> Matrix:
-        if self.card.pooling == "score":
-            raise InvalidRequest(f"{self.card.model} is a reranker. Choose a model that makes vectors.", param="model")
+        if role := {"score": "reranker", "span": "reader"}.get(self.card.pooling):
+            raise InvalidRequest(f"{self.card.model} is a {role}. Choose a model that makes vectors.", param="model")
         self.check_lengths(inputs)
         if self.card.family == "siglip":  # It was trained on texts that repeat their end token to fill the window.
             inputs = [ids + ids[-1:] * (self.card.window - len(ids)) for ids in inputs]
@@ -109,8 +111,11 @@ class LocalModel:
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Matrix:
         """Return a cross-encoder's logit for each (query, passage) pair."""
-        session, encoded = self.load("text"), load_tokenizer(self.tokenizer_file).encode_batch(pairs)
-        return session.run_each(encoded, lambda pair: {"ids": [pair.ids], "segments": [pair.type_ids]})[:, 0]
+        return self.run_pairs(load_tokenizer(self.tokenizer_file).encode_batch(pairs))[:, 0]
+
+    def run_pairs(self, encoded: Sequence[Encoding]) -> Matrix:
+        """Return the outputs for each tokenised pair of texts, one below the other."""
+        return self.load("text").run_each(encoded, lambda pair: {"ids": [pair.ids], "segments": [pair.type_ids]})
 
     def embed_images(self, images: Sequence[bytes]) -> Matrix:
         from pincite_gateway.engine.inputs import pixels

@@ -6,7 +6,7 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pincite_gateway.embedding.aliases import RERANKER
+from pincite_gateway.embedding.aliases import NOT_EMBEDDERS
 from pincite_gateway.errors import InvalidRequest, PinciteError
 from pincite_gateway.http.guard import RouteRule
 from pincite_gateway.http.replies import TRACE_HEADER, EventStream, error_reply, json_reply
@@ -49,7 +49,7 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     @router.get("/v1/models", response_model=Models)
     async def list_models() -> Response:
         """Lists the aliases that `model` may name."""
-        data = [Model(alias, "model", 0, "pincite") for alias in gateway.aliases.all() if alias != RERANKER]
+        data = [Model(alias, "model", 0, "pincite") for alias in gateway.aliases.all() if alias not in NOT_EMBEDDERS]
         return json_reply(Models("list", data))
 
     return router

@@ -11,13 +11,15 @@ from pincite_gateway.embedding.query import MAX_QUERY_CHARACTERS
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.http.guard import RouteRule
 from pincite_gateway.http.replies import json_reply
-from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult, Relevance
+from pincite_gateway.types import EmbedderConfig, EmbeddingSpace, EmbedRequest, EmbedResult, Extract, Relevance
 
 MAX_DOCUMENTS = 256
 _BATCH = RouteRule("max_image_body_bytes", pooled=True)
 RULES = {
     "POST /v1/embed": RouteRule("max_image_body_bytes", text_body_limit="max_body_bytes", pooled=True),
-    **dict.fromkeys(["POST /v1/spaces/documents", "POST /v1/spaces/probe", "POST /v1/rerank"], _BATCH),
+    **dict.fromkeys(
+        ["POST /v1/spaces/documents", "POST /v1/spaces/probe", "POST /v1/rerank", "POST /v1/extract"], _BATCH
+    ),
 }
 
 
@@ -52,7 +54,7 @@ class DocumentsBody(ProbedBody):
     inputs: Annotated[list[TextInput] | list[ImageInput], Field(min_length=1, max_length=MAX_DOCUMENTS)]
 
 
-class RerankBody(Body):
+class PassagesBody(Body):
     query: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
     passages: list[Annotated[str, Field(max_length=10_000)]] = Field(max_length=MAX_DOCUMENTS)
 
@@ -123,8 +125,13 @@ def routes(gateway: Gateway) -> APIRouter:
         return json_reply(ProbesReply({key: b64encode_as_string(value) for key, value in probes.items()}))
 
     @router.post("/v1/rerank", response_model=Relevance)
-    def rerank(body: RerankBody) -> Response:
+    def rerank(body: PassagesBody) -> Response:
         """Scores how well each passage answers the query, with the local cross-encoder."""
         return json_reply(gateway.rerank(body.query, body.passages))
+
+    @router.post("/v1/extract", response_model=list[Extract])
+    def extract(body: PassagesBody) -> Response:
+        """Marks the words of each passage that answer the query, with the local reader."""
+        return json_reply(gateway.extract(body.query, body.passages))
 
     return router

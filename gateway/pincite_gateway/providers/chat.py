@@ -4,6 +4,7 @@ from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from pincite_gateway.errors import ProviderFault
 from pincite_gateway.providers import Json
 from pincite_gateway.providers.failures import MAX_EVENT_BYTES, too_large
 from pincite_gateway.types import Message
@@ -32,6 +33,18 @@ def read_events(body: Iterable[bytes] | AsyncIterable[bytes]) -> Iterator["Event
 
 
 def text_of(event: Json) -> Iterator[str]:
-    match event["choices"]:
-        case [{"delta": {"content": str(text)}}, *_] if text:
+    """Yield the words of one event. A reply that is refused or cut off is a failure, however much of it has come."""
+    choice = next(iter(event["choices"]), None)
+    match choice:
+        case {"delta": {"refusal": str(refusal)}} if refusal:
+            raise ProviderFault("The model refused to answer.")
+        case {"delta": {"content": str(text)}} if text:
             yield text
+        case {"delta": {"content": list(parts)}}:  # Some providers send parts, of which some are the model's thoughts.
+            texts = (part.get("text") for part in parts if isinstance(part, dict) and part.get("type") == "text")
+            yield from (text for text in texts if text and isinstance(text, str))
+    match choice:
+        case {"finish_reason": "length"}:
+            raise ProviderFault("Its reply was cut off at the limit on its length. Raise policy.max_output_tokens.")
+        case {"finish_reason": "content_filter"}:
+            raise ProviderFault("The provider's content filter stopped the reply.")

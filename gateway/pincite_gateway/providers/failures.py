@@ -22,6 +22,10 @@ def rate_limited(message: str, retry_after: float | None = None) -> ProviderDown
     return ProviderDown(message, status=429, code="provider_rate_limited", retry_after=retry_after)
 
 
+def timed_out() -> ProviderDown:
+    return ProviderDown("The provider did not answer in time. Try again, or raise timeout_seconds.")
+
+
 def too_large(method: Method) -> ProviderFault:
     if method == "chat":
         return ProviderFault("The provider's reply is too large to be a chat reply.", code="chat_response_too_large")

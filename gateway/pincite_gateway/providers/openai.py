@@ -16,7 +16,7 @@ from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import ProviderDown, ProviderFault
 from pincite_gateway.providers import Json, Method, Reply
 from pincite_gateway.providers.chat import DONE, read_events
-from pincite_gateway.providers.failures import too_large
+from pincite_gateway.providers.failures import timed_out, too_large
 from pincite_gateway.providers.refusals import check_success, error_in, message_in, refusal
 from pincite_gateway.settings import Replica
 from pincite_gateway.system.proxies import proxy_for, tls_context
@@ -101,7 +101,7 @@ class OpenAIProvider:
                     )
                 yield response
         except (TimeoutError, httpx.TimeoutException):
-            raise ProviderDown("The provider did not answer in time. Try again, or raise timeout_seconds.") from None
+            raise timed_out() from None
         except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
             if response is not None and response.status_code == 200 and seconds:
                 raise ProviderFault("The provider's reply was cut off.") from None

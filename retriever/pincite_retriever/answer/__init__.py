@@ -1,1 +1,1 @@
-"""Answers: quoted from the documents, or written by a chat model and then checked against them."""
+"""From a question to a cited answer. `extractive/` needs no chat model, and `generative/` has one write the answer."""

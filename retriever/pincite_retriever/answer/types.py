@@ -30,6 +30,8 @@ class Citation(Hit):
     number: int  # The answer refers to the citation by this number, as in [1].
     quote: str  # The quote is an exact substring of `text`. It is empty for a picture, which has no words.
     quote_boxes: list[list[float]]
+    short: str | None = None  # This is the value that the quote gives, and `short_boxes` mark just its cell or words.
+    short_boxes: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,19 @@ class Sentence:
     text: str
     citations: list[int]
     supported: bool  # Whether its words were found in its citations. If it rests on a picture, they cannot be.
+    is_claim: bool = True  # A heading, the lead-in to a list and a line of arithmetic need no citation.
+    space: str = " "  # This white space follows the sentence, and has a line break if a paragraph or a list item ends.
 
 
 @dataclass(frozen=True)
 class Answer:
-    answer: str | None  # None means that the documents do not answer the question.
+    answer: str | None  # This is the evidence, or a chat model's text. None means that no answer was found.
     citations: list[Citation] = field(default_factory=list)
     sentences: list[Sentence] = field(default_factory=list)
     model: str | None = None  # This is the alias of the chat model that wrote the answer.
     notes: list[str] = field(default_factory=list)
+    short: str | None = None  # This is the bare value or phrase, such as "$5,070 million", if one would do.
+    nearest: list[Hit] = field(default_factory=list)  # With no answer, these are the closest hits.
+    missing: str | None = None  # With no answer, this may say what was lacking, such as "nothing for 2024".
+    others: list[Citation] = field(default_factory=list)  # These are earlier documents that give another answer.
+    question: str = ""  # This is the question as it was searched for, with whatever a follow-up borrowed.

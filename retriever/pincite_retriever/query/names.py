@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pincite_indexer.backends import IndexReader
 from pincite_indexer.keywords import Keyword
-from pincite_indexer.keywords.subject import COVER_CHUNKS, WORD, names_in, title_terms, year_of
+from pincite_indexer.keywords.subject import COVER_CHUNKS, WORD, names_in, subject_terms, title_terms, year_of
 from pincite_indexer.terms import analyzer, content_terms, word_pairs
 from pincite_retriever.context import Context
 
@@ -27,6 +27,7 @@ class Name(NamedTuple):
 class Subject(NamedTuple):
     terms: frozenset[str]  # These are the terms of the document's path and title, without those of its cover.
     year: int | None
+    on_cover: frozenset[str] = frozenset()
 
 
 def names_of(context: Context) -> list[Name]:
@@ -54,7 +55,9 @@ def names_of(context: Context) -> list[Name]:
 def subject_of(reader: IndexReader, document_id: int, revision: Hashable) -> Subject:
     for document in reader.documents([document_id]):
         first = [each for each in reader.passages(document.chunk_ids[:COVER_CHUNKS]) if each.text]
-        return Subject(frozenset(title_terms(document, first)), year_of(document, first))
+        return Subject(
+            frozenset(title_terms(document, first)), year_of(document, first), frozenset(subject_terms(document, first))
+        )
     return Subject(frozenset(), None)
 
 
