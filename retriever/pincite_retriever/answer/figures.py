@@ -49,6 +49,12 @@ def as_figure(cell: str) -> Figure | None:
     )
 
 
+def mean(numbers: list[Decimal]) -> Decimal:
+    """The mean, to at most two decimal places."""
+    exact = sum(numbers, Decimal()) / len(numbers)
+    return exact if exact == round(exact, 2) else round(exact, 2)
+
+
 def years_in(text: str) -> list[int]:
     return list(dict.fromkeys(int(full or f"20{short}") for full, short in YEAR.findall(text)))
 

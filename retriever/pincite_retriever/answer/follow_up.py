@@ -40,7 +40,7 @@ def _completed(text: str, before: Question, parse: Callable[[str], Question]) ->
             subject = (
                 _subject(before) if pronoun[1] or pronoun[0].lower() != "it" or _asks_of_subject(before, now) else ""
             )
-            words = subject or f"the {' '.join(before.topic.values())}"
+            words = subject or _thing(before)
             rest = rest[: pronoun.start()] + words + "'s" * bool(pronoun[1]) + rest[pronoun.end() :]
             return _with_years(rest, before) if subject and not now.years else rest
         # A whole question takes the company and the year of a conversation about a report, if it names none itself.
@@ -83,6 +83,14 @@ def _substituted(fragment: str, now: Question, before: Question) -> str:
 
 def _subject(question: Question) -> str:
     return " and ".join(name.text for name in question.names) or " ".join(question.proper_nouns.values())
+
+
+def _thing(question: Question) -> str:
+    """What a question is about: "a tool loan" in "How long does a tool loan last?"."""
+    found = re.search(
+        r"(?i)\b(?:do|does|did) (?!(?:i|we|you) )(.+) \w+\W*$|\b(?:is|are|was|were) (.+?)\W*$", question.text
+    )
+    return found[1] or found[2] if found else f"the {' '.join(question.topic.values())}"
 
 
 def _asks_of_subject(before: Question, now: Question) -> bool:

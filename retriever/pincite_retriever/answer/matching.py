@@ -10,8 +10,10 @@ from pincite_retriever.answer.figures import YEAR
 from pincite_retriever.answer.question import Question, light_terms
 from pincite_retriever.answer.thesaurus import spelled_out, synonyms
 
-SYNONYM = 0.8  # A synonym earns this share of what the word itself would.
+SYNONYM = 0.85  # A synonym earns this share of what the word itself would.
 ASIDE, LIGHT = 0.25, 0.2  # A label's word counts this much if it is in brackets, or is one that only frames it.
+CONTRARY = 3.0  # It counts this much if it makes the label another thing: "other income" is not income.
+_CONTRARY = frozenset(terms("other non before excluding"))
 # These parts of a label qualify it without changing what it is: "Receivables, net of allowances (Note 3)".
 _ASIDE = re.compile(r"\([^)]*\)|\b(?:net of|including|less)\b.*|\^\S+")
 
@@ -31,7 +33,7 @@ class Matcher:
 
     def __init__(self, question: Question) -> None:
         self._question = question
-        self._named = {term for name in question.names for term in terms(name.text)}
+        self._named = set(terms(" ".join([*(name.text for name in question.names), *question.codes])))
         self._known: dict[str, Match] = {}
 
     def __call__(self, label: str) -> Match:
@@ -71,6 +73,7 @@ def best_credit(matches: Iterable[tuple[float, Match]]) -> dict[str, float]:
 def _weighted(label: str) -> dict[str, float]:
     label = YEAR.sub(" ", label).replace("%", " percent ").replace("_", " ")
     weights = dict.fromkeys(content_terms(label), ASIDE) | dict.fromkeys(content_terms(_ASIDE.sub(" ", label)), 1.0)
+    weights |= dict.fromkeys(weights.keys() & _CONTRARY, CONTRARY)
     return {
         term: 0 if term.isdecimal() and len(term) < 3 else weight * (LIGHT if term in light_terms() else 1)
         for term, weight in weights.items()

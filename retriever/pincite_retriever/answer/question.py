@@ -21,10 +21,12 @@ _LIGHT = f"""amount value figure number total net company group firm fiscal fina
     overall regarding approximately exactly respective FY {MONTHS}"""
 _KINDS: dict[Kind, str] = {
     "steps": r"\bhow (do|can|should|would) (i|we|you|one)\b|^how to\b|\b(what|which) (are the )?steps\b",
-    "amount": r"\bhow (much|many)\b|\bwhat (is|was|are|were)? ?(the )?(amount|number|percent\w*|proportion)\b",
+    "amount": r"\bhow (much|many)\b|\bwhat (is|was|are|were)? ?(the )?(amount|number|percent\w*|proportion)\b"
+    r"|\bwhat (did|does|do) .* (spend|earn|cost|pay)\b",
     "yes or no": r"^(is|are|was|were|do|does|did|can|could|has|have|had|will|would|should|may|must)\b(?!.* or )",
     "explanation": r"""\b(why|reasons?|caused?|drove|driven|led to|purpose|consists?|comprised?|defined?|mean|refers?)\b
-        |\bhow\ (is|are|was|were|does|do|did)\b|\bwhat\ (does|do|did)\b.*\b(include|represent|relate|show)\b""",
+        |\bhow\ (is|are|was|were|does|do|did)\b(?!.*\b(change|compare|grow)\b)
+        |\bwhat\ (does|do|did)\b.*\b(include|represent|relate|show)\b""",
 }
 ANY_MONTH = MONTHS.replace(" ", "|")
 _OPENING = re.compile(r"(?:^|[.?!:] )\W*(\w+)")

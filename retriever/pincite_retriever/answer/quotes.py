@@ -30,6 +30,13 @@ def pieces(hit: Hit) -> list[Quote]:
     text, found = hit.text or "", []
     rows = [span for span in lines(text, 0, len(text)) if BETWEEN_CELLS in text[span[0] : span[1]]]
     spans, done = [], 0
+    for heading in hit.headings[-3:]:  # A heading has no full stop, and would run into the sentence below it.
+        if found_at := re.compile(r"[#\s]*" + r"\s+".join(map(re.escape, heading.split())) + r"[ \t]*\n").match(
+            text, done
+        ):
+            spans.append(found_at.span())
+            done = found_at.end()
+    rows = [span for span in rows if span[0] >= done]
     for start, end in [*rows, (len(text), len(text))]:
         spans += [*sentences(text, done, start), (start, end)]
         done = end
@@ -40,6 +47,10 @@ def pieces(hit: Hit) -> list[Quote]:
             cuts = (_CHARACTERS if hit.language == UNSPACED else _WORDS).finditer(text, *span)
             found += (Quote(hit, *cut.span()) for cut in cuts)
     return [quote.trimmed() for quote in found if quote.text.strip()]
+
+
+def is_heading(quote: Quote) -> bool:
+    return " ".join(quote.text.lstrip("# ").split()) in quote.hit.headings
 
 
 def length(text: str, hit: Hit) -> int:

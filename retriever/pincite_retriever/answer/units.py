@@ -13,10 +13,9 @@ _SCALE = re.compile(
 _LETTERS = {"m": "million", "bn": "billion", "k": "thousand", "000": "thousand"}
 _PERCENT = re.compile(r"(?i)%|\bper ?cent(age)?\b(?!s)")
 _MONEY = re.compile(rf"{CURRENCY}(?! ?[\d(.])|(?i:\b(dollars|euros?)\b)")
-_NOT_MONEY = re.compile(r"(?i)\b(shares|number|employees|units|days|years|stores|ratio|term)\b")
-_PER_UNIT = re.compile(
-    r"(?i)\bper\b(?! ?cent)|\b(EPS|price|grant.date fair value|rate|ratio|margin|term|days|employees|stores)\b"
-)
+_NOT_MONEY = re.compile(r"(?i)\b(shares|number|employees|units|days|in years|stores|ratio|(?<!long.)(?<!short.)term)\b")
+_PER_UNIT = re.compile(r"(?i)\bper\b(?! ?cent)|\b(EPS|price|grant.date fair value)\b")
+_NEVER_SCALED = re.compile(r"(?i)\b(ratio|rate|days|in years|employees|stores)\b")
 
 
 def figure_of(grid: Grid, row: Row, column: int) -> Figure | None:
@@ -34,9 +33,10 @@ def figure_of(grid: Grid, row: Row, column: int) -> Figure | None:
     stated = next((found for text in around if (found := _MONEY.search(text))), None)
     named = {"d": "$", "e": "€"}.get(stated[0][0].lower(), stated[0]) if stated and stated[1] else stated and stated[0]
     currency = figure.currency or ("" if is_count else model.currency or named or "")
-    if (_PER_UNIT.search(own) or (not is_count and _PER_UNIT.search(row.section))) and not re.search(
-        r"(?i)\bshares\b", own
-    ):
+    is_per_unit = (
+        _PER_UNIT.search(own) or (not is_count and _PER_UNIT.search(row.section))
+    ) and "shares" not in own.lower()
+    if is_per_unit or (not figure.currency and _NEVER_SCALED.search(own) and (is_count or abs(figure.number) < 100)):
         around = [row.cells[0]]
     elif is_count and re.search(r"(?i)except[^)]*\b(?<!per.)share\b(?!\))", " ".join(around)):
         around = [own, row.section]

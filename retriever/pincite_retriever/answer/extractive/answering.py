@@ -9,6 +9,7 @@ from pincite_retriever.answer.extractive.cells import best_cell
 from pincite_retriever.answer.extractive.columns import over_a_column
 from pincite_retriever.answer.extractive.found import Found, Missing
 from pincite_retriever.answer.extractive.prose import best_words
+from pincite_retriever.answer.question import Question
 
 CERTAIN_CELL = 0.95  # With a cell as good as this, the prose is not read at all.
 CERTAIN_WORDS = 6.0  # Words with this verdict outweigh a cell that is less than certain.
@@ -24,9 +25,9 @@ class Extracted(NamedTuple):
 def extracted(evidence: Evidence, gather: Callable[[str], Evidence]) -> Extracted | Missing:
     """`gather` finds the evidence for another question, which is needed if this one is about several things."""
     question = evidence.question
-    if not (parts := comparing.parts_of(question)) or question.kind in ("explanation", "steps"):
+    parts, operation = comparing.parts_of(question), comparing.operation_of(question)
+    if not parts or question.kind in ("explanation", "steps"):
         return _single(look_up(evidence))
-    operation = comparing.operation_of(question)
     answers = [look_up(gather(part.text)) for part in parts]
     found = [each for each in answers if isinstance(each, Found)]
     if len(found) < len(parts) or all(each.exact == found[0].exact and each.quote == found[0].quote for each in found):
@@ -57,11 +58,15 @@ def look_up(evidence: Evidence) -> Found | Missing:
         if isinstance(computed := over_a_column(*arguments), Found):
             return computed
     words = best_words(*arguments)
-    if isinstance(cell, Found) and not (
-        isinstance(words, Found) and (words.score >= CERTAIN_WORDS or question.kind == "yes or no")
-    ):
+    if isinstance(cell, Found) and not (isinstance(words, Found) and _outweighs(words, cell, question)):
         return cell if question.kind != "yes or no" else Found(None, cell.text, cell.quote, cell.exact)
     return words if isinstance(words, Found) or not (isinstance(cell, Missing) and cell.reason) else cell
+
+
+def _outweighs(words: Found, cell: Found, question: Question) -> bool:
+    """If a cell has a figure for the year that is asked about, words with no figure are only about it."""
+    is_vague = question.years and cell.figure and not any(map(str.isdigit, words.short or ""))
+    return question.kind == "yes or no" or (words.score >= CERTAIN_WORDS and not is_vague)
 
 
 def _single(found: Found | Missing) -> Extracted | Missing:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from pincite_indexer.terms import terms
 from pincite_retriever.answer.agreement import Surroundings
 from pincite_retriever.answer.extractive.found import Found, Missing
+from pincite_retriever.answer.extractive.tables import breadth, tables_for
 from pincite_retriever.answer.figures import as_figure
-from pincite_retriever.answer.grid import Grid, Row, grid_of, placed
+from pincite_retriever.answer.grid import Grid, Row, placed
 from pincite_retriever.answer.matching import Matcher, best_credit
 from pincite_retriever.answer.question import MONTHS, Question
 from pincite_retriever.answer.units import figure_of, with_unit
@@ -20,20 +21,22 @@ from pincite_retriever.types import Hit
 
 # A word of the question counts fully in the cell's row or column, and this much further away from it.
 SECTION, TITLE, PAGE = 0.9, 0.8, 0.4
+IMPLIED = 0.5  # A verb such as "spend" counts this much even if no label has it, since "Marketing" implies it.
 # A cell loses this much if its row's label, its column's or its section's says nothing but what was not asked.
 ROW_EXCESS, COLUMN_EXCESS, SECTION_EXCESS = 0.5, 0.3, 0.08
 FRAMING = 0.04  # A cell gains this much for each of the question's light words, such as "total", in its labels.
-RANK = 0.03  # It loses this much each time that its passage's rank doubles.
+RANK = 0.025  # It loses this much each time that its passage's rank doubles.
 AGREEMENT = 0.05  # It gains this much each time that the number of tables with the same figure doubles.
 MISSING = 0.22  # It loses this much more for each word of the question that is nowhere near it.
 UNDATED = 0.1  # It loses this much if the question has a year, and only the words around its table have it too.
-STATEMENT = 0.1  # A cell gains this much in a main statement, which is about the whole and not a part.
-CHANGE = 0.15  # It loses this much if its section lists changes, and the question asks for the thing itself.
+BREADTH = 0.14  # It gains this much in a main statement, and loses up to this much in a table about some part.
+CHANGE = 0.15  # It loses this much if it is for a change or a quarter, and the question asks for neither.
 SURE = 0.58  # A cell with a lower score is no answer.
 TIE = 0.015  # Cells that are this close are equally good answers.
 RIVAL = 0.08  # A cell in another document that is this close is that document's answer to the same question.
 _EMPTY = re.compile(r"[\W_]*")
-_STATEMENT = re.compile(r"(?i)\b(consolidated (balance|statement)|balance sheet|income statement)")
+_QUARTER = re.compile(r"(?i)\b(months|quarters?|Q[1-4])\b")
+_VERBS = frozenset(terms("spend spent pay paid"))
 _CHANGE = re.compile(r"(?i)changes? in\b|\(?(in|de)crease")
 _PERCENT = frozenset(terms("percent percentage"))
 _MONTHS = frozenset(terms(MONTHS))
@@ -63,10 +66,10 @@ class Cell(NamedTuple):
 
 def best_cell(question: Question, hits: list[Hit], context: Context) -> Found | Missing:
     match, cells = Matcher(question), list[Cell]()
-    for rank, hit in enumerate(hits):
-        if grid := grid_of(hit):
-            found = _cells(question, match, grid, Surroundings(context, hit))
-            cells += (cell._replace(score=cell.score - RANK * math.log2(rank + 1)) for cell in found)
+    for rank, grid in tables_for(question, hits, context):
+        around = Surroundings(context, grid.hit)
+        prior = BREADTH * breadth(question, grid, around) - RANK * math.log2(rank + 1)
+        cells += (cell._replace(score=cell.score + prior) for cell in _cells(question, match, grid, around))
     cells.sort(key=lambda cell: -cell.score)
     if not (fitting := _with_agreement([cell for cell in cells if not cell.objection])) or fitting[0].score < SURE:
         return Missing(next((cell.objection for cell in cells if cell.objection and cell.score > SURE / 2), ""))
@@ -80,7 +83,9 @@ def best_cell(question: Question, hits: list[Hit], context: Context) -> Found | 
     if not (settled := [answer for answer in answers if answer]):
         return Missing("several rows fit equally well")
     best, *others = settled
-    different = {each.short: each for each in others if each.short and _digits(each) != _digits(best)}
+    different = {
+        each.short: each for each in others if each.short and each.year == best.year and _digits(each) != _digits(best)
+    }
     return replace(best, others=list(different.values()))
 
 
@@ -97,7 +102,6 @@ def _cells(question: Question, match: Matcher, grid: Grid, around: Surroundings)
         for term in label.credit
         if term in question.topic
     }
-    bonus = STATEMENT * bool(_STATEMENT.search(" ".join([*grid.hit.headings[-1:], grid.title[:100]])))
     for row in grid.rows:
         # A row is described by its label, and by any other cell that the question mentions.
         labels = {
@@ -120,7 +124,7 @@ def _cells(question: Question, match: Matcher, grid: Grid, around: Surroundings)
             if column in labels or _EMPTY.fullmatch(text) or (question.kind == "amount" and not as_figure(text)):
                 continue
             header = match(grid.column(column))
-            own = [(1.0, each) for each in (*labels.values(), header)]
+            own = [(1.0, each) for each in (*labels.values(), header, *(match(grid.column(at)) for at in labels if at))]
             credit = best_credit([*own, (SECTION, section), (TITLE, title)])
             if not (best_credit(own).keys() & question.topic or row.is_total or question.codes):
                 continue
@@ -131,12 +135,19 @@ def _cells(question: Question, match: Matcher, grid: Grid, around: Surroundings)
             credit |= {term: PAGE for term in absent if term in around.terms}
             credit |= {term: TITLE for term in absent & question.proper_nouns.keys() if term in around.subject}
             credit = {term: its for term, its in credit.items() if its >= SECTION or term not in row_names}
+            credit = dict.fromkeys(_VERBS, IMPLIED) | credit
             missing = [term for term in question.topic if term not in credit]
             score = sum(credit.get(term, 0) for term in question.topic) / len(question.topic) if question.topic else 1
             score += FRAMING * sum(credit.get(term, 0) for term in question.light) - MISSING * len(missing)
             score -= ROW_EXCESS * row_excess + SECTION_EXCESS * (1 - section.precision)
-            score += bonus - COLUMN_EXCESS * _column_excess(match, grid, column)
+            score += FRAMING * (not column and question.text.lower().startswith("who"))
+            score -= COLUMN_EXCESS * _column_excess(match, grid, column)
             score -= CHANGE * bool(_CHANGE.match(row.section) and not section.credit.keys() & question.topic)
+            score -= CHANGE * bool(
+                _QUARTER.search(grid.column(column))
+                and not _QUARTER.search(question.text)
+                and not question.light & _MONTHS
+            )
             years = grid.years(row, column)
             score -= UNDATED * bool(question.years and set(years) != set(question.years))
             yield Cell(score, grid, row, column, around, _objection(question, grid, row, column, around, absent))
@@ -223,7 +234,13 @@ def _settled(cells: list[Cell]) -> Found | None:
         return Found(None, grid.under_header(row), placed(row), score=best.score)
     figure = figure_of(grid, row, best.column)
     return Found(
-        with_unit(best.text, figure), grid.under_header(row), placed(row), row.cell(best.column), figure, best.score
+        with_unit(best.text, figure),
+        grid.under_header(row),
+        placed(row),
+        row.cell(best.column),
+        figure,
+        best.score,
+        best.year,
     )
 
 

@@ -8,7 +8,7 @@ from pincite_indexer.progress import counted
 from pincite_indexer.terms import content_terms, name_of, terms
 from pincite_retriever.answer.agreement import Surroundings
 from pincite_retriever.answer.extractive.found import Found, Missing
-from pincite_retriever.answer.figures import Figure, years_in
+from pincite_retriever.answer.figures import Figure, mean, years_in
 from pincite_retriever.answer.grid import Grid, Row, continuations, grid_of, placed
 from pincite_retriever.answer.matching import Matcher
 from pincite_retriever.answer.question import Question
@@ -82,6 +82,8 @@ def _computed(question: Question, operation: str, grid: Grid, context: Context) 
     has_own_total = len(entries) > len(body)
     if grid.hit.page and operation in ("count", "sum") and (has_own_total or not (is_named or operation == "count")):
         return None
+    if grid.hit.page and operation == "count" and (question.years or match(grid.column(0)).unasked):
+        return None
     if operation == "count":  # If the question names a column of figures, it asks for one of those.
         return _over(rows, f"{len(rows):,}", f"Counted {counted(len(rows), 'row')}") if rows and not is_named else None
     best = [at for at in numeric if scores[at] == max(scores[each] for each in numeric)]
@@ -121,7 +123,7 @@ def _extreme(question: Question, operation: str, values: list[tuple[Figure, Entr
 def _total(operation: str, values: list[tuple[Figure, Entry]], column: str) -> Found:
     number = sum((figure.number for figure, _ in values), Decimal())
     if operation == "average":
-        number = round(number / len(values), 2)
+        number = mean([figure.number for figure, _ in values])
     figure = values[0][0]._replace(number=number)
     what = f"The {'average' if operation == 'average' else 'sum'} of {column} over {len(values):,} rows is {figure}"
     return _over([entry for _, entry in values], str(figure), what, figure)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import combinations, product
 from typing import NamedTuple
 
-from pincite_retriever.answer.figures import YEAR, Figure
+from pincite_retriever.answer.figures import YEAR, Figure, mean
 from pincite_retriever.answer.question import ANY_MONTH, Question
 
 MOST_PARTS = 6
@@ -22,7 +22,7 @@ _OPERATIONS = {
         r"|higher|lower|more|less"
     ),
 }
-_FRAME = r"\b(?:compared?(?: (?:to|with))?|respectively|respective|year.over.year|both|than)\b"
+_FRAME = r"\b(?:^how (?:did|does|has)|compared?(?: (?:to|with))?|respectively|respective|year.over.year|both|than)\b"
 _DATE = rf"(?:(?:fiscal )?(?:years? )?(?:\d\d? )?(?:(?:{ANY_MONTH}) (?:\d\d?, )?)?(?:FY ?)?(?:{YEAR.pattern}))"
 _JOINER = r"(?:,? (?:and|to|vs\.?|versus|or|&|compared (?:to|with)|than(?: in)?)|,| ?[-–]) ?(?:in |for )?"
 
@@ -79,7 +79,7 @@ def worked_out(operation: str, figures: list[Figure], *, in_time: bool) -> tuple
     shown = [str(first._replace(number=number)) for number in numbers]
     if operation in ("sum", "average"):
         total = sum(numbers, Decimal())
-        result = first._replace(number=total if operation == "sum" else round(total / len(numbers), 2))
+        result = first._replace(number=total if operation == "sum" else mean(numbers))
         added = " + ".join(shown)
         return str(result), f"{added if operation == 'sum' else f'({added}) / {len(numbers)}'} = {result}"
     old, new = (0, -1) if in_time or abs(first.value) < abs(last.value) else (-1, 0)

@@ -14,6 +14,7 @@ class Found:
     exact: Quote | None = None  # This is the cell, or the words of the short answer.
     figure: Figure | None = None
     score: float = 0
+    year: int = 0  # A cell's year is given here, if it has one.
     others: list["Found"] = field(default_factory=list)  # These are from other documents, and disagree with it.
 
 

@@ -11,7 +11,8 @@ from pincite_retriever.answer.clauses import dated_figures
 from pincite_retriever.answer.extractive.found import Found, Missing
 from pincite_retriever.answer.figures import figures_in
 from pincite_retriever.answer.question import Question
-from pincite_retriever.answer.quotes import Quote, length, overlap, pieces
+from pincite_retriever.answer.quotes import Quote, is_heading, length, overlap, pieces
+from pincite_retriever.answer.thesaurus import spelled_out
 from pincite_retriever.context import Context
 from pincite_retriever.types import Hit
 
@@ -118,7 +119,7 @@ def _quoted(question: Question, asked: str, judged: list[Judged], context: Conte
             text = "\n".join(reflowed(step) for step in re.split(rf"\n(?={_LIST_ITEM.pattern[5:]})", quote.text))
         else:
             later = sentences[sentences.index(quote) + 1 :]
-            if later and (question.kind == "steps" or quote.text.lstrip("# ") in passage.hit.headings):
+            if later and (question.kind == "steps" or is_heading(quote)):
                 quote = quote._replace(end=later[: 2 if question.kind == "steps" else 1][-1].end)
             text = reflowed(quote.text)
         found.append(Found(None, text, quote, score=max(logit, score) + 3))
@@ -141,7 +142,11 @@ def _whole_words(words: Quote) -> Quote:
 
 def _respectively(question: Question, sentence: Quote, exact: Quote) -> Quote:
     """In "$3 and $2 in 2019 and 2018, respectively", the figures go with the years in their order."""
-    dated = dated_figures(sentence.text) if len(question.years) == 1 and "respectively" in sentence.text else []
+    # Words that hold several figures imply that word, even if the sentence lacks it.
+    text = sentence.text
+    if "respectively" not in text and len(figures_in(exact.text)) > 1:
+        text = f"{text[: exact.end - sentence.start]} respectively"
+    dated = dated_figures(text) if len(question.years) == 1 and "respectively" in text else []
     wanted = [each for each in dated if each.year == question.years[0]] if dated else []
     if not (
         wanted
@@ -174,6 +179,10 @@ def _objection(question: Question, found: Found, around: Surroundings) -> str:
     nouns = list(question.proper_nouns.values())
     if nouns and not any(around.has_noun(noun) or (len(nouns) > 1 and noun.lower() in passage) for noun in nouns):
         return f"nothing on {' '.join(nouns)}"
+    if acronym := next((noun for noun in nouns if noun.isupper() and len(question.topic) == 1), None):
+        near = with_context(found.quote.hit.context, found.text)
+        if acronym not in near and not spelled_out(acronym, near):
+            return f"nothing on {acronym}"
     if code := next((code for code in question.codes if code not in passage.lower()), None):
         return f"nothing for {code}"
     if around.lacks_year(question.years, passage) or (
