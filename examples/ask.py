@@ -11,6 +11,6 @@ question = sys.argv[2] if sys.argv[2:] else "how long does a refund take?"
 with pincite.open("example-store") as store:
     store.index(folder, spaces=["minilm"])  # a second run reads only what has changed
     answer = store.ask(question)
-    print(answer.answer or "The documents do not say.")
+    print(answer.answer or "No answer found.")
     for citation in answer.citations:
         print(f"[{citation.number}] {citation.citation}, in the boxes {citation.quote_boxes}")

@@ -119,7 +119,7 @@ def test_what_people_read(sample_store, notes):
         return cli(*arguments, "--store", sample_store.folder).stdout
 
     assert re.search(r"minilm .* serves text", listed := said("spaces", "list")) and "e5-small" in listed
-    assert "The documents do not say." in said("ask", "Who won the World Cup in 1966?")
+    assert "No answer found" in said("ask", "Who won the World Cup in 1966?")
     assert said("why", "refund", "--path", "absent.pdf").startswith("Not indexed.")
     assert "no traces" in cli("traces").stdout
     write(notes, {".hidden": "", **{f"empty{number}.txt": "" for number in range(32)}})

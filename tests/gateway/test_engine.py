@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 import pincite
 from pincite_gateway.engine import files
-from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, read_card
+from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, READER, read_card
 from tests.helpers import MINILM, NOTES, ROOT, cli, cli_json, cosine, peer_python, write
 
 TEXTS = [
@@ -201,3 +201,16 @@ def test_the_reranker_matches_the_reference_and_reads_all_of_a_long_passage(stor
     assert store.gateway.rerank(query, passages).scores == pytest.approx(reference, abs=0.4)
     buried, absent = store.gateway.rerank(query, [passages[1] * 60 + passages[0] * 9, passages[1] * 60]).scores
     assert buried > absent + 2
+
+
+def test_the_reader_marks_the_answer_and_knows_when_there_is_none(store):
+    assert read_card(READER.model, READER.revision) == READER
+    passages = [
+        "Zoë’s café  in Köln charges £4.50 for tea.",
+        "A comet has a tail. " * 100 + "A cup of tea costs 90 yen.",
+        "It rains.",
+        " ",
+    ]
+    found = store.gateway.extract("What does tea cost?", passages)
+    assert [text[each.start : each.end] for text, each in zip(passages[:2], found, strict=False)] == ["£4.50", "90 yen"]
+    assert [each.margin > 0 for each in found] == [True, True, False, False]

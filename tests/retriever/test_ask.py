@@ -1,6 +1,7 @@
 """Answers: quoted, written, and checked."""
 
 import json
+import time
 from pathlib import Path
 
 import pymupdf
@@ -20,7 +21,8 @@ QUESTION = "How long does a refund take?"
 def test_with_no_chat_model_the_answer_is_a_quote_with_its_own_boxes(sample_store, sample_server):
     answer = sample_store.ask(QUESTION)
     [citation] = answer.citations
-    assert "five to seven working days" in answer.answer and len(answer.answer.split()) <= 80
+    assert answer.short == "five to seven working days" and answer.answer.startswith("A refund takes five")
+    assert answer.answer.count(".") == 1
     assert citation.quote in citation.text and citation.quote.split() == answer.answer.split()
     page = pymupdf.open(SAMPLE / "handbook.pdf")[citation.page - 1]
     boxes = [pymupdf.Rect(box) * pymupdf.Matrix(page.rect.width, page.rect.height) for box in citation.quote_boxes]
@@ -30,6 +32,9 @@ def test_with_no_chat_model_the_answer_is_a_quote_with_its_own_boxes(sample_stor
         if any((pymupdf.Rect(word[:4]).tl + pymupdf.Rect(word[:4]).br) / 2 in box for box in boxes)
     ]
     assert [word.replace("ﬁ", "fi") for word in under] == citation.quote.split()
+    scale = pymupdf.Matrix(page.rect.width, page.rect.height)
+    exact = " ".join(page.get_textbox(pymupdf.Rect(box) * scale) for box in citation.short_boxes)
+    assert "seven" in exact and "working" in exact and "refund" not in exact and "account" not in exact
     over_http = sample_server.post("/v1/ask", json={"question": QUESTION}).json()
     assert (
         over_http == cli_json("ask", QUESTION, "--store", sample_store.folder) and over_http["answer"] == answer.answer
@@ -39,9 +44,11 @@ def test_with_no_chat_model_the_answer_is_a_quote_with_its_own_boxes(sample_stor
 @pytest.mark.parametrize(
     ("question", "path"), [("Who won the World Cup in 1966?", None), (QUESTION, "bicycle*"), (QUESTION, "none")]
 )
-def test_when_the_documents_do_not_say_it_says_so(sample_store, question, path):
+def test_with_no_answer_it_gives_the_nearest_passages(sample_store, question, path):
     answer = sample_store.ask(question, path=path)
-    assert (answer.answer, answer.citations) == (None, [])
+    assert (answer.answer, answer.short, answer.citations) == (None, None, []) and bool(answer.nearest) == (
+        path != "none"
+    )
 
 
 def test_a_follow_up_leans_on_the_question_before_only_if_it_must(sample_store):
@@ -108,7 +115,86 @@ def test_the_model_may_decline_and_a_failed_one_gives_way_to_a_quote(writer, pro
     assert writer("The documents do not say.").answer is None
     provider.scripts["a"] = lambda body: (500, {})
     answer = writer.store.ask(QUESTION)
-    assert answer.answer == NOTES["refunds.txt"] and answer.model is None and "chat model failed" in answer.notes[0]
+    assert answer.short == "five working days" and answer.model is None and "chat model failed" in answer.notes[0]
+
+
+def stream(*events):
+    return lambda body: iter([*events, "[DONE]"])
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
+
+
+def keep_alives(body):
+    while True:
+        time.sleep(0.05)
+        yield delta(content="")
+
+
+SAID = "Refunds are paid within five working days [1]."
+FAULTS = {
+    "refused to answer": stream(delta(refusal="I cannot."), delta("stop")),
+    "It refused": lambda body: chat(body, "I'm sorry, but I can't help with that."),
+    "was empty": stream(delta("stop", content="")),
+    "cut off": stream(delta(content=SAID), delta("length", content=" But only")),
+    "content filter": stream(delta(content=SAID), delta("content_filter")),
+    "still thinking": lambda body: chat(body, "<think>Refunds are paid within five working days [1]."),
+    "no such parameter": lambda body: (400, {"error": {"message": "no such parameter"}}),
+}
+
+
+@pytest.mark.embedded
+def test_each_fault_of_a_chat_model_is_named_and_the_answer_is_quoted(writer, provider):
+    for words, script in FAULTS.items():
+        provider.scripts["a"] = script
+        answer = writer.store.ask(QUESTION)
+        assert (answer.short, answer.model) == ("five working days", None)
+        assert "chat model failed" in answer.notes[0] and words in answer.notes[0]
+
+
+@pytest.mark.embedded
+def test_a_stream_of_keep_alives_times_out(provider, notes):
+    write(Path(), {"pincite.toml": provider.table("chat", "a", timeout_seconds=0.5) + "[ask]\nmodel = 'chat'"})
+    provider.scripts["a"] = keep_alives
+    with pincite.open() as store:
+        store.index(notes)
+        assert "did not answer in time" in store.ask(QUESTION).notes[0]
+
+
+def wants_other_field(body):
+    message = (
+        "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    )
+    return (400, {"error": {"message": message}}) if "max_tokens" in body else chat(body, SAID)
+
+
+def small_window(body):
+    too_long = body["max_tokens"] + 3000 > 4096
+    return (400, {"message": "This model's maximum context length is 4096 tokens."}) if too_long else chat(body, SAID)
+
+
+@pytest.mark.embedded
+def test_the_habits_of_other_models_work_by_default(writer, provider):
+    parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": SAID}]
+    for script in (
+        wants_other_field,
+        small_window,
+        stream(delta("stop", content=parts)),
+        lambda body: chat(body, SAID.replace(" [1]", "【1†L5-L9】")),
+    ):
+        provider.scripts["a"] = script
+        answer = writer.store.ask(QUESTION)
+        assert (answer.answer, answer.notes) == ("Refunds are paid within five working days. [1]", [])
+
+
+@pytest.mark.embedded
+def test_nothing_that_the_model_wrote_is_dropped(writer):
+    answer = writer("These cannot be changed:\n\n- Refunds are paid within five working days [1].")
+    assert [(each.is_claim, each.supported) for each in answer.sentences] == [(False, False), (True, True)]
+    assert "".join(each.text + each.space for each in answer.sentences).startswith(
+        "These cannot be changed:\n\n- Refunds"
+    )
 
 
 def test_passages_are_data_within_a_budget_and_stay_out_of_traces(writer, provider, notes):
@@ -164,4 +250,34 @@ def test_a_question_that_names_a_file_is_answered_from_it(store):
 def test_a_sentence_too_long_for_an_answer_is_quoted_in_part(store):
     store.add("list", "The box holds " + "nuts, bolts, " * 50 + "and a brass key that opens the north gate.")
     answer = store.ask("what opens the north gate?").answer
-    assert "brass key" in answer and len(answer.split()) <= 80
+    assert "brass key" in answer and len(answer.split()) <= 45
+
+
+@pytest.mark.embedded
+def test_a_how_to_is_answered_by_its_steps(store):
+    steps = "1. Open the admin page.\n2. Choose Security.\n3. Type the new password twice."
+    store.add("router", f"# Reset the password\n\nTo reset your password:\n\n{steps}\n\nThe box is blue.")
+    answer = store.ask("How do I reset the password?")
+    assert (answer.answer, answer.short) == (steps, None)
+
+
+@pytest.mark.embedded
+def test_where_documents_disagree_the_latest_leads(store):
+    days = {2023: 28, 2021: 25}
+    store.index(
+        write(Path("docs"), {f"policy-{year}.txt": f"Staff get {n} days of holiday." for year, n in days.items()})
+    )
+    answer = store.ask("How many days of holiday do staff get?")
+    assert answer.short.startswith("28") and [each.name for each in answer.others] == ["policy-2021.txt"]
+    assert "An earlier document gives 25" in answer.notes[0]
+
+
+@pytest.mark.embedded
+def test_words_must_agree_with_the_year_and_the_name(store):
+    store.add(
+        "acme",
+        "Acme spent $3.0 million, $1.6 million and $1.0 million on adverts in 2019, 2018 and 2017, respectively.",
+    )
+    for year, spent in [(2019, "$3.0 million"), (2018, "$1.6 million"), (2017, "$1.0 million"), (2024, None)]:
+        assert store.ask(f"How much did Acme spend on adverts in {year}?").short == spent
+    assert store.ask("How much did Globex spend on adverts in 2018?").answer is None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pincite_retriever.answer.rows import best_row
+from pincite_retriever.answer.grid import grid_of, placed
 from tests.helpers import NOTES, cli, write
 
 HEADER = "Name | Department | Phone"
@@ -34,13 +34,13 @@ def test_the_answer_is_the_named_row_under_its_columns_and_never_a_look_alike(sh
     for name, row in [*zip(PEOPLE[1:], STAFF, strict=True)][::3]:
         answer = sheets.ask(typed(f"What is {name}'s phone number?"))
         assert (answer.answer, answer.citations[0].quote) == (f"{HEADER}\n{row}", row)
-        assert answer.citations[0].place == f"row {STAFF.index(row) + 2}"
+        assert answer.short == row[-8:] and answer.citations[0].place == f"row {STAFF.index(row) + 2}"
     assert sheets.ask(typed(f"What is {PEOPLE[0]}'s phone number?")).answer is None
 
 
 def test_a_row_far_from_the_top_answers_and_so_does_prose_beside_tables(sheets):
     assert sheets.ask("Where is the drill kept?").answer == f"{TOOLS[0]}\n{TOOLS[-1]}"
-    assert sheets.ask("How long does a refund take?").answer == NOTES["refunds.txt"]
+    assert sheets.ask("How long does a refund take?").short == "five working days"
 
 
 def test_a_row_is_cited_by_its_number_under_a_title_a_section_and_a_blank_row(store):
@@ -55,8 +55,9 @@ def test_a_row_is_cited_by_its_number_under_a_title_a_section_and_a_blank_row(st
 def test_rows_from_a_store_of_format_1_have_their_header_as_a_heading(sheets, lines, place):
     hit = sheets.search("Ben Costa", k=1, rerank=True).hits[0]
     old = replace(hit, kind="text", text="\n".join(lines), headings=[HEADER], place=place)
-    row = best_row("What is Ben Costa's phone number?", [old], sheets.asker._retriever.gateway)
-    assert (row.text, row.quote.hit.place) == (f"{HEADER}\n{STAFF[3]}", "row 5")
+    grid = grid_of(old)
+    [row] = (each for each in grid.rows if each.cells[0] == "Ben Costa")
+    assert (grid.under_header(row), placed(row).hit.place) == (f"{HEADER}\n{STAFF[3]}", "row 5")
 
 
 def test_a_follow_up_may_name_another_row(sheets):
@@ -87,10 +88,18 @@ def test_tables_and_questions_as_people_write_them(store, table, question, answe
     assert store.ask(question).answer == answer
 
 
-def test_a_question_about_many_rows_is_not_answered_with_one(store):
-    rows = ["planet | moons", "Mars | 2", "Jupiter | 95", "Saturn | 146"]
-    store.index(write(Path("docs"), {"planets.csv": "\n".join(rows).replace(" | ", ";")}))
-    assert store.ask("Which planet has the most moons?").answer.splitlines() == rows
+def test_a_question_about_a_column_is_computed_over_the_whole_table_or_declined(sheets):
+    for question, short in {
+        "Which tool has the highest price?": "Drill",
+        "What is the total price?": "720",
+        "What is the average price?": "4.77",
+        "How many tools are there?": "151",
+        "How many people are in Legal?": "7",
+        "How many dogs are in Legal?": None,
+        "How many tools cost more than 100?": None,
+        "Which tool has the lowest price?": None,
+    }.items():
+        assert sheets.ask(question).short == short, question
 
 
 def test_rows_stay_apart_in_the_terminal_and_a_chat_model_is_given_their_columns(sheets):

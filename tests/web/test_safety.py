@@ -63,7 +63,7 @@ def test_weak_evidence_no_answer_and_an_evaluation_each_have_their_look(notes, t
         assert "only the nearest" in client.get("/?q=xylophone+lessons").text
         assert "only the nearest" not in client.get("/?q=comet").text
         assert "No passage matches" in client.get("/?q=xylophone&mode=keyword&after=").text
-        assert "The documents do not say" in client.get("/ask?q=who+won+the+cup").text
+        assert "No answer found" in client.get("/ask?q=who+won+the+cup").text
         assert client.get("/?q=comet&json=1").json()["hits"][0]["text"] == NOTES["comets.txt"]
         chart = client.get("/inside/evaluation").text
         assert chart.count("<rect") == 3 and "generated" in chart

@@ -32,7 +32,11 @@ class Surroundings:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset(terms(f"{self.prose} {name_of(self._hit.path, '')}"))
+        return frozenset(terms(self.prose)) | self.path_terms
+
+    @cached_property
+    def path_terms(self) -> frozenset[str]:
+        return frozenset(terms(name_of(self._hit.path, "")))
 
     @property
     def subject(self) -> frozenset[str]:

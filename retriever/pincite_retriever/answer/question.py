@@ -46,7 +46,7 @@ class Question:
 
 
 def parse(text: str, names: list[Name]) -> Question:
-    codes = [code for code in identifiers(text) if re.search(r"\d[-/:]|[-/:]\d", code) and not years_in(code)]
+    codes = [code for code in identifiers(text) if re.search(r"\d[-/:]|[-/:]\d", code) and not _is_range(code)]
     rest = text
     for name in names:
         rest = rest.replace(name.text, " ")
@@ -75,6 +75,11 @@ def parse(text: str, names: list[Name]) -> Question:
         "value",
     )
     return Question(text, kind, topic, frozenset(words.keys() - topic.keys()), years_in(text), codes, nouns, names)
+
+
+def _is_range(code: str) -> bool:
+    """A document may write "1620-21" as "1620 to 1621", so a span of years is no code."""
+    return bool(years_in(code) or re.fullmatch(r"1\d{3}-\d\d(\d\d)?", code))
 
 
 @lru_cache(maxsize=1)

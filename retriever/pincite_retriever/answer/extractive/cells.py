@@ -133,6 +133,7 @@ def _cells(question: Question, match: Matcher, grid: Grid, around: Surroundings)
                 continue
             credit |= dict.fromkeys(absent & _PERCENT, 1.0)
             credit |= {term: PAGE for term in absent if term in around.terms}
+            credit |= dict.fromkeys(absent & around.path_terms, TITLE)
             credit |= {term: TITLE for term in absent & question.proper_nouns.keys() if term in around.subject}
             credit = {term: its for term, its in credit.items() if its >= SECTION or term not in row_names}
             credit = dict.fromkeys(_VERBS, IMPLIED) | credit

@@ -18,9 +18,11 @@ from pincite_retriever.types import Hit
 
 RERANKED, READ = 5, 2  # The reranker judges this many passages, and the reader reads the best few of those.
 NEAR = 3  # A passage is read only if its logit is this near to the best one.
-HOPELESS = -4.0  # A passage with a lower logit is not read at all.
-READER = 0.35  # A verdict is the reranker's logit, plus the reader's margin times this.
-SURE = 1.0  # A lower verdict is no answer.
+HOPELESS = -6.0  # A passage with a lower logit is not read at all.
+# A verdict is the reranker's logit plus a share of the reader's margin. The reader doubts much that is laid out oddly,
+# so its doubt counts for less than its confidence.
+CONFIDENCE, DOUBT = 0.55, 0.2
+SURE = 0.5  # A lower verdict is no answer.
 RIVAL = 2.0  # Another document's answer is shown too if its verdict is this near to the best one.
 SPARE_WORDS = 38  # Evidence has at most this many words besides those of the short answer.
 SHARED = 0.5  # In a language that the models do not know, a sentence must have this share of the question's terms.
@@ -38,7 +40,8 @@ class Judged(NamedTuple):
 
 
 def best_words(question: Question, hits: list[Hit], context: Context) -> Found | Missing:
-    passages = [passage for hit in hits if (passage := _prose_of(hit))][:RERANKED]
+    named = [hit for hit in hits if any(hit.document_id in name.documents for name in question.names)]
+    passages = [passage for hit in named or hits if (passage := _prose_of(hit))][:RERANKED]
     if not passages:
         return Missing()
     if (known := context.gateway.rerank(question.text, []).languages) and not any(
@@ -100,7 +103,14 @@ def _read(question: Question, asked: str, judged: list[Judged], context: Context
             figures, quote = figures_in(exact.text), _shortened(sentence, exact)
             figure = figures[0][0] if len(figures) == 1 else None
             found.append(
-                Found(reflowed(exact.text), reflowed(quote.text), quote, exact, figure, logit + READER * extract.margin)
+                Found(
+                    reflowed(exact.text),
+                    reflowed(quote.text),
+                    quote,
+                    exact,
+                    figure,
+                    logit + extract.margin * (CONFIDENCE if extract.margin > 0 else DOUBT),
+                )
             )
     return found
 

@@ -23,6 +23,7 @@ from pincite_retriever.types import Hit
 SHARED = 0.6  # At least this share of a sentence's terms must be in the passages that it cites, or around them.
 LEAST_OVERLAP = 0.25  # A sentence of a passage must have this share of them to be quoted for it.
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|nothing|none|without|nor)\b|n't", re.IGNORECASE)
+_UP_OR_DOWN = re.compile(r"(?i)\b(?:(rose|grew|increased?|up)|fell|dropped|declined?|decreased?|down)\b")
 _PREAMBLE = re.compile(r"(?i)^\W*(?:\d+[.)]\s|yes\b|no,|according to the \w+)")
 _NUMBER_WORDS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen"
 _NUMBER_WORD = re.compile(rf"(?i)\b({_NUMBER_WORDS})\b")
@@ -52,6 +53,8 @@ class Support:
         quotes = quotes or [each for each in closest if claims or overlap(sentence, each) >= LEAST_OVERLAP]
         if not quotes or _negated(sentence) != _negated(" ".join(each.text for each in quotes), sentence):
             return []
+        if _has_wrong_direction(sentence, claims):
+            return []
         self._checked = known
         return quotes if self._has_its_years(sentence, claims, quotes) else []
 
@@ -61,7 +64,11 @@ class Support:
         near = own.union(*(each.terms | each.subject for each in around))
         if language == "en" and not set(filter(str.isalpha, parse(sentence, []).proper_nouns)) <= near:
             return False
-        wanted = {term for term in set(key_terms(sentence, language)) - light_terms() if not term[0].isdigit()}
+        wanted = {
+            term
+            for term in set(key_terms(_UP_OR_DOWN.sub("", sentence), language)) - light_terms()
+            if not term[0].isdigit()
+        }
         found = sum(1 if term in own or synonyms(term) & own else 0.7 * (term in near) for term in wanted)
         return found >= SHARED * len(wanted)
 
@@ -141,6 +148,15 @@ def _agrees(claim: Figure, source: Figure) -> bool:
     return abs(abs(claim.value) - abs(source.value)) <= step / 2 and (
         abs(claim.number) >= 1 or claim.value == abs(source.value)
     )
+
+
+def _has_wrong_direction(sentence: str, claims: list[Dated]) -> bool:
+    """Whether it says that something rose from one year's figure to the next, when it fell, or the other way round."""
+    by_year = {claim.year: abs(claim.figure.value) for claim in reversed(claims) if claim.year}
+    words = _UP_OR_DOWN.findall(sentence)
+    if len(words) != 1 or len(by_year) != 2 or not re.search(r"\bfrom\b", sentence) or len(claims) > 2:
+        return False
+    return bool(words[0]) != (by_year[max(by_year)] > by_year[min(by_year)])
 
 
 def _is_computed(claim: Figure, known: list[Figure]) -> bool:
