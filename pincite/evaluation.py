@@ -1,5 +1,6 @@
 """Indexes a labelled set in a store of its own, and scores search on it."""
 
+import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +15,7 @@ from pincite_gateway.system.disk import make_private_folder
 from pincite_gateway.types import fingerprint
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.sources.paths import AnyPath, resolve
-from pincite_indexer.store_folder import EVAL
+from pincite_indexer.store_folder import EVAL, EVAL_RESULTS
 from pincite_retriever.evaluation import evaluate as scoring
 from pincite_retriever.evaluation import sets
 
@@ -46,8 +47,10 @@ def evaluate(
             result = scoring.evaluate(own.retriever, labelled, recipes, progress, space=space, within_file=within_file)
         finally:
             own.backend.close(drop=True)
-    # The web UI's evaluation page reads this file.
-    (scratch / "result.json").write_bytes(orjson.dumps({"name": folder.name, "space": space, **vars(result)}))
+    # The web UI lists these files. They are kept apart from the set's store, which a removal deletes.
+    make_private_folder(results := store_folder(store) / EVAL_RESULTS)
+    kept = {"name": folder.name, "space": space, "finished": time.time(), **vars(result)}
+    (results / f"{uuid.uuid4().hex}.json").write_bytes(orjson.dumps(kept))
     return result
 
 

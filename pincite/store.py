@@ -37,6 +37,8 @@ History = Sequence[tuple[str, str | None]]
 
 class FilterOptions(TypedDict, total=False):
     path: str | None
+    folder: str | None
+    documents: Sequence[int] | None
     type: str | None
     after: date | str | None
     before: date | str | None
@@ -86,8 +88,15 @@ class Store:
     def has_unfinished_work(self) -> bool:
         """Whether an upload is unread, a sync was stopped or a vector is owed, so that `resume` has work to do."""
         folder = self.catalog.locations.uploads
-        uploads = {str(file) for file in folder.glob("[!.]*") if can_read(file.name) or not file.suffix}
-        unread = uploads - self.catalog.documents.under(str(folder)).keys()
+        known = self.catalog.documents.under(str(folder))
+
+        def is_unread(file: Path) -> bool:
+            is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+            if is_hidden or not (file.is_file() and (can_read(file.name) or not file.suffix)):
+                return False
+            return not (document := known.get(str(file))) or not (document.error or document.matches_file())
+
+        unread = any(map(is_unread, folder.rglob("*")))
         return bool(unread or self.catalog.roots.unfinished() or self._has_backlog())
 
     def resume(self, *, spaces: Sequence[str] = (), progress: Progress = silent) -> list[IndexReport]:

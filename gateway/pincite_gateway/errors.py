@@ -27,6 +27,10 @@ class InvalidRequest(PinciteError):
     code = "invalid_request"
 
 
+class InvalidField(InvalidRequest):
+    """A field of an HTTP request has the wrong type or form. The message is the validator's."""
+
+
 class InputRefused(InvalidRequest):
     """A provider refused the input that it was sent."""
 

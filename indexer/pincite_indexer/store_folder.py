@@ -13,6 +13,7 @@ KEYWORDS = "keywords"
 VECTORS = "vectors"
 UPLOADS = "uploads"  # This folder holds copies of the files that were added in the web UI.
 EVAL = "eval"
+EVAL_RESULTS = f"{EVAL}/results"
 EVAL_STORES = f"{EVAL}/" + "[0-9a-f]" * 24  # This glob matches the stores that `pincite eval` makes.
 
 # This matches every name that a store makes in its folder.

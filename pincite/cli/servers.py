@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -51,13 +52,11 @@ def serve(host: str, port: int, local: bool, only: str | None, watch: bool) -> N
         server.serve(server.create_app(gateway, None, gateway.policy), listener)
     else:
         with open_store(create=True) as store:
-            watcher = None
-            if watch:
-                from pincite.server.watcher import follow
+            from pincite.server.watcher import follow
 
-                watcher = threading.Thread(None, follow, "watching", [store, store.index, print_report], daemon=True)
+            following = partial(follow, store, tell=print_report) if watch else None
             app = server.create_app(
-                store.gateway, store, store.settings.policy, gateway_routes=not only, watcher=watcher
+                store.gateway, store, store.settings.policy, gateway_routes=not only, watch=following
             )
             server.serve(app, listener)
 

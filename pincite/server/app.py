@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 import uvicorn
@@ -26,8 +27,9 @@ from pincite_gateway.http.guard import Guard, RouteRule
 from pincite_gateway.http.replies import error_reply, handle_errors
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Policy
+from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_web import pages, reference, signin_page
-from pincite_web.background import Background
+from pincite_web.background import Background, Job
 from pincite_web.rendering import static_files, url
 from pincite_web.site import Site
 
@@ -56,11 +58,19 @@ def create_app(
     examples: Sequence[str] = (),
     picture_examples: Sequence[str] = (),
     spaces: Sequence[str] = (),
-    watcher: threading.Thread | None = None,
+    watch: Callable[[Callable[[], IndexReport | None]], object] | None = None,
 ) -> Guard:
-    """With no `store` the server is only a gateway, and with no `gateway_routes` it is only a retriever."""
+    """With no `store` the server is only a gateway, and with no `gateway_routes` it is only a retriever.
+
+    `watch` runs in a thread of its own. It is given a function that syncs the store, and shows the progress in the UI.
+    """
     own = gateway if isinstance(gateway, InProcessGateway) else None
     background = Background(store, spaces) if store else None
+    watcher = None
+    if watch and store and background:
+        sync = partial(_sync, store, background)
+        watcher = threading.Thread(target=watch, args=[sync], name="watching", daemon=True)
+    sign_outs = store.catalog.sign_outs if store else signin_page.SignOutsInMemory()
     threads = [thread for thread in (watcher, background and background.thread) if thread]
 
     @asynccontextmanager
@@ -86,7 +96,7 @@ def create_app(
         responses=schemas.ERRORS,
     )
     inner = openai_routes.with_shortcut(app, own) if own and gateway_routes else app
-    guard = Guard(inner, policy, _key(), RULES, signin_page.admits_browser, _refuse)
+    guard = Guard(inner, policy, _key(), RULES, partial(signin_page.admits_browser, sign_outs), _refuse)
     handle_errors(app, _refuse)
     routers: list[APIRouter] = []
     if gateway_routes:
@@ -98,12 +108,22 @@ def create_app(
         routers += [
             pincite_retriever.routes.routes(store.retriever, store.asker),
             document_routes.routes(store),
-            pages.routes(Site(store, background, policy.max_upload_bytes, examples, pdf_passwords(), picture_examples)),
+            pages.routes(
+                Site(
+                    store,
+                    background,
+                    policy.max_upload_bytes,
+                    examples,
+                    list(pdf_passwords()),
+                    picture_examples,
+                    bool(watch),
+                )
+            ),
         ]
     for router in [*routers, reference.routes(app)]:
         app.include_router(router)
     if key := _key():
-        app.include_router(signin_page.routes(key), include_in_schema=False)
+        app.include_router(signin_page.routes(key, sign_outs), include_in_schema=False)
     app.mount("/static", static_files)
 
     @app.get("/healthz", tags=["operations"])
@@ -164,14 +184,21 @@ def serve(app: Guard, listener: socket.socket, on_ready: Callable[[str], object]
     uvicorn.Server(config).run([listener])
 
 
+def _sync(store: Store, background: Background) -> IndexReport | None:
+    report: IndexReport | None = background.submit(Job(lambda progress: store.index(progress=progress))).result()
+    return report
+
+
 def _refuse(request: Request, error: PinciteError) -> Response:
     """A person in a browser gets a page, and a program gets JSON."""
     path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
     if path.startswith("/v1/") or "text/html" not in request.headers.get("accept", ""):
         return error_reply(error)
     if error.status == 401:
-        back = request.method == "GET" and f"{path}?{query}".rstrip("?")
-        return RedirectResponse(url(signin_page.PATH, next=back), 303)
+        if request.method == "GET":
+            return RedirectResponse(url(signin_page.PATH, next=f"{path}?{query}".rstrip("?")), 303)
+        section = next((each for each in ("/library", "/ask") if path.startswith(each)), "/")
+        return RedirectResponse(url(signin_page.PATH, next=section, unsent=int(path != "/signout")), 303)
     return pages.error_page(error)
 
 

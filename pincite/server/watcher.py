@@ -17,13 +17,13 @@ log = logging.getLogger("pincite")
 RETRY_SECONDS = 60  # A sync runs this often even if nothing changes, in case a provider or a drive has come back.
 
 
-def follow(store: Store, sync: Callable[[], IndexReport], tell: Callable[[IndexReport], object]) -> None:
+def follow(store: Store, sync: Callable[[], IndexReport | None], tell: Callable[[IndexReport], object]) -> None:
     """Sync at each change, until Ctrl-C. No failure ends it."""
 
     def look() -> None:
         try:
             report = sync()
-            if report.added or report.updated or report.removed or report.embedded:
+            if report and (report.added or report.updated or report.removed or report.embedded):
                 tell(report)
         except Exception as error:
             log.warning("%s", error, exc_info=not isinstance(error, PinciteError))

@@ -10,7 +10,7 @@ from pathlib import Path
 from pincite_gateway.errors import InvalidRequest
 from pincite_indexer.backends import IndexReader
 from pincite_indexer.sources.paths import AnyPath, interpretations, is_text
-from pincite_indexer.types import Document
+from pincite_indexer.types import Document, Passage
 from pincite_retriever.citing import cited
 from pincite_retriever.filters import path_matcher
 from pincite_retriever.types import CitedPassage
@@ -48,18 +48,27 @@ def document_at(reader: IndexReader, path: str) -> Document | None:
     return next((document for document in same_name if document.path == path), None)
 
 
+def count_pages(reader: IndexReader, document: Document) -> int:
+    return max(reader.pages(document.id), default=0) or max(math.ceil(len(document.chunk_ids) / CHUNKS_AT_ONCE), 1)
+
+
+def page_of(document: Document, passage: Passage, last_page: int) -> int:
+    """`last_page` is 0 if the document has no pages. The passages of a PDF's attachments go with its last page."""
+    if last_page:
+        return passage.page or last_page
+    return (passage.chunk_id - document.chunk_ids.start) // CHUNKS_AT_ONCE + 1
+
+
 def read_page(reader: IndexReader, document: Document, page: int) -> DocumentPage:
     """The passages of one page, in reading order. It raises `InvalidRequest` if the document has no such page."""
-    chunk_ids, numbered = document.chunk_ids, max(reader.pages(document.id), default=0)
-    pages = numbered or max(math.ceil(len(chunk_ids) / CHUNKS_AT_ONCE), 1)
+    chunk_ids, pages = document.chunk_ids, count_pages(reader, document)
+    last_page = max(reader.pages(document.id), default=0)
     if not 1 <= page <= pages:
         raise InvalidRequest(f"{document.path} has no page {page}. It has {pages}.", param="page")
 
-    def page_of(chunk_id: int) -> int:
-        if numbered:  # The passages of a PDF's attachments have no page, and are listed with the last one.
-            return next((passage.page or numbered for passage in reader.passages([chunk_id])), 0)
-        return (chunk_id - chunk_ids.start) // CHUNKS_AT_ONCE + 1
+    def key(chunk_id: int) -> int:
+        return next((page_of(document, passage, last_page) for passage in reader.passages([chunk_id])), 0)
 
     # The chunks are in the order of their pages, so a binary search finds where this page starts and ends.
-    on_page = chunk_ids[bisect_left(chunk_ids, page, key=page_of) : bisect_right(chunk_ids, page, key=page_of)]
+    on_page = chunk_ids[bisect_left(chunk_ids, page, key=key) : bisect_right(chunk_ids, page, key=key)]
     return DocumentPage(document.path, page, pages, cited(reader, reader.passages(on_page)))

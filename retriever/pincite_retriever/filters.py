@@ -28,6 +28,7 @@ def scope_of(reader: IndexReader, summary: Summary, filters: Filters) -> Scope |
     metadata = json.dumps(
         given.pop("metadata"), default=lambda it: it.isoformat() if isinstance(it, date) else dict(it)
     )
+    given["documents"] = None if filters.documents is None else tuple(filters.documents)
     return _scope(reader, (summary.revision, Path.cwd()), metadata, **given)
 
 
@@ -43,11 +44,15 @@ def conditions(filters: Filters) -> dict[str, Callable[[Document], bool]]:
     matches, described = path_matcher(filters.path or ""), metadata_matcher(filters.metadata or {})
     suffixes = tuple(f".{each.strip().strip('.*').lower()}" for each in (filters.type or "").split(","))
 
+    chosen, folder = set(filters.documents or ()), plain(filters.folder or "").strip("/")
+
     def modified(document: Document) -> date:
         return date.fromtimestamp((document.modified_ns or 0) / 1e9)
 
     tests: dict[str, Callable[[Document], bool]] = {
         "path": lambda document: matches(document.path),
+        "folder": lambda document: f"/{folder}/" in f"/{plain(document.path)}",
+        "documents": lambda document: document.id in chosen,
         "metadata": lambda document: described(from_json(document.metadata)),
         "type": lambda document: document.path.lower().endswith(suffixes),
         "after": lambda document: modified(document) >= (filters.after or date.min),
@@ -86,4 +91,5 @@ def plain(path: str) -> str:
 
 
 def _is_set(value: object) -> bool:
-    return bool(value.strip() if isinstance(value, str) else value)
+    """An empty list of documents is a filter that nothing passes."""
+    return bool(value.strip() if isinstance(value, str) else value) or isinstance(value, list | tuple)

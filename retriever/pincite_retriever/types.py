@@ -1,6 +1,6 @@
 """A search, and what it finds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date
 from numbers import Integral
@@ -37,6 +37,8 @@ class Filters:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 - This makes a misspelt field an error over HTTP.
 
     path: str | None = None
+    folder: str | None = None
+    documents: Sequence[int] | None = None  # These are IDs, as in a hit's `document_id`.
     type: str | None = None
     after: date | None = None
     before: date | None = None
@@ -44,6 +46,9 @@ class Filters:
 
     def check(self) -> None:
         check_type("path", self.path, str | None, "one glob, such as '*.pdf'")
+        check_type("folder", self.folder, str | None, "the path of a folder")
+        for each in self.documents or () if isinstance(self.documents, list | tuple | None) else [None]:
+            check_type("documents", each, Integral, "a list of IDs, such as a hit's `document_id`")
         check_type("type", self.type, str | None, "one text, such as 'pdf,docx'")
         if self.metadata is not None:
             metadata_matcher(self.metadata)  # Making the test raises if a condition means nothing.

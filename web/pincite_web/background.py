@@ -1,10 +1,12 @@
-"""The server's background thread. It indexes uploads, and finishes whatever work an earlier run left undone."""
+"""The server's background thread. It makes every change that the pages and the watcher ask for, one at a time."""
 
 import logging
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Protocol
 
 from pincite_gateway.engine import files
 from pincite_gateway.errors import PinciteError
@@ -29,6 +31,20 @@ class Task:
     done: int = 0
 
 
+@dataclass(eq=False)
+class Job:
+    work: Callable[[Progress], Any]
+    path: str = ""  # The library shows the `activity` beside the file at this path.
+    activity: str = ""
+    is_urgent: bool = False  # An urgent job interrupts indexing, which can always go on from where it stopped.
+    has_started: bool = False
+    result: Future[Any] = field(default_factory=Future)  # It is None if the job failed, and `error` then says why.
+
+
+class _Interrupted(BaseException):
+    """This stops a run as Ctrl-C would."""
+
+
 class DownloadLog(logging.Handler):
     """Keeps the latest line that a model's download has logged, which gives its size or its progress."""
 
@@ -44,7 +60,7 @@ class Background:
         """Uploads are embedded into `spaces` or, if there are none, into the store's own."""
         self._store, self._spaces = store, spaces
         self._changed = threading.Condition()
-        self._requested = self._handled = 0  # These count the calls to `wake`.
+        self._jobs: list[Job] = []  # A job stays here until it has ended.
         self._is_stopping = False
         self.thread = threading.Thread(target=self._run, name="indexing", daemon=True)
         self.tasks: list[Task] = []
@@ -53,17 +69,28 @@ class Background:
 
     @property
     def busy(self) -> bool:
-        return self._handled < self._requested
+        return bool(self._jobs)
+
+    def activities(self) -> dict[str, str]:
+        """What is being done to each path, or is about to be."""
+        return {job.path: job.activity for job in list(self._jobs) if job.path}
 
     def start(self) -> None:
         if self._has_work():
             self.wake()
         self.thread.start()
 
-    def wake(self) -> None:
+    def submit(self, job: Job) -> Future[Any]:
         with self._changed:
-            self._requested += 1
+            self._jobs.append(job)
             self._changed.notify()
+        return job.result
+
+    def wake(self) -> None:
+        """Index the uploads, and finish whatever an earlier run left undone."""
+        with self._changed:
+            if not any(job.work == self._resume and not job.has_started for job in self._jobs):
+                self.submit(Job(self._resume))
 
     def stop(self) -> None:
         """Work that is under way is cut off when the process ends. The next server goes on with it."""
@@ -74,29 +101,43 @@ class Background:
         retry_in: float | None = None
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self.busy, retry_in)
-                requested = self._requested
+                if not self._changed.wait_for(lambda: self.busy, retry_in):
+                    self.wake()
+                job = self._next()
+                job.has_started = True
             if self._is_stopping:
                 return
-            self._work()
-            self.tasks, self._handled = [], requested
-            # What is left waits for a provider or a drive, so it is tried again with exponential backoff.
-            longer = min(2 * retry_in, LAST_RETRY_SECONDS) if retry_in else FIRST_RETRY_SECONDS
-            retry_in = longer if self._has_work() else None
+            if self._attempt(job):
+                self._jobs.remove(job)
+            if not self.busy:
+                # What is left waits for a provider or a drive, so it is tried again with exponential backoff.
+                longer = min(2 * retry_in, LAST_RETRY_SECONDS) if retry_in else FIRST_RETRY_SECONDS
+                retry_in = longer if self._has_work() else None
 
-    def _work(self) -> None:
+    def _next(self) -> Job:
+        return next((job for job in self._jobs if job.is_urgent), self._jobs[0])
+
+    def _attempt(self, job: Job) -> bool:
+        """Return whether the job has ended, and was not interrupted."""
         log.addHandler(self.download)
         try:
             self.error = None
-            for report in self._store.resume(spaces=self._spaces, progress=self._start_task):
-                self.error = " ".join(report.waiting.values()) if report.without_vector else report.unsent
+            job.result.set_result(job.work(partial(self._start_task, job)))
+        except _Interrupted:
+            return False
         except Exception as error:
             if not self._is_stopping:
                 self.error = str(error) if isinstance(error, PinciteError) else "Indexing failed. See the server's log."
                 log.warning("%s", self.error, exc_info=not isinstance(error, PinciteError))
+            job.result.set_result(None)
         finally:
             log.removeHandler(self.download)
-            self.download.latest = ""
+            self.tasks, self.download.latest = [], ""
+        return True
+
+    def _resume(self, progress: Progress) -> None:
+        for report in self._store.resume(spaces=self._spaces, progress=progress):
+            self.error = " ".join(report.waiting.values()) if report.without_vector else report.unsent
 
     def _has_work(self) -> bool:
         try:
@@ -104,6 +145,12 @@ class Background:
         except PinciteError:  # The store cannot be read just now, and attempting the work will report why.
             return True
 
-    def _start_task(self, name: str, total: int) -> Advance:
+    def _start_task(self, job: Job, name: str, total: int) -> Advance:
         self.tasks.append(task := Task(name, total))
-        return lambda amount: setattr(task, "done", task.done + amount)
+
+        def advance(amount: int) -> None:
+            task.done += amount
+            if self._next() is not job:
+                raise _Interrupted
+
+        return advance

@@ -1,42 +1,38 @@
 """The search page. All of its state is in its URL."""
 
 import hashlib
+import io
 import time
 from collections import OrderedDict
-from datetime import date
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from fastapi import APIRouter, Query, Response, UploadFile
 from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from pincite_gateway.errors import NotFound, PinciteError
 from pincite_gateway.http.replies import json_reply
-from pincite_retriever.types import Mode, SearchRequest
+from pincite_indexer.types import Document
+from pincite_retriever.types import MAX_HITS, Hit, Mode, SearchRequest
 from pincite_web import sources
-from pincite_web.rendering import render, url
+from pincite_web.narrowing import FilterForm, choices, document_choices
+from pincite_web.reader import reader_at
+from pincite_web.rendering import HEADERS, render, url
 from pincite_web.site import Site
 
 PAGE_SIZE = 10
 KEPT_PICTURES = 8
-FILTERS = {"path", "type", "after", "before"}
-Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]  # A form sends an empty field as "".
 
 
-class SearchForm(BaseModel):
+class SearchForm(FilterForm):
     q: str = ""
-    like: int = Field(default=0, ge=0, lt=2**62)  # "More like this" searches with this chunk as the query.
+    like: int = 0  # "More like this" searches with this chunk as the query.
     picture: str = ""
     mode: Mode = "hybrid"
     rerank: bool = False
-    path: str = ""
-    type: str = ""
-    after: Day = None
-    before: Day = None
     offset: int = 0
-    hit: int = 1
-    chunk: int = 0  # This chooses a hit by its ID, which stays the same when pictures join the ranking.
+    chunk: int = 0  # The reader shows this passage. An ID names it for good, which its rank would not.
     text_first: bool = False  # The script asks for the passages alone, and then for the whole ranking.
     typing: bool = False  # The script sets this while the last word may be unfinished.
     json_: bool = Field(default=False, alias="json")
@@ -49,23 +45,38 @@ class SearchForm(BaseModel):
         return self
 
 
+class Card(NamedTuple):
+    hit: Hit
+    document: Document
+    thumbnail: str | None
+    others: int | None  # Only the first card of a document has this number of further hits in it.
+
+
 def routes(site: Site) -> APIRouter:
     router = APIRouter()
     # The latest query pictures are kept, so that a URL can name them.
     pictures: OrderedDict[str, bytes] = OrderedDict()
 
-    def request_for(asked: SearchForm) -> SearchRequest:
-        query, image = asked.q, None
-        if asked.picture and not (image := pictures.get(asked.picture)):
+    def picture_named(name: str) -> bytes:
+        if not (picture := pictures.get(name)):
             raise NotFound("That picture is no longer at hand. Drop it here again.")
+        return picture
+
+    def request_for(asked: SearchForm) -> SearchRequest:
+        query, image = asked.q, picture_named(asked.picture) if asked.picture else None
         if asked.like:
-            query, image = sources.passage_of(site, asked.like).text or "", site.reader().details(asked.like).picture
+            if not (passage := site.passage(asked.like)):
+                raise NotFound("That passage is no longer in the store.")
+            query, image = passage.text or "", site.reader().details(asked.like).picture
         by_meaning = bool(image or asked.like)
+        # One hit more than is shown tells whether there is another page. A passage also finds itself.
+        spare = 0 if asked.json_ else 1 + bool(asked.like)
         return SearchRequest(
-            **asked.model_dump(include={*FILTERS, "offset"}),
+            **asked.filters(),
             query=None if image else query,
             image=image,
-            k=PAGE_SIZE + bool(asked.like),
+            k=max(min(PAGE_SIZE + spare, MAX_HITS - asked.offset), 1),
+            offset=asked.offset,
             mode="vector" if by_meaning else asked.mode,
             rerank=asked.rerank and not by_meaning,
             typing=asked.typing,
@@ -74,9 +85,13 @@ def routes(site: Site) -> APIRouter:
 
     @router.get("/")
     def search_page(asked: Annotated[SearchForm, Query()]) -> Response:
-        state = asked.model_dump(exclude={"hit", "chunk", "text_first", "json_"}, exclude_defaults=True)
+        state = asked.model_dump(exclude={"chunk", "text_first", "json_"}, exclude_defaults=True)
         page: dict[str, Any] = {"asked": asked, "link": partial(url, "/", **state), "site": site}
-        page["filters"] = asked.model_dump(include=FILTERS)
+        names = document_choices(site, asked.documents) if asked.documents else {}
+        page |= {
+            "choices": choices(site),
+            "within": [names.get(each, "a removed document") for each in asked.documents],
+        }
         if not (asked.q.strip() or asked.like or asked.picture):
             return render("search.html", chunks=site.reader().summary().chunks.total, **page)
         started = time.perf_counter()
@@ -87,25 +102,51 @@ def routes(site: Site) -> APIRouter:
         if asked.json_:
             return json_reply(result)
         page["milliseconds"] = 1000 * (time.perf_counter() - started)
-        if hits := [hit for hit in result.hits if hit.chunk_id != asked.like][:PAGE_SIZE]:
-            by_rank = hits[asked.hit - 1 if 1 <= asked.hit <= len(hits) else 0]
-            page["shown"] = sources.shown(site, next((hit for hit in hits if hit.chunk_id == asked.chunk), by_rank))
+        hits, words = [hit for hit in result.hits if hit.chunk_id != asked.like], result.corrected or asked.q
+        named = site.passage(asked.chunk)
+        if shown := named or next(iter(hits), None):
+            page["reader"] = reader_at(site, shown, q=words)
+        page |= {"is_named": bool(named), "has_more": len(hits) > PAGE_SIZE, "like": site.passage(asked.like)}
         page["is_partial"] = asked.text_first and asked.mode != "keyword" and site.pictures_embedded()
-        page["figure_url"] = partial(sources.figure_url, site)
-        page |= {"more": len(hits) == PAGE_SIZE, "weak": result.weak, "page_url": sources.page_url}
-        return render("search.html", result=result, hits=hits, **page)
+        return render("search.html", result=result, words=words, cards=_cards(site, hits[:PAGE_SIZE]), **page)
 
     @router.get("/coming")
     def pictures_on_their_way() -> Response:
         return render("coming.html", site=site)
 
     @router.post("/picture")
-    async def search_by_picture(picture: UploadFile, asked: Annotated[SearchForm, Query()]) -> Response:
+    async def search_by_picture(picture: UploadFile, asked: Annotated[FilterForm, Query()]) -> Response:
         data = await picture.read()
-        pictures[name := hashlib.sha256(data).hexdigest()[:16]] = data
+        pictures[name := hashlib.sha256(data).hexdigest()[:32]] = data
         pictures.move_to_end(name)
         if len(pictures) > KEPT_PICTURES:
             pictures.popitem(last=False)
-        return RedirectResponse(url("/", picture=name, **asked.model_dump(include=FILTERS)), 303)
+        return RedirectResponse(url("/", picture=name, **asked.chosen()), 303)
+
+    @router.get("/picture/{name}.jpg")
+    def query_picture(name: str) -> Response:
+        """It is drawn again, since the bytes that were sent could be anything."""
+        from pincite_gateway.engine.images import as_seen, open_image
+
+        image = as_seen(open_image(picture_named(name)), at_least=sources.PIXELS["small"])
+        image.thumbnail((sources.PIXELS["small"],) * 2)
+        image.save(file := io.BytesIO(), "JPEG", quality=88)
+        return Response(file.getvalue(), headers=HEADERS, media_type="image/jpeg")
 
     return router
+
+
+def _cards(site: Site, hits: list[Hit]) -> list[Card]:
+    """A document's passages stand together, at the rank of its best. So do all the pictures, as a grid."""
+    documents = {each.id: each for each in site.reader().documents([hit.document_id for hit in hits])}
+    groups: dict[int | None, list[Hit]] = {}
+    for hit in (hit for hit in hits if hit.document_id in documents):
+        groups.setdefault(hit.document_id if hit.text else None, []).append(hit)
+    cards = []
+    for group in groups.values():
+        for hit in group:
+            document = documents[hit.document_id]
+            page = sources.page_url(document, hit.page or 0, "small") if sources.is_on_a_page(hit) else None
+            others = len(group) - 1 if hit is group[0] else None
+            cards.append(Card(hit, document, sources.figure_url(site, hit) or page, others))
+    return cards

@@ -1,13 +1,20 @@
 """What every page needs: the store behind it, and a few facts about this server."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
+from pincite_gateway.errors import NotFound
 from pincite_indexer.backends import IndexReader
+from pincite_indexer.catalog import Catalog
+from pincite_indexer.pipeline.indexer import IndexReport
+from pincite_indexer.progress import Progress
+from pincite_indexer.types import Document
 from pincite_retriever.answer.ask import Asker
+from pincite_retriever.citing import cited
 from pincite_retriever.search import Retriever
+from pincite_retriever.types import CitedPassage
 from pincite_retriever.why import Why
 from pincite_web.background import Background
 
@@ -16,10 +23,13 @@ class Store(Protocol):
     folder: Path
     retriever: Retriever
     asker: Asker
+    catalog: Catalog
 
-    def why(self, query: str, file: str, *, page: int | None = ..., rerank: bool = ...) -> Why: ...
+    def why(self, query: str, file: str, *, page: int | None = ..., rerank: bool = ..., **filters: Any) -> Why: ...
 
-    def remove(self, *paths: str, timeout: float | None = ...) -> int: ...
+    def index(self, *paths: str, passwords: Sequence[str] = ..., progress: Progress = ...) -> IndexReport: ...
+
+    def remove(self, *paths: str) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -28,11 +38,28 @@ class Site:
     background: Background
     upload_limit: int
     examples: Sequence[str] = ()
-    passwords: Sequence[str] = ()
+    passwords: list[str] = field(default_factory=list)  # Those that are typed in a page last until the server stops.
     picture_examples: Sequence[str] = ()  # These describe pictures, so they are offered for search and not for ask.
+    is_watching: bool = False
 
     def reader(self) -> IndexReader:
         return self.store.retriever.reader()
+
+    def document(self, document_id: int) -> Document:
+        for document in self.reader().documents([document_id]) if 0 < document_id < 2**63 else []:
+            return document
+        raise NotFound("That document is not in the store.")
+
+    def passage(self, chunk_id: int) -> CitedPassage | None:
+        reader = self.reader()
+        return next(iter(cited(reader, reader.passages([chunk_id]) if 0 < chunk_id < 2**63 else [])), None)
+
+    def folder_of(self, path: str) -> str:
+        """The last two folders above a document, which are enough for a person to know it by."""
+        uploads, folder = self.store.catalog.locations.uploads, Path(path).parent
+        if folder.is_relative_to(uploads):
+            return "/".join(["Uploads", *folder.relative_to(uploads).parts])
+        return "/".join(folder.parts[bool(folder.anchor) :][-2:])
 
     def pictures_owed(self) -> int:
         """How many pictures no space has a vector for yet, while the background thread is at work."""

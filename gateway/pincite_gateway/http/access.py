@@ -45,6 +45,8 @@ def admit(request: Request, key: str | None, admits_browser: AdmitsBrowser) -> N
 def _is_cross_site(request: Request) -> bool:
     """Detect cross-site request forgery (CSRF). Another site may link to this server, but not post to it."""
     headers = request.headers
+    if headers.get("sec-fetch-site") == "same-origin":  # The browser knows, even if a proxy has rewritten the Host.
+        return False
     if "origin" in headers and _host_and_netloc(headers["origin"])[1] != headers.get("host"):
         return True
     is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"

@@ -11,7 +11,7 @@ from fastapi.sse import EventSourceResponse, format_sse_event
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, ProviderDown
+from pincite_gateway.errors import IndexDown, InvalidField, InvalidRequest, PinciteError, ProviderDown
 from pincite_gateway.providers.chat import DONE
 from pincite_gateway.tracing.traces import new_trace_id
 
@@ -63,7 +63,7 @@ def _translated(request: Request, error: Exception) -> PinciteError:
             return InvalidRequest("The body must be a JSON object, sent as application/json.")
         param = ".".join(map(str, problem["loc"][1:]))
         reason = "there is no such field" if problem["type"] == "unexpected_keyword_argument" else problem["msg"]
-        return InvalidRequest(f"`{param}`: {reason}.", param=param)
+        return InvalidField(f"`{param}`: {reason}.", param=param)
     return error if isinstance(error, PinciteError) else PinciteError("Pincite failed. The server's log says why.")
 
 

@@ -1,6 +1,7 @@
 """The part of `IndexReader` that needs no search index, answered from the catalog."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog import Catalog
@@ -12,6 +13,8 @@ class CatalogReader:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._cached: tuple[int, Summary] | None = None
+        # A long document has thousands of pages, and a reader asks for them at each turn of a page.
+        self._pages = lru_cache(maxsize=64)(lambda document_id, revision: catalog.documents.pages(document_id))
 
     def summary(self) -> Summary:
         cached, transactions = self._cached, self.catalog.database.count_transactions()
@@ -29,7 +32,7 @@ class CatalogReader:
         return self.catalog.documents.find(text, offset, limit)
 
     def pages(self, document_id: int) -> dict[int, PageStatus]:
-        return self.catalog.documents.pages(document_id)
+        return self._pages(document_id, self.catalog.database.setting("revision"))
 
     def passages(self, chunk_ids: Sequence[int]) -> list[Passage]:
         return self.catalog.chunks.passages(chunk_ids)

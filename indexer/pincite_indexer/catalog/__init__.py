@@ -4,11 +4,13 @@ from pathlib import Path
 
 from pincite_indexer.catalog.assignments import Assignments
 from pincite_indexer.catalog.chunks import Chunks
+from pincite_indexer.catalog.conversations import Conversations
 from pincite_indexer.catalog.database import Database
 from pincite_indexer.catalog.documents import Documents
 from pincite_indexer.catalog.embeddings import Embeddings, Lane
 from pincite_indexer.catalog.roots import Roots
 from pincite_indexer.catalog.scans import Scans
+from pincite_indexer.catalog.sign_outs import SignOuts
 from pincite_indexer.catalog.spaces import StoredSpaces
 from pincite_indexer.catalog.tombstones import Tombstones
 from pincite_indexer.store_folder import CATALOG
@@ -27,6 +29,8 @@ class Catalog:
         self.scans = Scans(self.database)
         self.spaces = StoredSpaces(self.database)
         self.embeddings = Embeddings(self.database)
+        self.conversations = Conversations(self.database)
+        self.sign_outs = SignOuts(self.database)
 
     def drop_unused(self) -> None:
         """Delete the vectors and the OCR results that no chunk or page needs any more."""

@@ -12,6 +12,7 @@ from pincite_gateway.errors import StoreError
 from pincite_gateway.system.disk import journal_mode, make_private_file
 from pincite_indexer.catalog.locations import Locations
 from pincite_indexer.catalog.migrations import FORMAT, MIGRATIONS
+from pincite_indexer.sources.paths import folded
 from pincite_indexer.store_folder import CREATE_LOCK, restrict_to_owner
 
 _EXTEND_HISTORY = """
@@ -180,6 +181,7 @@ class _Handle:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
+        connection.create_function("folded", 1, folded, deterministic=True)
         connection.executescript(
             """PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
                PRAGMA cache_size = -8000"""

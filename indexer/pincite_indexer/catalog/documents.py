@@ -1,12 +1,14 @@
 """The catalog's documents. Each changes in one transaction, so a search never sees a mix of two versions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from pincite_indexer.catalog.assignments import Assignments
 from pincite_indexer.catalog.chunks import as_json, insert_chunks
+from pincite_indexer.catalog.conversations import scrub_answers
 from pincite_indexer.catalog.database import Database, Table, count_revision
 from pincite_indexer.metadata import GivenMetadata, merged
 from pincite_indexer.short_names import reversed_path, short_name
+from pincite_indexer.sources.paths import folded
 from pincite_indexer.types import Description, Document, PageStatus, Reading
 
 _SELECT = f"SELECT {', '.join(Document._fields)} FROM documents"
@@ -97,14 +99,25 @@ class Documents(Table):
                 )
                 count_revision(connection)
 
-    def remove(self, ids: Iterable[int], *, scrub: bool = True) -> None:
-        """Delete documents. `scrub` notes that their text must be wiped from the disk, in case this run stops first."""
+    def remove(self, ids: Collection[int]) -> None:
+        """Delete documents, and note that their text must be wiped from the disk, in case this run stops first."""
         with self._database.transaction() as connection:
-            removed = connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids]).rowcount
-            if removed > 0:
+            scrub_answers(connection, ids)
+            if connection.executemany("DELETE FROM documents WHERE id = ?", [(each,) for each in ids]).rowcount > 0:
                 count_revision(connection)
-            if scrub and removed > 0:
                 connection.execute("REPLACE INTO settings VALUES ('needs_scrub', 'yes')")
+
+    def drop_renamed(self, successors: dict[int, str]) -> None:
+        """Delete documents that live on at other paths. No text is wiped, and their answers pass to the new ones."""
+        with self._database.transaction() as connection:
+            for old, path in successors.items():
+                connection.execute(
+                    """UPDATE OR REPLACE turn_sources SET document_id = (SELECT id FROM documents WHERE path = ?)
+                       WHERE document_id = ?""",
+                    [self._locations.stored(path), old],
+                )
+                connection.execute("DELETE FROM documents WHERE id = ?", [old])
+                count_revision(connection)
 
     def stamp(self, document_id: int) -> str:
         return self._database.value("SELECT stamp FROM files WHERE document_id = ?", [document_id]) or ""
@@ -120,7 +133,8 @@ class Documents(Table):
 
     def find(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
         """One page of the documents whose path contains `text`, failed and new ones first, and their total number."""
-        where = "WHERE instr(lower(path), lower(?))"
+        text = folded(text)
+        where = f"WHERE instr({'lower' if text.isascii() else 'folded'}(path), ?)"  # SQLite's own knows only ASCII.
         found = self._select(f"{where} ORDER BY error IS NULL, id DESC LIMIT ? OFFSET ?", [text, limit, offset])
         return found, self._database.value(f"SELECT count(*) FROM documents {where}", [text])
 

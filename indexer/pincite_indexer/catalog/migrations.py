@@ -54,6 +54,19 @@ _NOTE_CHANGED_IN_FORMAT_3 = """
         DELETE FROM outbox WHERE document_id = new.id;
         INSERT INTO outbox (document_id) VALUES (new.id);
     END"""
+_NEW_IN_FORMAT_4 = """
+    CREATE TABLE conversations (id TEXT PRIMARY KEY, owner TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE turns (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, conversation_id TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+        asked REAL NOT NULL, question TEXT NOT NULL, filters TEXT NOT NULL, state TEXT NOT NULL, reply TEXT
+    );
+    CREATE INDEX turns_by_conversation ON turns (conversation_id);
+    CREATE TABLE turn_sources (
+        document_id INTEGER NOT NULL, turn_id INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+        PRIMARY KEY (document_id, turn_id)
+    ) WITHOUT ROWID;
+    CREATE INDEX sources_by_turn ON turn_sources (turn_id);
+    CREATE TABLE sign_outs (session TEXT PRIMARY KEY, expires INTEGER NOT NULL) WITHOUT ROWID """
 _E5_SMALL_WEIGHTS = "ca2190328313ffc3a38eb434"
 
 
@@ -139,6 +152,15 @@ def _format_2_to_3(connection: sqlite3.Connection, store: Path) -> None:
         connection.execute(_NOTE_CHANGED_IN_FORMAT_3)
 
 
+def _format_3_to_4(connection: sqlite3.Connection, store: Path) -> None:
+    for statement in _NEW_IN_FORMAT_4.split(";"):
+        connection.execute(statement)
+
+
 # Each function takes a catalog from its format to the next. It is given the store's folder too.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {1: _format_1_to_2, 2: _format_2_to_3}
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {
+    1: _format_1_to_2,
+    2: _format_2_to_3,
+    3: _format_3_to_4,
+}
 FORMAT = max(MIGRATIONS) + 1

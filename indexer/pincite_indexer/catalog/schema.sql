@@ -166,3 +166,28 @@ CREATE TABLE orphans (vector_id INTEGER PRIMARY KEY);
 CREATE TRIGGER note_orphan AFTER DELETE ON embeddings BEGIN
     INSERT OR IGNORE INTO orphans VALUES (old.vector_id);
 END;
+
+-- The conversations of the web UI. The owner is the name of the key that started it, or '' for the server's own.
+CREATE TABLE conversations (id TEXT PRIMARY KEY, owner TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE turns (
+    id              INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation_id TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    asked           REAL NOT NULL,  -- This is the time, in seconds since 1970.
+    question        TEXT NOT NULL,
+    filters         TEXT NOT NULL,  -- This JSON says which documents the question was limited to.
+    state           TEXT NOT NULL,  -- The state is "asked", "answered", "failed" or "scrubbed".
+    reply           TEXT            -- The reply is the answer as JSON, or the message of a failure.
+);
+CREATE INDEX turns_by_conversation ON turns (conversation_id);
+
+-- The documents whose words a turn's answer may hold. The answer is wiped when one of them is deleted.
+CREATE TABLE turn_sources (
+    document_id INTEGER NOT NULL,
+    turn_id     INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    PRIMARY KEY (document_id, turn_id)
+) WITHOUT ROWID;
+CREATE INDEX sources_by_turn ON turn_sources (turn_id);
+
+-- The sign-ins to the web UI that were ended early. Each is kept until its cookie would have expired.
+CREATE TABLE sign_outs (session TEXT PRIMARY KEY, expires INTEGER NOT NULL) WITHOUT ROWID;

@@ -3,9 +3,14 @@
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
+from unicodedata import bidirectional
 
 from pincite_indexer.tables import Box
 from pincite_indexer.types import GRID, GridBox, Line, Mark, Part
+
+_WIDTHS = dict.fromkeys(" ijl.,:;'’|", 0.26) | dict.fromkeys("frtI()[]-/", 0.32) | dict.fromkeys("mwMW%—", 0.8)
+_SLACK = 0.3  # A box that ends inside a mark is widened by this many ems, since its end is only an estimate.
+_SHORT_WORD = 4
 
 
 def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
@@ -28,15 +33,27 @@ def locate(part: Part, cuts: list[int]) -> tuple[list[GridBox], list[Mark]]:
     return boxes, marks
 
 
-def boxes_between(marks: list[Mark], start: int, end: int) -> list[list[float]]:
-    """Returns the boxes around text[start:end] of a chunk. Ends inside a sentence are estimated by counting letters."""
+def boxes_between(marks: list[Mark], text: str, start: int, end: int) -> list[list[float]]:
+    """Returns the boxes around text[start:end] of a chunk. An end inside a mark is estimated from letters' widths."""
     boxes = []
     for first, last, (x0, y0, x1, y1) in marks:
         if first < end and start < last:
-            letter = (x1 - x0) / (last - first)
-            left, right = x0 + letter * max(start - first - 1, 0), x1 - letter * max(last - end - 2, 0)
+            whole = _width(text[first:last])
+            before, after = (max(_width(part) - _SLACK, 0) / whole for part in (text[first:start], text[end:last]))
+            if any(bidirectional(letter) in ("R", "AL") for letter in text[first : first + 3]):
+                before, after = after, before
+            if y1 - y0 > x1 - x0 and last - first > _SHORT_WORD:  # The line runs up or down a turned page.
+                before = after = 0
+            left, right = x0 + before * (x1 - x0), x1 - after * (x1 - x0)
             boxes.append([round(edge / GRID, 4) for edge in (left, y0, right, y1)])
     return boxes
+
+
+def _width(text: str) -> float:
+    """The width of a text in ems, in a typical proportional font."""
+    return sum(
+        _WIDTHS.get(letter) or (1 if letter >= "\u2e80" else 0.68 if letter.isupper() else 0.51) for letter in text
+    )
 
 
 def _box(line: Line, start: int, end: int) -> Box:

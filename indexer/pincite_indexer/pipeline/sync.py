@@ -31,19 +31,20 @@ class Sync:
         stale.sort(key=lambda source: -source.size)  # The largest files go first, so that the cores finish together.
         work = sum(source.size + 1 for source in stale)
         advance = (self._progress if stale else silent)(f"Reading {counted(len(stale), 'file')}", work)
-        new_digests = set()
+        new_paths: dict[str | None, str] = {}  # This has the path of each file that was read, by its digest.
         for reading in self._recorder.read(self._recorder.job(source, known.get(source.path), {}) for source in stale):
             advance(reading.source.size + 1)
             if inventory.removed.covers(reading):
                 tombstoned.add(reading.source.path)
             else:
                 self._accept(reading, known.get(reading.source.path))
-                new_digests.add(reading.digest)
+                if not reading.error:
+                    new_paths[reading.digest] = reading.source.path
 
         wanted = (present.keys() - tombstoned) | problems.keys()
         gone = [old for path, old in known.items() if path not in wanted and inventory.has_seen(path)]
-        only_renamed = all(old.digest in new_digests for old in gone)  # A rename leaves no text to wipe.
-        documents.remove([old.id for old in gone], scrub=not only_renamed)
+        documents.drop_renamed({old.id: new_paths[old.digest] for old in gone if old.digest in new_paths})
+        documents.remove([old.id for old in gone if old.digest not in new_paths])
         inventory.removed.note_deletions(inventory.has_seen)
         changes.removed, self.removed_by_user = len(gone), len(tombstoned)
         self._backend.catch_up()

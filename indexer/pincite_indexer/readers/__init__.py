@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Reader = Callable[[File], Iterator[Part]]
 
 MAX_PAGES = 20_000
+NEEDS_PASSWORD = "it needs a password; give it with --password"
+WRONG_PASSWORD = "none of the passwords opens it"
 
 # The readers are imported on first use, so that a folder of notes does not wait for the PDF library to load.
 READERS = {
@@ -66,6 +68,10 @@ def is_picture(name: str) -> bool:
     return _module_for(name) == "picture"
 
 
+def is_code(name: str) -> bool:
+    return _BY_SUFFIX.get(name[name.rfind(".") :].lower()) == ["text", "read_code"]
+
+
 def can_render(name: str) -> bool:
     return _module_for(name) in ("pdf", "picture")
 
@@ -79,3 +85,10 @@ def render(file: File, page: int, longest_side: int) -> Image.Image:
     module, _ = _BY_SUFFIX[file.path.suffix.lower()]
     image: Image.Image = import_module(f"{__name__}.{module}").render(file, page, longest_side)
     return image
+
+
+def page_size(file: File, page: int) -> tuple[float, float]:
+    """The proportions of the picture that `render` would draw. It raises `Unreadable` if it could not."""
+    module, _ = _BY_SUFFIX[file.path.suffix.lower()]
+    size: tuple[float, float] = import_module(f"{__name__}.{module}").page_size(file, page)
+    return size

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pymupdf
 
-from pincite_indexer.readers import MAX_PAGES, text_layer
+from pincite_indexer.readers import MAX_PAGES, NEEDS_PASSWORD, WRONG_PASSWORD, text_layer
 from pincite_indexer.readers.figures.in_pdf import figures_of
 from pincite_indexer.readers.layout.compose import compose
 from pincite_indexer.readers.layout.types import PageLayout
@@ -36,9 +36,7 @@ def open_pdf(file: File) -> pymupdf.Document:
     except pymupdf.FileDataError:
         raise Unreadable(_defect(path) or "it is damaged beyond repair; get another copy") from None
     if document.needs_pass and not any(map(document.authenticate, file.passwords)):
-        raise Unreadable(
-            "none of the passwords opens it" if file.passwords else "it needs a password; give it with --password"
-        )
+        raise Unreadable(WRONG_PASSWORD if file.passwords else NEEDS_PASSWORD)
     # MuPDF repairs a truncated file without complaint, and the missing pages would then just be blank.
     if (document.is_repaired or not document.is_pdf) and (defect := _defect(path)):
         raise Unreadable(defect)
@@ -92,13 +90,23 @@ def _text_or_scan(page: pymupdf.Page, layout: PageLayout, file: File) -> PageLay
     return replace(layout, status=replace(scanned.status, state=state))
 
 
+def page_size(file: File, number: int) -> tuple[float, float]:
+    with open_pdf(file) as document:
+        shown = _page(document, number).rect
+        return shown.width, shown.height
+
+
+def _page(document: pymupdf.Document, number: int) -> pymupdf.Page:
+    if not 1 <= number <= document.page_count:
+        raise Unreadable(f"it has no page {number}")
+    return document[number - 1]
+
+
 def render(file: File, number: int, longest_side: int) -> Image.Image:
     from PIL import Image
 
     with open_pdf(file) as document:
-        if not 1 <= number <= document.page_count:
-            raise Unreadable(f"it has no page {number}")
-        page = document[number - 1]
+        page = _page(document, number)
         zoom = longest_side / max(page.rect.width, page.rect.height)
         pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
         pymupdf.TOOLS.store_shrink(100)  # Otherwise MuPDF would keep each decoded scan in memory.

@@ -45,6 +45,10 @@ def render(file: File, page: int, longest_side: int) -> Image.Image:
     return seen
 
 
+def page_size(file: File, page: int) -> tuple[float, float]:
+    return render(file, page, 400).size
+
+
 @contextmanager
 def _opened(file: File) -> Iterator[Image.Image]:
     try:

@@ -1,6 +1,7 @@
 """Turns a path as a person typed it into the absolute path that the catalog knows."""
 
 import os
+import unicodedata
 from collections.abc import Container
 from pathlib import Path
 
@@ -55,3 +56,8 @@ def lies_in(path: str, folders: Container[str]) -> bool:
             return False
         path = parent
     return True
+
+
+def folded(path: str) -> str:
+    """A path as it is compared: in lower case, and with each accent joined to its letter, which macOS keeps apart."""
+    return unicodedata.normalize("NFC", path.lower())

@@ -1,6 +1,6 @@
 """Answers a question from the store's passages, and checks every citation in the answer."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -53,7 +53,10 @@ class Asker:
                     return
                 citations = [self._citation(number, quote) for number, quote in enumerate(checked.quotes, 1)]
                 notes = evidence.notes + checked.notes
-                yield Answer(checked.text.strip(), citations, checked.sentences, model, notes, question=text)
+                answer = Answer(checked.text.strip(), citations, checked.sentences, model, notes, question=text)
+                # A claim that no citation supports may have come from any passage that the model was given.
+                is_checked = all(each.citations or not each.is_claim for each in checked.sentences)
+                yield replace(answer, sources=_documents_of(citations if is_checked else checked.given))
                 return
         answer = self._extracted(search(text), request)
         yield replace(answer, notes=notes + answer.notes)
@@ -77,22 +80,30 @@ class Asker:
             f"An earlier document gives {each.short or 'another answer'}: {each.citation}." for each in others
         ]
         text, notes = "\n".join(each.text for each in sentences), evidence.notes + disagreements
-        return Answer(
-            text, citations, sentences, None, notes, result.short, others=others, question=evidence.question.text
-        )
+        answer = Answer(text, citations, sentences, None, notes, result.short, others=others)
+        return replace(answer, question=evidence.question.text, sources=_documents_of(citations + others))
 
     def _found(self, number: int, found: Found) -> Citation:
-        boxes = self._boxes(found.exact) if found.exact else []
-        return replace(self._citation(number, found.quote), short=found.short, short_boxes=boxes)
+        citation = replace(self._citation(number, found.quote), short=found.short)
+        if exact := found.exact:
+            return replace(citation, short_boxes=self._boxes(exact), short_span=(exact.start, exact.end))
+        return citation
 
     def _citation(self, number: int, quote: Quote) -> Citation:
         boxes = self._boxes(quote) if quote.text else quote.hit.boxes  # A picture is cited whole.
-        return Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes)
+        span = quote.start, quote.end
+        return Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes, quote_span=span)
 
     def _boxes(self, quote: Quote) -> list[list[float]]:
-        return boxes_between(self._retriever.reader().details(quote.hit.chunk_id).marks, quote.start, quote.end)
+        marks = self._retriever.reader().details(quote.hit.chunk_id).marks
+        return boxes_between(marks, quote.hit.text or "", quote.start, quote.end)
+
+
+def _documents_of(hits: Iterable[Hit]) -> list[int]:
+    return sorted({hit.document_id for hit in hits})
 
 
 def _not_found(evidence: Evidence, missing: Missing) -> Answer:
     nearest, question = evidence.hits[:NEAREST], evidence.question.text
-    return Answer(None, notes=evidence.notes, nearest=nearest, missing=missing.reason or None, question=question)
+    answer = Answer(None, notes=evidence.notes, nearest=nearest, missing=missing.reason or None, question=question)
+    return replace(answer, sources=_documents_of(nearest))

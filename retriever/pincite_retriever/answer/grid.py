@@ -86,13 +86,17 @@ def continuations(grid: Grid, step: int, context: Context) -> Iterator[Grid]:
             yield other
 
 
+def row_number(row: Row) -> int | None:
+    """The number that a sheet shows beside this row."""
+    hit = row.line.hit
+    found = _ROWS.search(hit.place)
+    return int(found[2]) - (hit.text or "").count("\n", row.line.start) if found else None
+
+
 def placed(row: Row) -> Quote:
     """The row's line, cited by its own number if it is in a sheet."""
     hit = row.line.hit
-    for _, last in _ROWS.findall(hit.place):
-        number = int(last) - (hit.text or "").count("\n", row.line.start)
-        hit = replace(hit, place=_ROWS.sub(f"row {number}", hit.place))
-    return row.line._replace(hit=hit)
+    return row.line._replace(hit=replace(hit, place=_ROWS.sub(f"row {row_number(row)}", hit.place)))
 
 
 def _is_header(first: list[str], below: list[list[str]]) -> bool:

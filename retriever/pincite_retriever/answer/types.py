@@ -32,6 +32,8 @@ class Citation(Hit):
     quote_boxes: list[list[float]]
     short: str | None = None  # This is the value that the quote gives, and `short_boxes` mark just its cell or words.
     short_boxes: list[list[float]] = field(default_factory=list)
+    quote_span: tuple[int, int] = (0, 0)  # These two are where the quote and the value start and end in `text`.
+    short_span: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,4 @@ class Answer:
     missing: str | None = None  # With no answer, this may say what was lacking, such as "nothing for 2024".
     others: list[Citation] = field(default_factory=list)  # These are earlier documents that give another answer.
     question: str = ""  # This is the question as it was searched for, with whatever a follow-up borrowed.
+    sources: list[int] = field(default_factory=list)  # These are the IDs of the documents whose words it may hold.

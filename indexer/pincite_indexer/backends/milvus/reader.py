@@ -23,6 +23,7 @@ from pincite_indexer.backends.scoring import exact_scores, query_vector
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog.locations import Locations
 from pincite_indexer.short_names import reversed_path, short_name
+from pincite_indexer.sources.paths import folded
 from pincite_indexer.types import (
     ChunkDetails,
     Description,
@@ -97,7 +98,7 @@ class MilvusReader:
         return found
 
     def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
-        found = [document for document in self._documents.values() if text.lower() in document.path.lower()]
+        found = [document for document in self._documents.values() if folded(text) in folded(document.path)]
         return sorted(found, key=lambda each: (each.error is None, -each.id))[offset : offset + limit], len(found)
 
     def pages(self, document_id: int) -> dict[int, PageStatus]:

@@ -28,6 +28,7 @@ _NO_CLAIM = re.compile(r"^#+ |^\*\*[^*]{1,60}\*\*$|:\**$")  # This is a heading,
 
 @dataclass
 class Checked:
+    given: list[Hit]  # These are the passages that the text was checked against.
     sentences: list[Sentence] = field(default_factory=list)
     quotes: list[Quote] = field(default_factory=list)  # Citation number n is quotes[n - 1].
     notes: list[str] = field(default_factory=list)
@@ -45,7 +46,7 @@ def check(written: str, hits: list[Hit], support: Support) -> Checked:
     held = _CITATION.sub(hold, re.sub("[\ue000\ue001]", "", written))
     # A citation after a full stop belongs before it.
     held = re.sub(r"([.!?。]+)((?:\ue000\d+\ue001)+)\.?", r"\2\1", held)
-    result = Checked()
+    result = Checked(hits)
     pictures = {number: Quote(hit, 0, 0) for number, hit in enumerate(hits, 1) if not hit.text}
     for start, end in sentences(held):
         span = held[start:end]
