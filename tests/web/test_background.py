@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
@@ -96,10 +95,6 @@ def test_a_crash_in_the_background_is_shown_and_the_thread_goes_on(store, monkey
 
 
 def test_a_server_whose_thread_has_died_is_not_ready(store):
-    watcher = threading.Thread(name="watching")
-    with TestClient(
-        create_app(store.gateway, store, store.settings.policy, watcher=watcher), "http://127.0.0.1"
-    ) as client:
-        watcher.join()
-        reply = client.get("/readyz")
+    with TestClient(create_app(store.gateway, store, store.settings.policy, watch=id), "http://127.0.0.1") as client:
+        reply = eventually(lambda: (reply := client.get("/readyz")).is_error and reply)
     assert reply.status_code == 503 and "watching thread has died" in reply.text

@@ -22,7 +22,7 @@ from pincite_indexer.pipeline.lock import write_lock
 from pincite_web.background import DownloadLog
 from tests.helpers import NOTES, SAMPLE, cli, eventually, pdf, photo, server, write
 from tests.provider import chat
-from tests.web.test_pages import DROP
+from tests.web.gestures import drop
 
 SUNFLOWER, BICYCLE = PICTURE_EXAMPLES
 
@@ -60,7 +60,7 @@ def test_a_figure_shows_its_picture_its_caption_and_its_box(page, sample_server)
     x, y, width, height = (float(page.locator("#mark").get_attribute(name)) for name in ("x", "y", "width", "height"))
     assert [x, y, x + width, y + height] == pytest.approx(drawn, abs=0.005)
     page.get_by_text("In the library").click()
-    expect(page.locator(":target figure")).to_contain_text("The winning entry")
+    expect(page.locator(".document #mark.frame")).to_be_in_viewport()
 
 
 @pytest.mark.both_backends
@@ -81,7 +81,7 @@ def test_a_figure_with_no_page_is_shown_from_the_store(page, tmp_path):
         for picture, name in zip(pictures, ["a.docx", "a.pptx", "a.eml"], strict=True):
             page.goto(str(client.base_url) + client.post("/picture", files={"picture": picture}).headers["location"])
             expect(page.locator(".hit").first).to_contain_text(name)
-            address = page.locator(".evidence figure img").get_attribute("src")
+            address = page.locator("#mark figure img").get_attribute("src")
             shown, stored = (
                 Image.open(io.BytesIO(each)).resize((8, 8)) for each in (client.get(address).content, picture)
             )
@@ -107,7 +107,7 @@ def test_passages_come_first_and_then_the_whole_ranking(page, sample_server, sam
     wait_until(page, lambda: held)
     assert chunks_on(page) == [hit.chunk_id for hit in sample_store.search(SUNFLOWER, pictures=False).hits]
     held[-1].continue_()
-    expect(page.locator(".evidence .frame")).to_be_visible()
+    expect(page.locator("page-reader .frame")).to_be_visible()
     assert chunks_on(page) == [hit.chunk_id for hit in sample_store.search(SUNFLOWER).hits]
     assert "text_first" not in page.url
 
@@ -121,10 +121,10 @@ def test_pictures_join_without_moving_the_reader(page, sample_server, rank):
     card.evaluate("card => card.scrollIntoView({block: 'center'})")
     card.locator(".open").click()
     page.wait_for_url("**chunk=*")
-    card.locator("p").first.evaluate("text => getSelection().selectAllChildren(text)")
+    card.locator(".excerpt").evaluate("text => getSelection().selectAllChildren(text)")
 
     def state():
-        return round(card.bounding_box()["y"]), page.evaluate("String(getSelection())"), page.inner_text(".evidence")
+        return round(card.bounding_box()["y"]), page.evaluate("String(getSelection())"), page.inner_text(".toolbar")
 
     before = state()
     held[0].continue_()
@@ -148,18 +148,18 @@ def test_the_pictures_of_an_earlier_query_are_dropped(page, sample_server):
 
 def test_a_picture_and_more_like_this_take_the_filters_until_words_are_typed(page, sample_server):
     page.goto(str(sample_server.base_url))
-    page.get_by_text("Filters and options").click()
-    page.get_by_label("Type").fill("pdf")
+    page.get_by_label("Type").select_option("pdf")
     with page.expect_navigation(url="**picture=*"):
-        page.evaluate(DROP, ["mine.png", list((SAMPLE / "pictures/loaf.png").read_bytes()), "drop"])
+        drop(page, "mine.png", (SAMPLE / "pictures/loaf.png").read_bytes())
     expect(page.locator(".hit h2")).to_have_text(["newsletter.pdf page 1"])
-    page.get_by_label("Type").fill("png")
+    page.get_by_label("Type").select_option("png")
     expect(page.locator(".hit").first).to_contain_text("loaf.png")
     page.get_by_text("More like this").first.click()
     expect(page.get_by_role("status")).to_contain_text("2 results like that one")
+    page.get_by_text("More options").click()
     page.get_by_label("Files").fill("bicycle*")
     expect(page.get_by_role("status")).to_contain_text("1 result like that one")
-    page.get_by_label("Type").fill("")
+    page.get_by_label("Type").select_option("")
     page.get_by_role("searchbox").fill("brakes")
     expect(page.locator(".hit").first).to_contain_text("bicycle-repair.pdf")
     assert "like=" not in page.url
@@ -172,7 +172,7 @@ def test_without_javascript_the_page_is_the_whole_ranking(browser, sample_server
         page.keyboard.press("Enter")
         expect(page.locator(".hit").first).to_contain_text("The winning entry", timeout=30_000)
         page.get_by_text("More like this").first.click()
-        page.get_by_text("Filters and options").click()
+        page.get_by_text("More options").click()
         page.get_by_label("Files").fill("loaf*")
         page.keyboard.press("Enter")
         expect(page.get_by_role("status")).to_contain_text("1 result like that one")
@@ -198,7 +198,7 @@ def test_an_answer_from_a_picture_is_not_shown_as_checked(page, provider, tmp_pa
     with server(tmp_path) as client:
         page.goto(f"{client.base_url}/ask?q={SUNFLOWER}", wait_until="networkidle")
         expect(page.locator(".written")).to_contain_text("from a picture, not checked")
-        expect(page.locator("#mark-1.frame")).to_be_visible()
+        expect(page.locator("#mark.frame")).to_be_visible()
 
 
 def test_the_demo_finds_its_pictures_by_words(page, tmp_path):

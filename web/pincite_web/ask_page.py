@@ -17,7 +17,7 @@ from pincite_web.markdown import as_html
 from pincite_web.marking import Span, marked
 from pincite_web.narrowing import FilterForm, document_choices
 from pincite_web.reader import Reader, reader_at
-from pincite_web.rendering import HEADERS, render, templates
+from pincite_web.rendering import HEADERS, render, templates, url
 from pincite_web.site import Site
 from pincite_web.typesetting import Table, table_of
 
@@ -41,7 +41,8 @@ def routes(site: Site) -> APIRouter:
             "conversation.html",
             address=f"/ask/{conversation_id}",
             turns=turns,
-            reader=_reader(site, turns[-1].answer),
+            busy=any(turn.draft for turn in turns),
+            reader=_reader(site, next((turn.answer for turn in reversed(turns) if turn.answer), None)),
             filters=filters,
             names=document_choices(site, filters.documents),
             written=_written,
@@ -55,7 +56,8 @@ def routes(site: Site) -> APIRouter:
         if asked.q.strip():
             return conversation_page(conversations.ask(None, asked.q, asked, LINK_PATIENCE))
         listed, names = conversations.latest(asked.offset, LISTED + 1), document_choices(site, asked.documents)
-        return render("ask.html", listed=listed, step=LISTED, filters=asked, names=names, site=site)
+        link = partial(url, "/ask")
+        return render("ask.html", listed=listed, link=link, step=LISTED, filters=asked, names=names, site=site)
 
     @router.post("")
     def first_question(asked: Annotated[AskForm, Form()]) -> Response:

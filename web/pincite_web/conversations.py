@@ -69,7 +69,7 @@ class Conversations:
         if len(self._drafts) >= MOST_AT_ONCE:
             raise PinciteError("The server is busy with other questions. Ask again in a moment.", status=429)
         earlier = self.turns(conversation_id)[-REMEMBERED_TURNS:] if conversation_id else []
-        history = tuple(Turn(turn.stored.question, turn.answer and turn.answer.answer) for turn in earlier)
+        history = tuple(Turn(turn.stored.question, turn.answer.answer if turn.answer else None) for turn in earlier)
         request = AskRequest(question=question, history=history, **filters.filters())
         conversation_id = conversation_id or self._kept.start("")
         turn_id = self._kept.add_turn(conversation_id, question, orjson.dumps(filters.chosen()).decode())

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections import OrderedDict
 from concurrent.futures import wait
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -62,6 +63,8 @@ def routes(site: Site) -> APIRouter:
             waiting=uploads.waiting(),
             refused=refusals.get(upload, {}),
             locked=(readers.NEEDS_PASSWORD, readers.WRONG_PASSWORD),
+            link=partial(url, "/library", view=view, find=find),
+            address=url("/library", view=view, find=find, offset=offset, upload=upload),
             view=view,
             find=find,
             offset=offset,
@@ -107,6 +110,8 @@ def routes(site: Site) -> APIRouter:
     @router.get("/{document_id}")
     def document_page(document_id: int, place: Annotated[Place, Query()]) -> Response:
         reader = Reader(site, site.document(document_id), place)
+        if not (place.chunk or place.page) and reader.matching:
+            reader = Reader(site, reader.document, place.model_copy(update={"chunk": reader.matching[0]}))
         return render("document.html", reader=reader, warning=catalog.documents.warnings().get(document_id), site=site)
 
     @router.post("/{document_id}/password")

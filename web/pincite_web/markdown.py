@@ -29,7 +29,7 @@ def _pieces(tokens: Iterable[Token], draw_text: Callable[[str], Markup]) -> Iter
 
 
 def _tag(token: Token) -> Markup:
-    """No attribute is kept but a list's first number. A document's headings are not the page's, so they only look so."""
+    """No attribute is kept but a list's first number. A document's heading is drawn as a styled paragraph."""
     is_heading = token.type.startswith("heading")
     if token.nesting < 0:
         return Markup("</{}>").format("p" if is_heading else token.tag)

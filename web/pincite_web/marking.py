@@ -11,10 +11,9 @@ from markupsafe import Markup
 from pincite_indexer.sentences import HAN_AND_KANA, reflowed
 from pincite_indexer.terms import key_terms, terms
 
-EXCERPT_LENGTH = 300
 _WORD = re.compile(rf"[{HAN_AND_KANA}]|\d+(?:[.,]\d+)+|[^\W_{HAN_AND_KANA}]+")
 _TITLE = re.compile(r"\A([^\n|]{0,60}\w)\n+(?=[A-Z])")  # A heading is set off, or it would run into its first sentence.
-_MARKUP = re.compile(r"^#+ |\|[-:| ]{3,}\|", re.MULTILINE)
+_MARKUP = re.compile(r"^#+ |^```.*|`|\*\*|\|[-:| ]{3,}\|", re.MULTILINE)
 
 
 class Span(NamedTuple):
@@ -44,15 +43,15 @@ def marked(text: str, spans: Sequence[Span], start: int = 0, end: int | None = N
     return Markup().join(pieces)
 
 
-def excerpt(text: str, query: str, language: str) -> Markup:
+def excerpt(text: str, query: str, language: str, length: int = 300) -> Markup:
     """The stretch of a passage that has most of the query's words."""
-    text, length = reflowed(_TITLE.sub(r"\1 · ", _MARKUP.sub("", text))), EXCERPT_LENGTH
+    text = reflowed(_TITLE.sub(r"\1 · ", _MARKUP.sub("", text)))
     spans = matches(text, query, language)
     starts = [span.start for span in spans]
-    best = max(starts[:20], key=lambda first: sum(0 <= at - first < length - 60 for at in starts), default=0)
-    start = text.rfind(" ", 0, max(min(best - 50, len(text) - length), 0)) + 1
+    best = max(starts[:20], key=lambda first: sum(0 <= at - first < length * 0.8 for at in starts), default=0)
+    start = text.rfind(" ", 0, max(min(best - length // 6, len(text) - length), 0)) + 1
     if best - start > length:  # Text without spaces, such as Chinese, has no word boundary to start at.
-        start = best - 50
+        start = best - length // 6
     end = space if 0 < (space := text.find(" ", start + length)) < start + length + 30 else start + length + 30
     return "… " * (start > 0) + marked(text, spans, start, min(end, len(text))) + " …" * (end < len(text))
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from pincite_indexer import readers
 from pincite_indexer.chunker.boxes import boxes_between
-from pincite_indexer.types import Document, GridBox, Mark, PageStatus, Scope, Unreadable
+from pincite_indexer.types import GRID, Document, GridBox, Mark, PageStatus, Scope, Unreadable
 from pincite_retriever.browsing import count_pages, page_of, read_page
 from pincite_retriever.query.keywords import keywords_of
 from pincite_retriever.types import MAX_HITS, CitedPassage
@@ -25,6 +25,7 @@ from pincite_web.site import Site
 from pincite_web.typesetting import Prose, Table, typeset
 
 WEAKEST_MATCH = 0.33  # A passage counts as a match if it has this share of the best BM25 score in its document.
+DESCENT = 0.2  # This share of a line's height is below its baseline.
 Offsets = Annotated[list[int], Field(min_length=2, max_length=2)]
 
 
@@ -34,11 +35,21 @@ class Place(BaseModel):
     chunk: int = 0
     page: int = 0  # With a chunk, the page matters only if that chunk has gone.
     q: str = Field(default="", max_length=10_000)
-    quote: Offsets | None = (
-        None  # An answer's evidence and its value start and end at these points of the chunk's text.
-    )
+    # An answer's evidence and its value start and end at these points of the chunk's text.
+    quote: Offsets | None = None
     exact: Offsets | None = None
     chunks: bool = False  # If true, it shows how the document was cut into chunks.
+
+
+class Line(NamedTuple):
+    """A line of invisible text that lies over its print, so that it can be selected. It is measured in points."""
+
+    text: str
+    x: float  # Its baseline starts at this point.
+    y: float
+    size: float
+    length: float
+    is_turned: bool
 
 
 class Drawing(NamedTuple):
@@ -47,7 +58,7 @@ class Drawing(NamedTuple):
     address: str
     size: tuple[float, float]
     marks: dict[str, list[list[float]]]  # These are the boxes of each kind of span.
-    lines: dict[GridBox, str]  # This text is invisible, and is there to be selected.
+    lines: list[Line]
 
 
 class Sheet(NamedTuple):
@@ -128,14 +139,23 @@ class Reader:
         except Unreadable as error:
             self.problem = str(error)
             return None
-        drawing = Drawing(sources.page_url(self.document, page), size, {"quote": [], "word": [], "exact": []}, {})
+        drawing = Drawing(sources.page_url(self.document, page), size, {"quote": [], "word": [], "exact": []}, [])
+        lines: dict[GridBox, str] = {}  # Chunks may overlap, and a line that two of them share is kept once.
         for passage in passages:
             text = passage.text or ""
             marks = self.site.reader().details(passage.chunk_id).marks if text else []
             for span in self.spans(passage):
                 drawing.marks[span.kind] += boxes_between(marks, text, span.start, span.end)
-            drawing.lines.update({box: text[start:end] for start, end, box in _whole_lines(marks)})
-        return drawing
+            lines |= {box: text[start:end] for start, end, box in _whole_lines(marks)}
+        return drawing._replace(lines=[_line(text, box, size) for box, text in lines.items()])
+
+
+def _line(text: str, box: GridBox, page: tuple[float, float]) -> Line:
+    left, top, right, bottom = (edge * side / GRID for edge, side in zip(box, page * 2, strict=True))
+    width, height = right - left, bottom - top
+    if height > 2 * width and len(text) > 3:
+        return Line(text, left + DESCENT * width, top, (1 - DESCENT) * width, height, is_turned=True)
+    return Line(text, left, bottom - DESCENT * height, (1 - DESCENT) * height, width, is_turned=False)
 
 
 def _whole_lines(marks: list[Mark]) -> list[Mark]:

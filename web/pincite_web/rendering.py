@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 
 from pincite_indexer.pipeline.status import count_states
 from pincite_indexer.progress import counted
+from pincite_web.markdown import as_html
 from pincite_web.marking import excerpt
 from pincite_web.messages import for_a_page
 
@@ -35,6 +36,8 @@ templates = Environment(
 templates.globals |= {"url": url, "is_signed_in": is_signed_in.get}
 templates.filters |= {
     "counted": counted,
+    "combined": lambda first, second: first | second,
+    "markdown": as_html,
     "count_states": count_states,
     "excerpt": excerpt,
     "file_name": lambda path: Path(path).name,

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from pincite_gateway.errors import NotFound, PinciteError
 from pincite_gateway.http.replies import json_reply
-from pincite_indexer.types import Document
+from pincite_indexer.types import Document, Passage
 from pincite_retriever.types import MAX_HITS, Hit, Mode, SearchRequest
 from pincite_web import sources
 from pincite_web.narrowing import FilterForm, choices, document_choices
@@ -107,6 +107,8 @@ def routes(site: Site) -> APIRouter:
         if shown := named or next(iter(hits), None):
             page["reader"] = reader_at(site, shown, q=words)
         page |= {"is_named": bool(named), "has_more": len(hits) > PAGE_SIZE, "like": site.passage(asked.like)}
+        if page["like"] and not page["like"].text:
+            page["like_picture"] = _thumbnail(site, page["like"], site.document(page["like"].document_id))
         page["is_partial"] = asked.text_first and asked.mode != "keyword" and site.pictures_embedded()
         return render("search.html", result=result, words=words, cards=_cards(site, hits[:PAGE_SIZE]), **page)
 
@@ -146,7 +148,11 @@ def _cards(site: Site, hits: list[Hit]) -> list[Card]:
     for group in groups.values():
         for hit in group:
             document = documents[hit.document_id]
-            page = sources.page_url(document, hit.page or 0, "small") if sources.is_on_a_page(hit) else None
             others = len(group) - 1 if hit is group[0] else None
-            cards.append(Card(hit, document, sources.figure_url(site, hit) or page, others))
+            cards.append(Card(hit, document, _thumbnail(site, hit, document), others))
     return cards
+
+
+def _thumbnail(site: Site, passage: Passage, document: Document) -> str | None:
+    page = sources.page_url(document, passage.page or 0, "small") if sources.is_on_a_page(passage) else None
+    return sources.figure_url(site, passage) or page

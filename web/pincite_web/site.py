@@ -1,9 +1,9 @@
 """What every page needs: the store behind it, and a few facts about this server."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from pincite_gateway.errors import NotFound
 from pincite_indexer.backends import IndexReader
@@ -25,7 +25,8 @@ class Store(Protocol):
     asker: Asker
     catalog: Catalog
 
-    def why(self, query: str, file: str, *, page: int | None = ..., rerank: bool = ..., **filters: Any) -> Why: ...
+    @property
+    def why(self) -> Callable[..., Why]: ...
 
     def index(self, *paths: str, passwords: Sequence[str] = ..., progress: Progress = ...) -> IndexReport: ...
 
@@ -42,6 +43,11 @@ class Site:
     picture_examples: Sequence[str] = ()  # These describe pictures, so they are offered for search and not for ask.
     is_watching: bool = False
 
+    may_write = True
+
+    def is_upload(self, path: str) -> bool:
+        return Path(path).is_relative_to(self.store.catalog.locations.uploads)
+
     def reader(self) -> IndexReader:
         return self.store.retriever.reader()
 
@@ -57,7 +63,7 @@ class Site:
     def folder_of(self, path: str) -> str:
         """The last two folders above a document, which are enough for a person to know it by."""
         uploads, folder = self.store.catalog.locations.uploads, Path(path).parent
-        if folder.is_relative_to(uploads):
+        if self.is_upload(path):
             return "/".join(["Uploads", *folder.relative_to(uploads).parts])
         return "/".join(folder.parts[bool(folder.anchor) :][-2:])
 

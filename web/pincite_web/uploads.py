@@ -60,7 +60,7 @@ class Uploads:
 
 
 def why_refused(sent_name: str, data: bytes) -> str | None:
-    """A file that was chosen by itself is taken if it can be read. One in a folder is skipped as a sync would skip it."""
+    """A file that was chosen by itself is taken if it can be read. One in a folder is skipped as in a sync."""
     name, inner = safe_path(sent_name), _parts(sent_name)[1:]
     if cause := next(filter(None, map(why_skipped, inner)), None):
         return f"skipped ({cause}); add it by itself if you want it"

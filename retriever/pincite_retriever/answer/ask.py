@@ -26,6 +26,7 @@ NEAREST = 3
 class Asker:
     def __init__(self, retriever: Retriever, settings: AskSettings) -> None:
         self._retriever, self._settings = retriever, settings
+        self.has_vision = settings.vision
 
     def ask(self, request: AskRequest) -> Answer:
         *_, answer = self.stream(request)
