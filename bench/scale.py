@@ -66,7 +66,7 @@ def build(work: Path, size: int) -> Path:
             for number, start in enumerate(range(0, size, PER_DOCUMENT)):
                 chunks = [Chunk(text) for text in texts[start : start + PER_DOCUMENT]]
                 metadata = {name: number % every == 0 for name, every in FILTERS.items()}
-                catalog.documents.store(Reading(Source(f"d{number}", 1, 1), "-", chunks), "1", metadata)
+                catalog.documents.store_added([(Reading(Source(f"d{number}", 1, 1), "-", chunks), metadata)], "1")
             for start in range(0, size, 20_000):
                 rows = catalog.database.rows("SELECT hash FROM chunks WHERE id > ? ORDER BY id LIMIT 20000", [start])
                 catalog.embeddings.store(

@@ -52,7 +52,7 @@ def main(folder: Path) -> None:
             while "data-busy" in client.get("/library").text:
                 time.sleep(0.5)
             for number in range(10_000):
-                store.catalog.documents.store(Reading(Source(f"note {number}", 1, 1), "-", [Chunk("A note.")]), "1", {})
+                store.catalog.documents.store(Reading(Source(f"note {number}", 1, 1), "-", [Chunk("A note.")]), "1")
             store.index()
             times["The library, at 10,000 documents"] = median_ms(lambda _: client.get("/library"), 30)
     table(

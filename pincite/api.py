@@ -1,7 +1,7 @@
 """The public Python API."""
 
 from pincite.parsing import parse
-from pincite.settings import load_settings, store_folder
+from pincite.settings import load_settings, store_folder, with_instructions
 from pincite.store import Store
 from pincite.wiring import gateway_for
 from pincite_gateway.errors import IndexDown, InvalidRequest, PinciteError, SpaceMismatch, Unavailable
@@ -17,8 +17,10 @@ from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_indexer.pipeline.status import Status
 from pincite_indexer.readers.blocks import Block, Parsed
 from pincite_indexer.sources.paths import AnyPath
+from pincite_retriever.answer.own_model import PromptContext, Verdict
 from pincite_retriever.answer.types import Answer, Citation
 from pincite_retriever.browsing import DocumentPage
+from pincite_retriever.listing import DocumentInfo, DocumentList
 from pincite_retriever.types import Hit, SearchResult
 from pincite_retriever.why import Why
 
@@ -27,6 +29,8 @@ __all__ = [
     "Answer",
     "Block",
     "Citation",
+    "DocumentInfo",
+    "DocumentList",
     "DocumentPage",
     "EmbedRequest",
     "EmbedResult",
@@ -38,11 +42,13 @@ __all__ = [
     "InvalidRequest",
     "Parsed",
     "PinciteError",
+    "PromptContext",
     "SearchResult",
     "SpaceMismatch",
     "Status",
     "Store",
     "Unavailable",
+    "Verdict",
     "Why",
     "embed",
     "open",
@@ -52,12 +58,19 @@ __all__ = [
 _gateways: dict[str, Gateway] = {}
 
 
-def open(store: AnyPath | None = None, *, config: AnyPath | None = None) -> Store:
+def open(
+    store: AnyPath | None = None,
+    *,
+    config: AnyPath | None = None,
+    llm: str | None = None,
+    instructions: str | None = None,
+) -> Store:
     """Return the store in the folder `store`, which is made if it is new, with the settings in the file `config`.
 
+    `llm` names a chat model to write the answers, such as "ollama/llama3.2", and `instructions` replace its prompt's.
     The defaults are those of the command line. It raises a `PinciteError` if the store or the settings cannot be read.
     """
-    return Store(store_folder(store), load_settings(config))
+    return Store(store_folder(store), with_instructions(load_settings(config, llm), instructions))
 
 
 def embed(request: EmbedRequest, *, config: AnyPath | None = None) -> EmbedResult:

@@ -3,17 +3,21 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import httpx
+
+from pincite.llm import base_url
 from pincite.settings import Settings, load_settings, settings_file, store_folder
 from pincite.store import Store
 from pincite.wiring import gateway_for
 from pincite_gateway.embedding.spaces import DEFAULT_SPACE
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.gateway import Gateway
+from pincite_gateway.http.access import is_loopback
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.settings import Replica
 from pincite_gateway.tracing.traces import Trace
@@ -46,9 +50,13 @@ def examine(store: str | None, config: str | None) -> Iterator[Check]:
     for alias, replicas in settings.models.items():
         for number, replica in enumerate(replicas):
             yield _run_check(f"model {alias}, replica {number}", partial(_replica, settings, replica))
+    if not settings.ask.model:
+        yield from _ollama()
     stored = catalog.spaces.all() if catalog else {}
     with closing(gateway):
-        for space_id in [*(stored | settings.spaces)] or ([] if settings.models else [DEFAULT_SPACE]):
+        for space_id in [*(stored | settings.spaces)] or (
+            [] if settings.models.keys() - {settings.ask.model} else [DEFAULT_SPACE]
+        ):
             yield _run_check(f"space {space_id}", partial(_space, gateway, space_id, catalog))
 
 
@@ -70,6 +78,18 @@ def _store(folder: Path) -> str:
     if (verdict := catalog.database.value("PRAGMA quick_check")) != "ok":
         raise PinciteError(f"The catalog is damaged ({verdict}). Restore a backup, or index into a new store.")
     return f"{folder}, with {catalog.documents.count_chunks():,} chunks"
+
+
+def _ollama() -> Iterator[Check]:
+    """Only the list of models is asked for, and only from this machine."""
+    with suppress(httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError):
+        if is_loopback((url := httpx.URL(f"{base_url('ollama')}/models")).host) or url.host == "0.0.0.0":
+            listed = httpx.get(url, timeout=1, trust_env=False).json()["data"] or []
+            names = [each["id"] for each in listed if "embed" not in each["id"]]
+            advice = (
+                f"`--llm ollama/{names[0]}` would write answers" if names else "`ollama pull llama3.2` gets a model"
+            )
+            yield Check("ollama", True, f"it is running here; {advice}")
 
 
 def _milvus(settings: Settings, folder: Path) -> str:

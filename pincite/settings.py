@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
+from pincite.llm import replica_for
+from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import SettingsError
 from pincite_gateway.settings import GatewaySettings, Replica, Section
 from pincite_indexer.sources.paths import AnyPath, is_text, printable, resolve
@@ -64,8 +66,8 @@ def settings_file(given: AnyPath | None) -> Path:
     return Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own method refuses "~draft.toml".
 
 
-def load_settings(given: AnyPath | None) -> Settings:
-    """Reads the settings file. Environment variables override the servers' addresses, which suits containers."""
+def load_settings(given: AnyPath | None, llm: str | None = None) -> Settings:
+    """Reads the settings file. Environment variables override the chat model and the servers' addresses."""
     file, settings = settings_file(given), Settings()
     if given or os.environ.get("PINCITE_CONFIG") or file.exists():
         try:
@@ -73,7 +75,24 @@ def load_settings(given: AnyPath | None) -> Settings:
         except OSError as error:
             raise SettingsError(f"Cannot read the settings file {file}: {error.strerror}.") from None
     gateway = replace(settings.gateway, **_overrides("GATEWAY", "url"))
-    return replace(settings, gateway=gateway, milvus=replace(settings.milvus, **_overrides("MILVUS", "url", "prefix")))
+    milvus = replace(settings.milvus, **_overrides("MILVUS", "url", "prefix"))
+    check_type("llm", llm, str | None, "a text, such as 'ollama/llama3.2'")
+    return with_llm(replace(settings, gateway=gateway, milvus=milvus), llm)
+
+
+def with_instructions(settings: Settings, instructions: str | None) -> Settings:
+    check_type("instructions", instructions, str | None, "a text")
+    return replace(settings, ask=replace(settings.ask, instructions=instructions or settings.ask.instructions))
+
+
+def with_llm(settings: Settings, chosen: str | None) -> Settings:
+    """A name such as `ollama/llama3.2` becomes an alias. A gateway in another process has its own aliases."""
+    chosen = (chosen or os.environ.get("PINCITE_LLM", "")).strip()
+    if not (llm := chosen or settings.ask.model):
+        return settings
+    is_new = (chosen or "/" in llm) and llm not in settings.models and not settings.gateway.url
+    models = settings.models | ({llm: (replica_for(llm),)} if is_new else {})
+    return replace(settings, models=models, ask=replace(settings.ask, model=llm))
 
 
 def _overrides(section: str, *keys: str) -> dict[str, Any]:

@@ -3,33 +3,43 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 
 from pincite.settings import Settings, pdf_passwords, store_folder
 from pincite.wiring import backend_for, gateway_for, workers_for
 from pincite_gateway.arguments import check_type
+from pincite_gateway.clients import current_client
 from pincite_gateway.errors import InvalidRequest, NotFound
+from pincite_gateway.system.threads import each_in_a_thread, in_a_thread
+from pincite_indexer.backends import IndexReader
 from pincite_indexer.backends.catalog_reader import CatalogReader
-from pincite_indexer.metadata import GivenMetadata
+from pincite_indexer.metadata import GivenMetadata, check_metadata
 from pincite_indexer.pipeline.status import Status, kept_out, status
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.readers import can_read
 from pincite_indexer.sources.paths import AnyPath, resolve
 from pincite_indexer.store_folder import make_store_folder
+from pincite_indexer.types import Document
 from pincite_retriever.answer.ask import Asker
+from pincite_retriever.answer.generative.prompt import count_tokens
+from pincite_retriever.answer.own_model import ContextRequest, PromptContext, Verdict, Widening, context_for, verdict_on
 from pincite_retriever.answer.types import Answer, AskRequest, Turn
+from pincite_retriever.binding import bound
 from pincite_retriever.browsing import DocumentPage, find_document, read_page
+from pincite_retriever.drawing import PIXELS, Size, page_picture
+from pincite_retriever.listing import DocumentInfo, DocumentList, OutlineEntry, described, list_documents, outline_of
 from pincite_retriever.nearest_file import suggestion
 from pincite_retriever.search import Retriever
-from pincite_retriever.types import Filters, Mode, SearchRequest, SearchResult
+from pincite_retriever.types import Filters, Hit, Mode, SearchRequest, SearchResult
 from pincite_retriever.why import Why, why
 
 if TYPE_CHECKING:
+    from pincite_indexer.pipeline.added import AddedText
     from pincite_indexer.pipeline.indexer import Indexer, IndexReport
 
 History = Sequence[tuple[str, str | None]]
@@ -57,9 +67,13 @@ class Store:
         make_store_folder(folder)
         self.folder, self.settings = folder, settings
         self.gateway, self.backend = gateway_for(settings, folder), backend_for(settings, folder)
-        self.catalog, self.reader = self.backend.catalog, self.backend.reader
+        self.catalog = self.backend.catalog
         self.retriever = Retriever(self.reader, self.gateway, settings.search)
         self.asker = Asker(self.retriever, settings.ask)
+
+    def reader(self) -> IndexReader:
+        """The store as the current client may see it."""
+        return bound(self.backend.reader(), current_client.get().binding)
 
     def index(
         self,
@@ -120,8 +134,39 @@ class Store:
 
         It replaces any document of that name. Searches can filter on its `metadata`, which overrides its front matter.
         """
+        from pincite_indexer.pipeline.added import checked_text
+
+        return self._add([checked_text(name, text, metadata)], timeout)
+
+    def add_many(self, documents: Iterable[Mapping[str, Any]], *, timeout: float | None = None) -> IndexReport:
+        """Like `add`, for `documents` that are each a dict of `name`, `text` and perhaps `metadata`.
+
+        They are stored in one transaction, so either all are added or none is, and are embedded together.
+        Returns the run's report.
+        """
+        from pincite_indexer.pipeline.added import checked_texts
+
+        return self._add(checked_texts(documents), timeout)
+
+    def add_file(
+        self, name: str, data: bytes, metadata: GivenMetadata | None = None, *, timeout: float | None = None
+    ) -> IndexReport:
+        """Keep `data` as an upload with this file `name` and `metadata`, index it, and return the run's report.
+
+        It replaces any upload of that name. It raises if files of that type cannot be read.
+        """
+        self.keep_upload(name, data, metadata)
         with self._indexer(timeout=timeout) as indexer:
-            return indexer.add(name, text, {} if metadata is None else metadata)
+            return indexer.index([self.catalog.locations.uploads], named=False)
+
+    def keep_upload(self, name: str, data: bytes, metadata: GivenMetadata | None = None) -> Path:
+        """The first half of `add_file`: save the `data` under its `name`, with `metadata`, and return its path."""
+        from pincite.tenancy import own_metadata
+        from pincite_indexer.pipeline.uploads import Uploads, check_upload
+
+        check_upload(name, data)
+        check_metadata(metadata := {} if metadata is None else metadata)
+        return Uploads(self.catalog).keep(name, data, own_metadata(metadata), replace=True)
 
     def remove(self, *paths: AnyPath, timeout: float | None = None) -> int:
         """Forget files, folders or added documents, and return how many documents that was. No file is touched.
@@ -198,6 +243,40 @@ class Store:
         """Like `ask`, but yield a chat model's words as they come, and then the checked `Answer`."""
         return self.asker.stream(_ask_request(question, history, filters))
 
+    asearch = in_a_thread(search)
+    aask = in_a_thread(ask)
+
+    def aask_stream(
+        self, question: str, *, history: History = (), **filters: Unpack[FilterOptions]
+    ) -> AsyncGenerator[str | Answer]:
+        """Like `ask_stream` with this `question`, `history` and `filters`, but yield to `async for`."""
+        return each_in_a_thread(self.asker.stream(_ask_request(question, history, filters)))
+
+    def context(
+        self,
+        query: str,
+        *,
+        tokens: int = 2000,
+        widen: Widening = "neighbours",
+        rerank: bool = False,
+        count: Callable[[str], int] = count_tokens,
+        **filters: Unpack[FilterOptions],
+    ) -> PromptContext:
+        """Return numbered, cited passages for a `query`, as a text of at most `tokens` for your own model's prompt.
+
+        `widen` says what is added around each hit. `count` counts a text's tokens, and by default overestimates.
+        `rerank` and the `filters` are as for `search`.
+        """
+        request = ContextRequest(query=query, tokens=tokens, widen=widen, rerank=rerank, **_parsed(filters))
+        return context_for(self.retriever, request, count)
+
+    def check(self, text: str, passages: PromptContext | SearchResult | Sequence[Hit]) -> Verdict:
+        """Return which sentences of any `text` the `passages` support. A citation [n] in it names the nth passage."""
+        hits = getattr(passages, "hits", passages)
+        for hit in hits if isinstance(hits, Sequence) else [None]:
+            check_type("passages", hit, Hit, "what `context` or `search` returned, or a list of hits")
+        return verdict_on(self.retriever, text, [hit.chunk_id for hit in cast(Sequence[Hit], hits)])
+
     def why(
         self,
         query: str,
@@ -213,18 +292,38 @@ class Store:
         """Return why a `file`, or one `page` of it, ranks where it does. The other arguments are those of `search`."""
         request = SearchRequest(query=query, k=k, mode=mode, space=space, rerank=rerank, **_parsed(filters))
         check_type("page", page, Integral | None, "a whole number")
-        return why(self.retriever, request, file, page, kept_out(self.catalog))
+        return why(
+            self.retriever, request, file, page, None if current_client.get().binding else kept_out(self.catalog)
+        )
+
+    def documents(self, *, offset: int = 0, limit: int = 100, **filters: Unpack[FilterOptions]) -> DocumentList:
+        """Return up to `limit` of the documents that pass the `filters`, after the first `offset`, and their total."""
+        return list_documents(self.reader(), Filters(**_parsed(filters)), offset, limit)
+
+    def document(self, file: AnyPath) -> DocumentInfo:
+        """Return what the store knows of one indexed `file`. It raises if there is none of that path or name."""
+        return described(self.reader(), [self._find(file)])[0]
+
+    def outline(self, file: AnyPath) -> list[OutlineEntry]:
+        """Return the headings of an indexed `file`, each with its level and its page."""
+        return outline_of(self.reader(), self._find(file))
 
     def read(self, file: AnyPath, page: int = 1) -> DocumentPage:
         """Return the passages of one `page` of an indexed `file`, in order. It raises if there is no such page."""
         check_type("page", page, Integral, "a whole number")
-        if not (document := find_document(reader := self.reader(), file)):
-            nearest = suggestion(reader, Filters(path=os.fspath(file)))
-            raise NotFound(f"No indexed file matches {os.fspath(file)!r}.{nearest} Use the `path` of a hit.")
-        return read_page(reader, document, page)
+        return read_page(self.reader(), self._find(file), page)
+
+    def page_picture(self, file: AnyPath, page: int = 1, size: Size = "normal") -> bytes:
+        """Return a JPEG, of this `size`, of one `page` of an indexed `file`, which must be a PDF or a picture."""
+        self.read(file, page)  # This raises if there is no such page.
+        if size not in PIXELS:
+            raise InvalidRequest(f"`size` must be one of {', '.join(PIXELS)}.", param="size")
+        return page_picture(self._find(file), page, size, pdf_passwords())
 
     def status(self) -> Status:
         """Return what the store holds, what it could not read, what it keeps out and what it has yet to embed."""
+        if current_client.get().binding:
+            return status(self.reader(), self.catalog, is_whole=False)
         # The catalog answers even while Milvus is down. Only a stateless retriever, whose own is empty, asks Milvus.
         return status(CatalogReader(self.catalog) if self.catalog.spaces.all() else self.reader(), self.catalog)
 
@@ -238,6 +337,20 @@ class Store:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _find(self, file: AnyPath) -> Document:
+        if not (document := find_document(reader := self.reader(), file)):
+            nearest = suggestion(reader, Filters(path=os.fspath(file)))
+            raise NotFound(f"No indexed file matches {os.fspath(file)!r}.{nearest} Use the `path` of a hit.")
+        return document
+
+    def _add(self, texts: list[AddedText], timeout: float | None) -> IndexReport:
+        from pincite.tenancy import own_report, own_text
+
+        is_bound = bool(current_client.get().binding)
+        with self._indexer(timeout=timeout) as indexer:
+            report = indexer.add([own_text(each, self.reader(), self.catalog) for each in texts] if is_bound else texts)
+        return own_report(report, self.reader()) if is_bound else report
 
     def _has_backlog(self) -> bool:
         summary = CatalogReader(self.catalog).summary()

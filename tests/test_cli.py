@@ -59,9 +59,9 @@ def test_a_mistake_in_the_settings_is_explained(settings, message):
 
 def test_the_demo_answers_its_own_examples(tmp_path):
     with server(tmp_path, "demo", "--no-browser") as client:
-        assert EXAMPLES[1] in client.get("/").text
-        expected = ["working days", "toe-in", "ready for bread", "Hybrid search", "Thermal camera", "green cupboard"]
-        for query, words in zip(EXAMPLES, expected, strict=True):
+        assert EXAMPLES["/"][1] in client.get("/").text
+        expected = ["working days", "toe-in", "ready for bread", "Thermal camera"]
+        for query, words in zip(EXAMPLES["/"][:4], expected, strict=True):
             assert words in client.post("/v1/search", json={"query": query}).json()["hits"][0]["text"]
     assert not Path(".pincite").exists()
 

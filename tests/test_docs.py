@@ -1,13 +1,19 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import base64
 import dataclasses
+import io
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
+import numpy as np
 import pytest
+from PIL import Image
 
 from pincite.cli import cli
 from pincite.settings import Settings, load_settings
@@ -47,11 +53,47 @@ def test_a_pages_links_settings_and_python(page):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("pipeline", "(handbook.pdf, page 2)"), ("ask", "[1] handbook.pdf"), ("tickets", "tickets/3")]
+    ("name", "words"),
+    [
+        ("pipeline", "(handbook.pdf, page 2)"),
+        ("ask", "[1] handbook.pdf"),
+        ("tickets", "tickets/3"),
+        ("tenants", "five days.\nGLOBEX_KEY sees 1 document: Refunds are paid within thirty"),
+    ],
 )
 def test_each_example_runs(name, words):
     assert words in run(ROOT / "examples" / f"{name}.py")
-    assert {file.stem for file in ROOT.glob("examples/*.py")} == {"pipeline", "ask", "tickets", "plugin"}
+    assert {file.stem for file in ROOT.glob("examples/*.py")} == {
+        "pipeline",
+        "ask",
+        "tickets",
+        "plugin",
+        "tenants",
+        "chatbot",
+    }
+
+
+def test_the_chatbot_has_ten_lines_and_takes_a_follow_up():
+    file, typed = (
+        ROOT / "examples/chatbot.py",
+        "What is the yearly fee for a household?\nAnd for a community group?\n\n",
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-P", file, SAMPLE / "handbook.pdf"], input=typed, encoding="utf-8"
+    )
+    assert re.findall(r"\*\*(.*)\*\*", printed) == ["£65", "£90"] and "[1] handbook.pdf, page 1" in printed
+    assert len(list(filter(None, file.read_text("utf-8").splitlines()))) <= 10
+
+
+def test_the_notebook_runs_and_draws_marked_pages():
+    notebook = nbclient.execute(nbformat.read(ROOT / "examples/notebook.ipynb", 4), cwd=".")
+    results = [each.data for cell in notebook.cells for each in cell.get("outputs", []) if "data" in each]
+    _, found, answer, verdict = results
+    assert found["text/html"].count("<img") == 2 and "£65" in answer["text/html"]
+    picture = base64.b64decode(re.search('base64,([^"]*)', answer["text/html"])[1])
+    red, _, blue = np.asarray(Image.open(io.BytesIO(picture)), int).transpose(2, 0, 1)
+    assert 0.01 < np.mean(red - blue > 40) < 0.2
+    assert re.search(r"£65\. \[1\].*£20\. \[unsupported\]", verdict["text/plain"])
 
 
 def test_the_pipeline_example_has_a_chat_model_write_from_its_sources(provider):

@@ -29,6 +29,27 @@ class Policy(Section):
     max_output_tokens: int = checked(4096, gt=0)
     retry_seconds: float = checked(60, ge=0)
     trace_retention_days: float = checked(30, ge=0)
+    allowed_origins: tuple[str, ...] = ()  # Pages from these origins may call the API from a browser (CORS).
+
+    def __post_init__(self) -> None:
+        for origin in self.allowed_origins:
+            if not re.fullmatch(r"\*|[a-z-]+://[^/\s*]+", origin):
+                raise ValueError(f"the origin {origin!r} must look like https://app.example.com, with no final slash")
+
+
+@dataclass(frozen=True)
+class KeySettings(Section):
+    key_env: str
+    read_only: bool = False
+    metadata: dict[str, Any] | None = field(default=None, metadata={"min_length": 1})
+
+    def __post_init__(self) -> None:
+        if not self.key_env.isidentifier():
+            raise ValueError("`key_env` is the name of an environment variable, never the key itself")
+        if not self.read_only and any(isinstance(each, list | dict) for each in (self.metadata or {}).values()):
+            raise ValueError(
+                "a key that writes gives its `metadata` to what it adds, so use one value, or set read_only"
+            )
 
 
 _BASE_URL = r"https?://(\[[\w:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?(\?\S*)?"
@@ -107,4 +128,5 @@ class GatewaySettings(Section):
     policy: Policy = field(default_factory=Policy)
     models: dict[str, tuple[Replica, ...]] = field(default_factory=dict)
     spaces: dict[str, SpaceSettings] = field(default_factory=dict)
+    keys: dict[str, KeySettings] = field(default_factory=dict)
     folder: Path = Path()  # Relative paths start from this folder, which holds the settings file.

@@ -273,17 +273,21 @@ class Document(NamedTuple):
 
     def matches_file(self) -> bool:
         """Whether its file still has the bytes that were indexed, wherever it has been copied since."""
-        try:
-            source = Source.of(self.path, Path(self.path).stat())
-            # A file that changed a moment ago has no stamp, so a cached digest of it could be stale.
-            digest = _cached_digest if source.stamp else _cached_digest.__wrapped__
-            return source.size == self.size and digest(source) == self.digest
-        except OSError:
-            return False
+        return has_digest(self.path, self.digest, self.size)
 
     @property
     def chunk_ids(self) -> range:
         return range(self.first_chunk or 0, (self.first_chunk or 0) + self.texts + self.images)
+
+
+def has_digest(path: str, digest: str | None, size: int | None = None) -> bool:
+    try:
+        source = Source.of(path, Path(path).stat())
+        # A file that changed a moment ago has no stamp, so a cached digest of it could be stale.
+        digest_now = _cached_digest if source.stamp else _cached_digest.__wrapped__
+        return size in (None, source.size) and digest_now(source) == digest
+    except OSError:
+        return False
 
 
 @lru_cache(maxsize=1024)
@@ -296,6 +300,7 @@ class Description(NamedTuple):
 
     name: str  # The name is the shortest tail of its path that tells it from all other documents.
     metadata: str | None  # The metadata is JSON.
+    digest: str | None
 
 
 class ChunkDetails(NamedTuple):

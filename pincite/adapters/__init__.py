@@ -1,9 +1,15 @@
-"""Offers Pincite's search as a retriever in other frameworks. Each module needs the extra of the same name."""
+"""Offers Pincite's search and its parser to other frameworks. Each module needs the extra of the same name."""
 
 import logging
+import os
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
+from pincite.parsing import parse
 from pincite.store import Store
+from pincite_indexer.readers.blocks import Parsed
+from pincite_indexer.sources.paths import AnyPath
 from pincite_retriever.types import Hit
 
 log = logging.getLogger("pincite")
@@ -23,3 +29,13 @@ def metadata_of(hit: Hit) -> dict[str, Any]:
     return {**hit.metadata, "source": hit.path, "citation": hit.citation} | {
         name: getattr(hit, name) for name in ("page", "place", "headings", "boxes", "score")
     }
+
+
+def pages_of(paths: Iterable[AnyPath], **options: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The Markdown and the metadata of each page of these files. A file that has no pages counts as one."""
+    for path in paths:
+        parsed = parse(path, **options)
+        for note in parsed.notes:
+            log.warning("%s: %s", path, note)
+        for page, blocks in groupby(parsed.blocks, lambda block: block.page):
+            yield Parsed(list(blocks), []).markdown(), {"source": os.fspath(path)} | ({"page": page} if page else {})

@@ -1,13 +1,16 @@
 """Adapts Pincite to LlamaIndex."""
 
 import asyncio
+from collections.abc import Iterator
 from typing import Any
 
+from llama_index.core.readers.base import BaseReader
 from llama_index.core.retrievers import BaseRetriever
-from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
+from llama_index.core.schema import Document, NodeWithScore, QueryBundle, TextNode
 
-from pincite.adapters import metadata_of, text_hits
+from pincite.adapters import metadata_of, pages_of, text_hits
 from pincite.store import Store
+from pincite_indexer.sources.paths import AnyPath
 from pincite_retriever.types import Hit
 
 
@@ -26,6 +29,17 @@ class PinciteRetriever(BaseRetriever):
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
+
+
+class PinciteReader(BaseReader):
+    """Loads each page of a file as a Document of Markdown, tables included. `options` go to `pincite.parse`."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    def lazy_load_data(self, file: AnyPath, extra_info: dict[str, Any] | None = None) -> Iterator[Document]:
+        for text, metadata in pages_of([file], **self._options):
+            yield Document(text=text, metadata=(extra_info or {}) | metadata)
 
 
 def _node(hit: Hit) -> NodeWithScore:

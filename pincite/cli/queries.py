@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pincite.cli.common import Function, command, open_store
+from pincite.cli.common import Function, command, llm_options, open_store
 from pincite.cli.metadata_options import conditions
 from pincite.cli.terminal import print_json, print_table, say, short, warn
 from pincite_indexer.sentences import reflowed
@@ -86,6 +86,7 @@ def search(query: tuple[str, ...], explain: bool, json: bool, **options: Any) ->
 @command
 @click.argument("question", nargs=-1, required=True)
 @click.option("--chat", is_flag=True, help="Take follow-up questions until an empty line.")
+@llm_options
 @_path
 @_filters
 def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> None:
@@ -108,6 +109,30 @@ def ask(question: tuple[str, ...], chat: bool, json: bool, **filters: Any) -> No
             if chat:
                 say("\n> ", stderr=True, end="")
             asked = sys.stdin.readline().strip() if chat else ""
+
+
+@command
+@click.argument("query", nargs=-1, required=True)
+@click.option("--tokens", default=2000, metavar="N", help="The most that the text may take.  [default: 2000]")
+@click.option("--widen", type=click.Choice(["neighbours", "table", "page", "none"]), default="neighbours")
+@_path
+@_filters
+def context(query: tuple[str, ...], json: bool, **options: Any) -> None:
+    """Print numbered passages for your own chat model's prompt, each widened to what is around it."""
+    with open_store() as store:
+        found = store.context(" ".join(query), **options)
+    warn(found.notes)
+    print_json(found) if json else say(found.text)
+
+
+@command
+@click.argument("file")
+@click.option("--page", default=1, metavar="N", help="A file that has no pages is divided into numbered parts.")
+def read(file: str, page: int, json: bool) -> None:
+    """Print one page of an indexed document."""
+    with open_store() as store:
+        found = store.read(file, page)
+    print_json(found) if json else say(found.text)
 
 
 @command

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from starlette.types import Receive, Scope, Send
 
-from pincite.store import Store
+from pincite.store import FilterOptions, Store
 from pincite_gateway.errors import PinciteError
 from pincite_indexer.metadata import Metadata
 from pincite_indexer.types import ChunkKind
+from pincite_retriever.listing import DocumentList, OutlineEntry
 from pincite_retriever.types import Hit, Mode
 
 MAX_FILES = 50
@@ -24,6 +27,8 @@ INSTRUCTIONS = (
 )
 
 Glob = Annotated[str | None, Field(description="Only files whose name or path matches this glob, such as *.pdf.")]
+Folder = Annotated[str | None, Field(description="Only files in this folder, such as reports/2023.")]
+File = Annotated[str, Field(description="A hit's path, or a file's name.")]
 Types = Annotated[str | None, Field(description="Only files with these extensions, such as pdf,docx.")]
 Day = Annotated[str | None, Field(description="A bound on the day that a file was modified, such as 2024-03-31.")]
 Where = Annotated[
@@ -90,8 +95,32 @@ class Holdings:
     failed: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Outline:
+    headings: list[OutlineEntry]
+
+
+class StrictServer(MCPServer):
+    """The SDK drops an argument that a tool does not have. A misspelt filter would then search everything."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in (each for each in await self.list_tools() if each.name == name):
+            known = tool.input_schema.get("properties", {})
+            if unknown := sorted(arguments.keys() - known.keys()):
+                raise ToolError(f"There is no argument {unknown[0][:100]!r}. It takes {', '.join(known) or 'none'}.")
+        return await super().call_tool(name, arguments, context)
+
+
+async def over_http(server: MCPServer, scope: Scope, receive: Receive, send: Send) -> None:
+    """Serve one request. It has no session, so its tools run in its own context, as the client that sent it."""
+    unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # The guard has checked the origin.
+    server.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)
+    async with (manager := server.session_manager).run():
+        await manager.handle_request(scope, receive, send)
+
+
 def create_server(store: Store) -> MCPServer:
-    server = MCPServer("pincite", instructions=INSTRUCTIONS, version=version("pincite"), log_level=None)
+    server = StrictServer("pincite", instructions=INSTRUCTIONS, version=version("pincite"), log_level=None)
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
     def tool(function: Callable[..., object]) -> None:
@@ -108,14 +137,14 @@ def create_server(store: Store) -> MCPServer:
         after: Day = None,
         before: Day = None,
         metadata: Where = None,
+        folder: Folder = None,
     ) -> Found:
         """Finds the passages that best match a query, best first, each with its citation.
 
         A hit with no text is a picture or a figure that looks like what the query describes. Its caption may say more.
         """
-        result = store.search(
-            query, k=k, mode=mode, rerank=rerank, path=path, type=type, after=after, before=before, metadata=metadata
-        )
+        filters = FilterOptions(path=path, folder=folder, type=type, after=after, before=before, metadata=metadata)
+        result = store.search(query, k=k, mode=mode, rerank=rerank, **filters)
         return Found([*map(Cited.of, result.hits)], result.notes)
 
     @tool
@@ -126,24 +155,47 @@ def create_server(store: Store) -> MCPServer:
         after: Day = None,
         before: Day = None,
         metadata: Where = None,
+        folder: Folder = None,
     ) -> Answered:
         """Answers a question from the documents, with the words that support it.
 
         `short` is the bare value. A null `answer` means that none was found, and `nearest` has the closest passages.
         """
-        answer = store.ask(question, path=path, type=type, after=after, before=before, metadata=metadata)
+        answer = store.ask(question, path=path, folder=folder, type=type, after=after, before=before, metadata=metadata)
         quoted = [Quoted(**vars(Cited.of(each)), number=each.number, quote=each.quote) for each in answer.citations]
         return Answered(
             answer.answer, answer.short, quoted, answer.missing, [*map(Cited.of, answer.nearest)], answer.notes
         )
 
     @tool
-    def read_page(
-        path: Annotated[str, Field(description="A hit's path, or a file's name.")], page: int = 1
-    ) -> PageText:
+    def read_page(path: File, page: int = 1) -> PageText:
         """Returns one page of an indexed document. A file that has no pages is divided into numbered parts."""
         read = store.read(path, page)
-        return PageText(read.path, read.page, read.pages, "\n\n".join(each.text for each in read.passages if each.text))
+        return PageText(read.path, read.page, read.pages, read.text)
+
+    @tool
+    def outline(path: File) -> Outline:
+        """Returns a document's headings, each with its level and the page that `read_page` finds it on."""
+        return Outline(store.outline(path))
+
+    @tool
+    def page_picture(path: File, page: int = 1) -> Image:
+        """Returns a picture of one page of a PDF, or of a picture file, to show what its text leaves out."""
+        return Image(data=store.page_picture(path, page), format="jpeg")
+
+    @tool
+    def list_documents(
+        offset: int = 0,
+        path: Glob = None,
+        type: Types = None,
+        after: Day = None,
+        before: Day = None,
+        metadata: Where = None,
+        folder: Folder = None,
+    ) -> DocumentList:
+        """Lists up to 50 documents, after the first `offset`, with their metadata and their total number."""
+        filters = FilterOptions(path=path, folder=folder, type=type, after=after, before=before, metadata=metadata)
+        return store.documents(offset=offset, limit=MAX_FILES, **filters)
 
     @tool
     def status() -> Holdings:

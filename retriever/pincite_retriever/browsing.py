@@ -24,6 +24,7 @@ class DocumentPage:
     page: int
     pages: int
     passages: list[CitedPassage]
+    text: str
 
 
 def find_document(reader: IndexReader, file: AnyPath) -> Document | None:
@@ -71,4 +72,5 @@ def read_page(reader: IndexReader, document: Document, page: int) -> DocumentPag
 
     # The chunks are in the order of their pages, so a binary search finds where this page starts and ends.
     on_page = chunk_ids[bisect_left(chunk_ids, page, key=key) : bisect_right(chunk_ids, page, key=key)]
-    return DocumentPage(document.path, page, pages, cited(reader, reader.passages(on_page)))
+    passages = cited(reader, reader.passages(on_page))
+    return DocumentPage(document.path, page, pages, passages, "\n\n".join(each.text for each in passages if each.text))

@@ -1,15 +1,17 @@
 """The retriever's HTTP routes."""
 
 from collections.abc import AsyncGenerator, Generator
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
-from pydantic import Base64Bytes
-from starlette.concurrency import run_in_threadpool
+from pydantic import Base64Bytes, BaseModel
 
 from pincite_gateway.http.guard import RouteRule
 from pincite_gateway.http.replies import EventStream, json_reply
+from pincite_gateway.system.threads import each_in_a_thread
 from pincite_retriever.answer.ask import Asker
+from pincite_retriever.answer.own_model import ContextRequest, PromptContext, Verdict, context_for, verdict_on
 from pincite_retriever.answer.types import Answer, AskRequest
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import SearchRequest, SearchResult
@@ -25,6 +27,11 @@ class SearchBody(SearchRequest):
 @dataclass(frozen=True, kw_only=True)
 class AskBody(AskRequest):
     stream: bool = False
+
+
+class CheckBody(BaseModel, extra="forbid"):
+    text: str
+    passages: list[int]
 
 
 def routes(retriever: Retriever, asker: Asker) -> APIRouter:
@@ -43,14 +50,20 @@ def routes(retriever: Retriever, asker: Asker) -> APIRouter:
             return EventStream(await anext(events), events, {})
         return json_reply([event async for event in events][-1])
 
+    @router.post("/v1/context", response_model=PromptContext)
+    def context(body: ContextRequest) -> Response:
+        """Gives numbered, cited passages for your own chat model's prompt, within a budget of tokens."""
+        return json_reply(context_for(retriever, body))
+
+    @router.post("/v1/check", response_model=Verdict)
+    def check(body: CheckBody) -> Response:
+        """Says which sentences of a text the passages support. Each passage is given as its hit's `chunk_id`."""
+        return json_reply(verdict_on(retriever, body.text, body.passages))
+
     return router
 
 
 async def _events(pieces: Generator[str | Answer]) -> AsyncGenerator[object]:
-    try:
-        while (piece := await run_in_threadpool(next, pieces, None)) is not None:
+    async with aclosing(each_in_a_thread(pieces)) as stream:
+        async for piece in stream:
             yield {"delta": piece} if isinstance(piece, str) else piece
-    finally:
-        # A generator that a thread is still running cannot be closed. It closes when that thread drops it.
-        if not pieces.gi_running:  # type: ignore[attr-defined]
-            pieces.close()

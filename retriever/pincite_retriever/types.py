@@ -13,6 +13,7 @@ from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.settings import Section
 from pincite_indexer.metadata import Metadata
 from pincite_indexer.types import Passage, Ranking
+from pincite_retriever import notebook
 from pincite_retriever.fusion import RULES
 from pincite_retriever.metadata_filter import metadata_matcher
 
@@ -130,6 +131,7 @@ class Standing:
 class CitedPassage(Passage):
     name: str  # The shortest tail of its path that tells its document from all others in the store.
     metadata: Metadata  # Its document's metadata.
+    digest: str | None  # The SHA-256 of its document, as that was when it was indexed.
 
     @property
     def citation(self) -> str:
@@ -143,6 +145,9 @@ class Hit(CitedPassage):
     rerank_score: float | None  # The reranker's logit, if it read this passage. Above 0, it probably answers.
     explanation: dict[str, Standing]  # Its standing at each stage that scored it.
 
+    def _repr_html_(self) -> str:
+        return notebook.passage(self, self.digest, self.citation, self.boxes)
+
 
 @dataclass(frozen=True)
 class SearchResult:
@@ -152,3 +157,7 @@ class SearchResult:
     notes: list[str] = field(default_factory=list)  # Whatever made the search less than complete, or changed it.
     weak: bool = False  # Whether the best hit shares no word with the query, and is not near in meaning either.
     corrected: str | None = None  # The query as it was searched for, if a word of it was corrected or completed.
+
+    def _repr_html_(self) -> str:
+        """A notebook draws the result with this method."""
+        return notebook.together(None if self.hits else "No passage matches.", self.notes, self.hits)

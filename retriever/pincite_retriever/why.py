@@ -40,8 +40,13 @@ class Why:
     notes: list[str] = field(default_factory=list)
 
 
-def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int | None, kept_out: dict[str, str]) -> Why:
-    """Check each step that the passage must pass, in order. `kept_out` says why each ignored or removed path is so."""
+def why(
+    retriever: Retriever, request: SearchRequest, file: AnyPath, page: int | None, kept_out: dict[str, str] | None
+) -> Why:
+    """Check each step that the passage must pass, in order.
+
+    `kept_out` says why each ignored or removed path is so. It is None if the caller may learn nothing of other files.
+    """
     request.check()
     reader = retriever.reader()
     if (document := find_document(reader, file)) is None:
@@ -82,7 +87,9 @@ def why(retriever: Retriever, request: SearchRequest, file: AnyPath, page: int |
     return Why("outranked", reason, stage, hit, notes)
 
 
-def _why_not_indexed(file: AnyPath, kept_out: dict[str, str]) -> str:
+def _why_not_indexed(file: AnyPath, kept_out: dict[str, str] | None) -> str:
+    if kept_out is None:
+        return f"No indexed file matches {str(file)!r}."
     path = resolve(file)
     for each in map(str, [path, *path.parents]):
         if each in kept_out:

@@ -1,6 +1,7 @@
 """A real MCP client, and the two frameworks' own retriever interfaces."""
 
 import asyncio
+import base64
 import os
 import sys
 
@@ -11,23 +12,33 @@ from llama_index.core.query_engine import RetrieverQueryEngine
 from mcp import Client, StdioServerParameters
 
 from pincite.adapters import langchain, llamaindex
-from tests.helpers import cli
+from tests.helpers import SAMPLE, cli
 
 QUESTION = "how long does a refund take?"
 
 
-def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store):
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store, sample_server, transport):
     command = ["-m", "pincite", "mcp", "--store", str(sample_store.folder)]
     expected = sample_store.search(QUESTION).hits[0]
+    stdio = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
 
     async def session():
-        async with Client(StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))) as client:
+        async with Client(stdio if transport == "stdio" else f"{sample_server.base_url}/mcp") as client:
 
             async def call(name, **arguments):
                 return (await client.call_tool(name, arguments)).structured_content
 
             tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"search", "ask", "read_page", "status"}
+            assert {tool.name for tool in tools} == {
+                "search",
+                "ask",
+                "read_page",
+                "outline",
+                "page_picture",
+                "list_documents",
+                "status",
+            }
             assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
             hit = (await call("search", query=QUESTION, k=2))["hits"][0]
             assert (hit["citation"], hit["text"]) == (f"handbook.pdf, page {expected.page}", expected.text)
@@ -39,7 +50,23 @@ def test_an_mcp_client_searches_asks_and_reads_with_citations(sample_store):
             assert citation["citation"] == hit["citation"] and citation["quote"] in citation["text"]
             assert (await call("ask", question="Who won the World Cup in 1966?"))["answer"] is None
             assert (await call("status"))["chunks"] == sample_store.status().chunks
+            assert {"title": "5 Deposits and refunds", "level": 2, "page": 2} in (
+                await call("outline", path="handbook.pdf")
+            )["headings"]
+            [picture] = (await client.call_tool("page_picture", {"path": "handbook.pdf", "page": 2})).content
+            assert base64.b64decode(picture.data) == sample_store.page_picture("handbook.pdf", 2)
+            assert (await call("list_documents", folder="notes"))["total"] == len(list(SAMPLE.glob("notes/*")))
+            for nothing in [
+                {"metadata": {"a": 1}},
+                {"type": "odt"},
+                {"after": "2999-01-01"},
+                {"before": "1999-01-01"},
+                {"folder": "x"},
+            ]:
+                assert (await call("search", query=QUESTION, **nothing))["hits"] == []
+                assert (await call("ask", question=QUESTION, **nothing))["answer"] is None
             for arguments, words in [
+                ({"path": "handbook.pdf", "tenant": "acme"}, "no argument 'tenant'"),
                 ({"path": __file__}, "No indexed file"),
                 ({"path": "handbook.pdf", "page": 99}, "no page 99"),
             ]:
@@ -84,3 +111,16 @@ def test_llamaindex(sample_store):
         ]
     prompt = str(RetrieverQueryEngine.from_args(retriever, llm=MockLLM()).query(QUESTION))  # it echoes its prompt
     assert f"citation: {expected[0].citation}" in prompt and "boxes" not in prompt
+
+
+def test_both_frameworks_load_pages_with_their_tables_and_carry_metadata(store):
+    file = SAMPLE / "handbook.pdf"
+    for pages in (
+        [(each.page_content, each.metadata) for each in langchain.PinciteLoader(file).load()],
+        [(each.text, each.metadata) for each in llamaindex.PinciteReader().load_data(file)],
+    ):
+        assert [metadata for _, metadata in pages] == [{"source": str(file), "page": page} for page in (1, 2)]
+        assert "| Household | £65 |" in pages[0][0]
+    store.add("a", "A walrus.", {"team": "zoo"})
+    assert langchain.PinciteRetriever(store=store).invoke("walrus")[0].metadata["team"] == "zoo"
+    assert llamaindex.PinciteRetriever(store).retrieve("walrus")[0].metadata["team"] == "zoo"

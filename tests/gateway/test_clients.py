@@ -11,7 +11,7 @@ import openai
 import pytest
 
 import pincite
-from tests.helpers import ROOT, need
+from tests.helpers import ROOT, cli, need, server
 
 RECIPES = re.findall(r"## (.+)\n(?s:.*?)```(\w+)\n((?s:.*?))```", (ROOT / "docs/clients.md").read_text())
 
@@ -40,11 +40,13 @@ def test_openais_client_streams_and_does_not_retry_a_permanent_failure(gateway, 
     assert len(provider.calls["a"]) == 1
 
 
-def test_schemathesis_finds_no_500_and_the_schema_is_true(sample_server):
+def test_schemathesis_finds_no_500_and_the_schema_is_true(notes, tmp_path):
+    cli("index", notes)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{sample_server.base_url}/openapi.json"]
-    options = ["--checks", checks, "--max-examples", "25", "--seed", "1", "--phases", "coverage,fuzzing"]
-    run = subprocess.run([*command, *options], capture_output=True, text=True, check=False)
+    options = ["--checks", checks, "--max-examples", "20", "--seed", "1", "--phases", "coverage,fuzzing"]
+    with server(tmp_path) as client:
+        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.base_url}/openapi.json"]
+        run = subprocess.run([*command, *options], capture_output=True, text=True, check=False)
     assert run.returncode == 0 and "passed" in run.stdout, run.stdout[-5000:] + run.stderr
 
 

@@ -13,7 +13,7 @@ def page(browser):
     with browser.new_context(viewport={"width": 1300, "height": 900}) as context:
         page, problems = context.new_page(), []
         provoked = re.compile("status of 40[13]|ERR_INTERNET_DISCONNECTED")
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(20_000)
         page.on("pageerror", problems.append)
         page.on("console", lambda message: provoked.search(message.text) or problems.append(message.text))
         yield page

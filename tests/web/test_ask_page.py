@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from pincite.cli.servers import EXAMPLES
 from tests.helpers import NOTES, eventually, on_disk, write
 from tests.provider import chat, chunk
 
@@ -43,7 +44,9 @@ def test_a_conversation_is_kept_listed_exported_scrubbed_and_deleted(page, serve
     page.get_by_role("link", name="How long do refunds take?").click()
     with page.expect_download() as download:
         page.get_by_text("Export as Markdown").click()
-    assert f"[1] refunds.txt, line 1\n\n> {NOTES['refunds.txt']}" in Path(download.value.path()).read_text("utf-8")
+    assert f"> {NOTES['refunds.txt']}\n\nSources:  \n[1] refunds.txt, line 1" in Path(download.value.path()).read_text(
+        "utf-8"
+    )
     assert len(client.get(f"{address}/export.json").json()["turns"]) == 2
 
     store.remove("docs/refunds.txt")
@@ -74,7 +77,7 @@ def test_how_a_follow_up_was_found_shows_the_search_that_was_made(page, serve):
     ask(page, "And in 2022?")
     expect(answered(page).locator(".short")).to_have_text("52")
     page.locator("#latest").get_by_text("How it was found").click()
-    assert {"North", "2022"} <= set(page.get_by_label("Query").input_value().strip("?").split())
+    assert {"North", "2022"} <= set(page.get_by_label("Query", exact=True).input_value().strip("?").split())
     expect(page.locator(".ranks td").first).to_contain_text("sales.md")
 
 
@@ -143,3 +146,10 @@ def test_an_answer_streams_then_is_checked_and_markup_stays_text(page, serve, pr
         if address:
             client.open(address)
         assert "<i>.txt" in page.inner_text("main") and page.locator("main :is(b, i, u, s, img)").count() == 0
+
+
+def test_each_question_that_the_demo_offers_has_an_answer(sample_store):
+    shorts = [sample_store.ask(question).short for question in EXAMPLES["/ask"]]
+    assert all(
+        part in short for part, short in zip(["£65", "five to seven", "cupboard", "draughts"], shorts, strict=True)
+    )

@@ -84,7 +84,7 @@ def test_a_name_that_is_not_text_does_not_stop_the_watcher(notes, tmp_path):
 
 
 def test_a_crash_in_the_background_is_shown_and_the_thread_goes_on(store, monkeypatch, caplog):
-    app = create_app(store.gateway, store, store.settings.policy)
+    app = create_app(store.gateway, store, store.settings)
     with TestClient(app, "http://127.0.0.1") as client:
         with monkeypatch.context() as fault:
             fault.setattr(store, "resume", lambda **_: 1 / 0)
@@ -95,6 +95,6 @@ def test_a_crash_in_the_background_is_shown_and_the_thread_goes_on(store, monkey
 
 
 def test_a_server_whose_thread_has_died_is_not_ready(store):
-    with TestClient(create_app(store.gateway, store, store.settings.policy, watch=id), "http://127.0.0.1") as client:
+    with TestClient(create_app(store.gateway, store, store.settings, watch=id), "http://127.0.0.1") as client:
         reply = eventually(lambda: (reply := client.get("/readyz")).is_error and reply)
     assert reply.status_code == 503 and "watching thread has died" in reply.text

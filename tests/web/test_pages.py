@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.helpers import NOTES, ROOT, cli, need, write
 
 PAGES = [
-    *("/", "/?q=refund", "/?q=refund&chunk=2", "/?q=oven&path=none", "/?q=sourdough", "/?q=a+sunflower", "/?like=1"),
+    *("/", "/?q=refund", "/?q=refund&chunk=23", "/?q=oven&path=none", "/?q=sourdough", "/?q=a+sunflower", "/?like=22"),
     *("/ask?q=how+long+does+a+refund+take", "/ask?q=who+won+the+cup", "/ask?q=what+is+the+yearly+fee+for+household"),
     *("/ask", "/library", "/library?view=skipped", "/library/1", "/library/2?chunks=1", "/library/3?q=the"),
     *(
@@ -44,7 +44,7 @@ def test_search_ask_and_the_reader_work_without_javascript(browser, sample_serve
     with browser.new_page(java_script_enabled=False) as page:
         for address, words in [("/", "inventory.txt"), ("/ask", "TL-0417")]:
             page.goto(f"{sample_server.base_url}{address}")
-            page.get_by_role("searchbox").fill("Where is the thermal camera?")
+            page.get_by_role("searchbox").fill("What is the thermal camera for?")
             page.keyboard.press("Enter")
             expect(page.locator("main")).to_contain_text(words, timeout=30_000)
             expect(page.locator("#mark")).to_contain_text("Thermal camera")

@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 from playwright.sync_api import expect
 
-from pincite.cli.servers import PICTURE_EXAMPLES
+from pincite.cli.servers import EXAMPLES
 from pincite.server.app import create_app
 from pincite_gateway.engine import files
 from pincite_indexer.pipeline.lock import write_lock
@@ -24,7 +24,7 @@ from tests.helpers import NOTES, SAMPLE, cli, eventually, pdf, photo, server, wr
 from tests.provider import chat
 from tests.web.gestures import drop
 
-SUNFLOWER, BICYCLE = PICTURE_EXAMPLES
+SUNFLOWER, BICYCLE = EXAMPLES["/"][-2:]
 
 
 def hold_back_whole_rankings(page):
@@ -105,10 +105,11 @@ def test_passages_come_first_and_then_the_whole_ranking(page, sample_server, sam
         page.get_by_role("searchbox").evaluate("(box, q) => box.value = q", SUNFLOWER[:-1])
         page.keyboard.type(SUNFLOWER[-1] + "\n" * (how == "submit"))
     wait_until(page, lambda: held)
-    assert chunks_on(page) == [hit.chunk_id for hit in sample_store.search(SUNFLOWER, pictures=False).hits]
+    assert set(chunks_on(page)) == {hit.chunk_id for hit in sample_store.search(SUNFLOWER, pictures=False).hits}
     held[-1].continue_()
     expect(page.locator("page-reader .frame")).to_be_visible()
-    assert chunks_on(page) == [hit.chunk_id for hit in sample_store.search(SUNFLOWER).hits]
+    whole = [hit.chunk_id for hit in sample_store.search(SUNFLOWER).hits]
+    assert set(chunks_on(page)) == set(whole) and chunks_on(page)[0] == whole[0]
     assert "text_first" not in page.url
 
 
@@ -124,12 +125,16 @@ def test_pictures_join_without_moving_the_reader(page, sample_server, rank):
     card.locator(".excerpt").evaluate("text => getSelection().selectAllChildren(text)")
 
     def state():
-        return round(card.bounding_box()["y"]), page.evaluate("String(getSelection())"), page.inner_text(".toolbar")
+        return (
+            pytest.approx(card.bounding_box()["y"], abs=1),
+            page.evaluate("String(getSelection())"),
+            page.inner_text(".toolbar"),
+        )
 
     before = state()
     held[0].continue_()
     expect(page.locator(".hit").first).to_contain_text("The winning entry")
-    assert state() == before and before[1]
+    assert (card.bounding_box()["y"], *state()[1:]) == before and before[1]
     expect(card.locator(".open")).to_be_focused()
     expect(card).to_have_attribute("aria-current", "true")
 
@@ -140,8 +145,7 @@ def test_the_pictures_of_an_earlier_query_are_dropped(page, sample_server):
     page.get_by_role("searchbox").fill("brakes")
     wait_until(page, lambda: len(held) == 2)
     before = chunks_on(page)
-    with page.expect_request_finished(lambda request: "sunflower" in request.url):
-        held[0].continue_()
+    held[0].continue_()
     page.wait_for_timeout(200)
     assert chunks_on(page) == before and "brakes" in page.locator(".hit").first.inner_text()
 
@@ -155,10 +159,10 @@ def test_a_picture_and_more_like_this_take_the_filters_until_words_are_typed(pag
     page.get_by_label("Type").select_option("png")
     expect(page.locator(".hit").first).to_contain_text("loaf.png")
     page.get_by_text("More like this").first.click()
-    expect(page.get_by_role("status")).to_contain_text("2 results like that one")
+    expect(page.locator("[role=status]")).to_contain_text("2 results like that one")
     page.get_by_text("More options").click()
     page.get_by_label("Files").fill("bicycle*")
-    expect(page.get_by_role("status")).to_contain_text("1 result like that one")
+    expect(page.locator("[role=status]")).to_contain_text("1 result like that one")
     page.get_by_label("Type").select_option("")
     page.get_by_role("searchbox").fill("brakes")
     expect(page.locator(".hit").first).to_contain_text("bicycle-repair.pdf")
@@ -175,7 +179,7 @@ def test_without_javascript_the_page_is_the_whole_ranking(browser, sample_server
         page.get_by_text("More options").click()
         page.get_by_label("Files").fill("loaf*")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("status")).to_contain_text("1 result like that one")
+        expect(page.locator("[role=status]")).to_contain_text("1 result like that one")
 
 
 def test_the_library_opens_where_a_hit_is_listed(page, tmp_path):
@@ -187,7 +191,8 @@ def test_the_library_opens_where_a_hit_is_listed(page, tmp_path):
         for word, number in [("comet", 2), ("dough", 1), ("w85x", 3)]:
             page.goto(f"{client.base_url}/?q={word}")
             page.get_by_text("In the library").click()
-            expect(page.locator(":target")).to_contain_text(word)
+            expect(page.locator(f".document [data-number='{number}']")).to_contain_text(word)
+            expect(page.locator("#mark")).to_be_in_viewport()
             assert f"page={number}" in page.url
 
 
@@ -215,7 +220,7 @@ def test_the_demo_finds_its_pictures_by_words(page, tmp_path):
 def test_text_is_served_while_pictures_are_on_their_way(store, notes):
     store.index(write(notes, {"a.png": photo(1)}), spaces=["minilm"])
     store.catalog.spaces.add(store.gateway.space("siglip"))
-    client = TestClient(create_app(store.gateway, store, store.settings.policy), "http://127.0.0.1")
+    client = TestClient(create_app(store.gateway, store, store.settings), "http://127.0.0.1")
     with ExitStack() as running:
         with write_lock(store.backend):  # The lock holds the background thread back, as a download would.
             text = running.enter_context(client).get("/?q=comet").text

@@ -57,7 +57,7 @@ def test_hits_are_grouped_and_narrowed_by_folder_type_year_and_tag(page, serve):
     serve({"new/b.md": many}).open("/?q=walrus")
     firsts = page.locator(".hit:not(.further)")
     expect(firsts).to_have_count(2)
-    expect(page.locator(".hit.further")).to_have_count(2)
+    expect(page.locator(".hit.further")).to_contain_text(["b.md"] * 2)
     expect(firsts.filter(has_text="a.txt")).to_contain_text("docs/old · 24 Jun 2020")
     for field, choice, name in [
         ("Folder", "docs/old", "a"),

@@ -1,6 +1,5 @@
 """Signing in and out, in real Chromium, directly and behind a TLS proxy."""
 
-import shlex
 import shutil
 import ssl
 import subprocess

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from pydantic import Field
 
 from pincite_gateway.http.replies import json_reply
-from pincite_retriever.answer.types import Answer, Citation
+from pincite_retriever.answer.types import Answer, Citation, plain_markdown
 from pincite_web.conversations import Conversations, ShownTurn
 from pincite_web.markdown import as_html
 from pincite_web.marking import Span, marked
@@ -128,12 +128,5 @@ def _written(answer: Answer) -> Markup:
 
 
 def _as_markdown(turn: ShownTurn) -> str:
-    answer, lines = turn.answer, [f"## {' '.join(turn.stored.question.split())}"]
-    if answer and answer.answer:
-        lines += [f"**{answer.short}**"] if answer.short else []
-        lines += [answer.answer] if answer.model else []
-        for each in answer.citations:
-            lines.append(f"[{each.number}] {each.citation}\n\n> {' '.join(each.quote.split()) or 'A picture.'}")
-    else:
-        lines.append("No answer found." if answer else "There is no answer to this question in the store.")
-    return "\n\n".join(lines) + "\n"
+    text = turn.answer.markdown if turn.answer else "There is no answer to this question in the store."
+    return f"## {plain_markdown(' '.join(turn.stored.question.split()))}\n\n{text}\n"

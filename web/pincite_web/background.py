@@ -30,6 +30,11 @@ class Task:
     total: int
     done: int = 0
 
+    @property
+    def stage(self) -> str:
+        """Its name without the counts, which may be of other clients' files."""
+        return self.name.split()[0]
+
 
 @dataclass(eq=False)
 class Job:
@@ -39,6 +44,7 @@ class Job:
     is_urgent: bool = False  # An urgent job interrupts indexing, which can always go on from where it stopped.
     has_started: bool = False
     result: Future[Any] = field(default_factory=Future)  # It is None if the job failed, and `error` then says why.
+    error: str | None = None
 
 
 class _Interrupted(BaseException):
@@ -86,11 +92,12 @@ class Background:
             self._changed.notify()
         return job.result
 
-    def wake(self) -> None:
-        """Index the uploads, and finish whatever an earlier run left undone."""
+    def wake(self) -> Job:
+        """Index the uploads, and finish whatever an earlier run left undone. Return the job that will."""
         with self._changed:
-            if not any(job.work == self._resume and not job.has_started for job in self._jobs):
-                self.submit(Job(self._resume))
+            if not (job := next((it for it in self._jobs if it.work == self._resume and not it.has_started), None)):
+                self.submit(job := Job(self._resume))
+            return job
 
     def stop(self) -> None:
         """Work that is under way is cut off when the process ends. The next server goes on with it."""
@@ -122,17 +129,19 @@ class Background:
         log.addHandler(self.download)
         try:
             self.error = None
-            job.result.set_result(job.work(partial(self._start_task, job)))
+            result = job.work(partial(self._start_task, job))
         except _Interrupted:
             return False
         except Exception as error:
             if not self._is_stopping:
                 self.error = str(error) if isinstance(error, PinciteError) else "Indexing failed. See the server's log."
                 log.warning("%s", self.error, exc_info=not isinstance(error, PinciteError))
-            job.result.set_result(None)
+            result = None
         finally:
             log.removeHandler(self.download)
             self.tasks, self.download.latest = [], ""
+        job.error = self.error
+        job.result.set_result(result)
         return True
 
     def _resume(self, progress: Progress) -> None:

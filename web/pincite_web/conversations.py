@@ -44,14 +44,18 @@ class Conversations:
         self._site, self._kept = site, site.store.catalog.conversations
         self._drafts: dict[int, Draft] = {}  # These are by the turn's ID. Taking one away stops its answer.
 
+    @property
+    def _owner(self) -> str:
+        return self._site.client.name
+
     def latest(self, offset: int, limit: int) -> list[Conversation]:
         self._scrub()
-        return self._kept.latest("", offset, limit)
+        return self._kept.latest(self._owner, offset, limit)
 
     def turns(self, conversation_id: str) -> list[ShownTurn]:
         self._scrub()
         drafts = dict(self._drafts)  # They are read first, so that a turn that ends meanwhile is not taken for stopped.
-        if not (stored := self._kept.turns("", conversation_id)):
+        if not (stored := self._kept.turns(self._owner, conversation_id)):
             raise NotFound("That conversation is not in the store. It may have been deleted.")
         return [
             ShownTurn(
@@ -60,7 +64,7 @@ class Conversations:
                 _answers.validate_json(turn.reply or "") if turn.state == "answered" else None,
                 drafts.get(turn.id) if turn.state == "asked" else None,
             )
-            for turn in stored
+            for turn in map(self._as_visible, stored)
         ]
 
     def ask(self, conversation_id: str | None, question: str, filters: FilterForm, patience: float) -> str:
@@ -71,7 +75,7 @@ class Conversations:
         earlier = self.turns(conversation_id)[-REMEMBERED_TURNS:] if conversation_id else []
         history = tuple(Turn(turn.stored.question, turn.answer.answer if turn.answer else None) for turn in earlier)
         request = AskRequest(question=question, history=history, **filters.filters())
-        conversation_id = conversation_id or self._kept.start("")
+        conversation_id = conversation_id or self._kept.start(self._owner)
         turn_id = self._kept.add_turn(conversation_id, question, orjson.dumps(filters.chosen()).decode())
         draft = self._drafts[turn_id] = Draft()
         work = [self._answer, turn_id, request, self._kept.sources(turn.stored.id for turn in earlier)]
@@ -80,12 +84,12 @@ class Conversations:
         return conversation_id
 
     def stop(self, conversation_id: str) -> None:
-        for turn in self._kept.turns("", conversation_id):
+        for turn in self._kept.turns(self._owner, conversation_id):
             self._drafts.pop(turn.id, None)
 
     def delete(self, conversation_id: str) -> None:
         self.stop(conversation_id)
-        self._kept.delete("", conversation_id)
+        self._kept.delete(self._owner, conversation_id)
 
     def _answer(self, turn_id: int, request: AskRequest, earlier_sources: set[int]) -> None:
         draft = self._drafts.get(turn_id, Draft())
@@ -111,7 +115,13 @@ class Conversations:
             self._drafts.pop(turn_id, None)
             draft.has_begun.set()
 
+    def _as_visible(self, turn: StoredTurn) -> StoredTurn:
+        """A document that a bound key could once see may have been given other metadata since."""
+        sources = self._kept.sources([turn.id]) if self._site.client.binding else set()
+        is_hidden = sources and len(self._site.reader().documents(list(sources))) < len(sources)
+        return turn._replace(state="scrubbed", reply=None) if is_hidden else turn
+
     def _scrub(self) -> None:
         """A removal wipes the answers in its own catalog. A stateless retriever has another, and must look itself."""
         if sources := self._kept.sources():
-            self._kept.scrub(sources - {each.id for each in self._site.reader().documents(list(sources))})
+            self._kept.scrub(sources - {each.id for each in self._site.store.backend.reader().documents(list(sources))})

@@ -86,7 +86,7 @@ def routes(site: Site) -> APIRouter:
     def evaluation() -> Response:
         """A store of format 1 has its results beside each set's own store, and with no date in them."""
         results = []
-        for pattern in (f"{EVAL_RESULTS}/*.json", f"{EVAL_STORES}/result.json"):
+        for pattern in (f"{EVAL_RESULTS}/*.json", f"{EVAL_STORES}/result.json") if not site.client.binding else ():
             for file in site.store.folder.glob(pattern):
                 with suppress(OSError, ValueError):
                     results.append({"finished": file.stat().st_mtime} | orjson.loads(file.read_bytes()))

@@ -14,15 +14,15 @@ from fastapi.responses import RedirectResponse
 from pincite_gateway.errors import InvalidRequest, NotFound
 from pincite_indexer import readers
 from pincite_indexer.pipeline.status import REMOVED, skipped_files, space_statuses
+from pincite_indexer.pipeline.uploads import Choice, Uploads, why_refused
 from pincite_indexer.sources.drives import is_absent
 from pincite_indexer.sources.paths import folded
 from pincite_indexer.types import Unreadable
-from pincite_web import sources
+from pincite_retriever.drawing import page_size
 from pincite_web.background import Job
 from pincite_web.reader import Place, Reader
 from pincite_web.rendering import render, url
 from pincite_web.site import Site
-from pincite_web.uploads import Choice, Uploads, why_refused
 
 ROWS = 50
 KEPT_REFUSALS = 32  # The server remembers what it refused of this many uploads.
@@ -33,8 +33,7 @@ View = Literal["documents", "skipped", "removed"]
 
 def routes(site: Site) -> APIRouter:
     router, catalog, background = APIRouter(prefix="/library"), site.store.catalog, site.background
-    uploads = Uploads(catalog.locations.uploads)
-    refusals: OrderedDict[str, dict[str, str]] = OrderedDict()
+    refusals: OrderedDict[tuple[str, str], dict[str, str]] = OrderedDict()
 
     def change(job: Job, then: str) -> Response:
         if job.path not in background.activities():  # A double click asks for the same change twice.
@@ -47,7 +46,10 @@ def routes(site: Site) -> APIRouter:
         busy, activities = background.busy, background.activities()
         reader = site.reader()
         documents, total = reader.find_documents(find.strip(), offset, ROWS)
-        left_out = [each for each in skipped_files(catalog).items() if folded(find.strip()) in folded(each[0])]
+        is_whole = not site.client.binding  # What is not a document has no metadata, and so passes no filter.
+        left_out = [
+            each for each in skipped_files(catalog).items() if is_whole and folded(find.strip()) in folded(each[0])
+        ]
         lists = {"skipped": [each for each in left_out if each[1] != REMOVED]}
         lists["removed"] = [each for each in left_out if each[1] == REMOVED]
         spaces = space_statuses(reader.summary())
@@ -56,12 +58,12 @@ def routes(site: Site) -> APIRouter:
             rows=[(each, reader.pages(each.id)) for each in documents]
             if view == "documents"
             else lists[view][offset:][:ROWS],
-            totals={"documents": total} | {name: len(each) for name, each in lists.items()},
+            totals={"documents": total} | {name: len(each) for name, each in lists.items() if is_whole or name == view},
             backlog={space.id: space.backlog for space in spaces if space.backlog},
             warnings=catalog.documents.warnings(),
-            folders=_folders(site),
-            waiting=uploads.waiting(),
-            refused=refusals.get(upload, {}),
+            folders=_folders(site) if is_whole else {},
+            waiting=Uploads(catalog).waiting(),
+            refused=refusals.get((site.client.name, upload), {}),
             locked=(readers.NEEDS_PASSWORD, readers.WRONG_PASSWORD),
             link=partial(url, "/library", view=view, find=find),
             address=url("/library", view=view, find=find, offset=offset, upload=upload),
@@ -77,26 +79,22 @@ def routes(site: Site) -> APIRouter:
     @router.post("")
     def add_files(files: list[UploadFile], upload: str = "") -> Response:
         """A large folder comes in several requests, which share the name of one `upload`."""
-
-        def has_failed(file: Path) -> bool:
-            return bool((document := catalog.documents.at(str(file))) and document.error)
-
-        upload = upload if upload in refusals else secrets.token_hex(8)
-        refused = refusals.setdefault(upload, {})
+        upload = upload if (site.client.name, upload) in refusals else secrets.token_hex(8)
+        refused = refusals.setdefault((site.client.name, upload), {})
         if len(refusals) > KEPT_REFUSALS:
             refusals.popitem(last=False)
         for name, data in ((file.filename, file.file.read()) for file in files if file.filename):
             if cause := why_refused(name, data):
                 refused[name] = cause
             else:
-                uploads.keep(name, data, has_failed)
+                Uploads(catalog).keep(name, data, replace=False)
         background.wake()
         return RedirectResponse(url("/library", upload=upload), 303)
 
     @router.post("/waiting")
     def settle(choice: Annotated[Choice, Form()], name: Annotated[list[str], Form()]) -> Response:
         for each in name:
-            uploads.settle(each, choice)
+            Uploads(catalog).settle(each, choice)
         background.wake()
         return RedirectResponse("/library", 303)
 
@@ -120,11 +118,11 @@ def routes(site: Site) -> APIRouter:
         if not readers.can_render(document.path) or not document.has_file:
             raise InvalidRequest("Only a PDF takes a password.")
         try:
-            sources.page_size(document, 1, [password])
+            page_size(document, 1, (password,))
         except Unreadable:
             reader = Reader(site, document, Place())
             return render("document.html", 403, reader=reader, is_wrong_password=True, site=site)
-        site.passwords.append(password)
+        site.typed_passwords[document_id] = password
         if not document.error:  # Its text is in the store already, and only its pages could not be drawn.
             return RedirectResponse(f"/library/{document_id}", 303)
         path = document.path

@@ -16,6 +16,7 @@ from pincite_indexer import readers
 from pincite_indexer.chunker.boxes import boxes_between
 from pincite_indexer.types import GRID, Document, GridBox, Mark, PageStatus, Scope, Unreadable
 from pincite_retriever.browsing import count_pages, page_of, read_page
+from pincite_retriever.drawing import is_on_a_page, page_size
 from pincite_retriever.query.keywords import keywords_of
 from pincite_retriever.types import MAX_HITS, CitedPassage
 from pincite_web import sources
@@ -126,8 +127,8 @@ class Reader:
     def _sheet(self) -> Sheet:
         number, passages = self._read.page, self._read.passages
         page = number if any(self.pages) else 0  # A picture file has the one page 0.
-        drawing = self._drawing(page, list(filter(sources.is_on_a_page, passages)))
-        unshown = [each for each in passages if not (drawing and sources.is_on_a_page(each))]
+        drawing = self._drawing(page, list(filter(is_on_a_page, passages)))
+        unshown = [each for each in passages if not (drawing and is_on_a_page(each))]
         return Sheet(number, self.pages.get(page), passages, drawing, typeset(unshown, self.spans))
 
     def _drawing(self, page: int, passages: list[CitedPassage]) -> Drawing | None:
@@ -135,7 +136,7 @@ class Reader:
         if not (self.has_original and readers.can_render(self.document.path)):
             return None
         try:
-            size = sources.page_size(self.document, page, self.site.passwords)
+            size = page_size(self.document, page, self.site.passwords_for(self.document.id))
         except Unreadable as error:
             self.problem = str(error)
             return None

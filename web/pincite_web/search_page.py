@@ -1,7 +1,6 @@
 """The search page. All of its state is in its URL."""
 
 import hashlib
-import io
 import time
 from collections import OrderedDict
 from functools import partial
@@ -14,6 +13,7 @@ from pydantic import Field, model_validator
 from pincite_gateway.errors import NotFound, PinciteError
 from pincite_gateway.http.replies import json_reply
 from pincite_indexer.types import Document, Passage
+from pincite_retriever.drawing import PIXELS, as_jpeg, is_on_a_page
 from pincite_retriever.types import MAX_HITS, Hit, Mode, SearchRequest
 from pincite_web import sources
 from pincite_web.narrowing import FilterForm, choices, document_choices
@@ -54,11 +54,11 @@ class Card(NamedTuple):
 
 def routes(site: Site) -> APIRouter:
     router = APIRouter()
-    # The latest query pictures are kept, so that a URL can name them.
-    pictures: OrderedDict[str, bytes] = OrderedDict()
+    # The latest query pictures are kept, by their client and their hash, so that a URL can name them.
+    pictures: OrderedDict[tuple[str, str], bytes] = OrderedDict()
 
     def picture_named(name: str) -> bytes:
-        if not (picture := pictures.get(name)):
+        if not (picture := pictures.get((site.client.name, name))):
             raise NotFound("That picture is no longer at hand. Drop it here again.")
         return picture
 
@@ -119,8 +119,9 @@ def routes(site: Site) -> APIRouter:
     @router.post("/picture")
     async def search_by_picture(picture: UploadFile, asked: Annotated[FilterForm, Query()]) -> Response:
         data = await picture.read()
-        pictures[name := hashlib.sha256(data).hexdigest()[:32]] = data
-        pictures.move_to_end(name)
+        key = site.client.name, (name := hashlib.sha256(data).hexdigest()[:32])
+        pictures[key] = data
+        pictures.move_to_end(key)
         if len(pictures) > KEPT_PICTURES:
             pictures.popitem(last=False)
         return RedirectResponse(url("/", picture=name, **asked.chosen()), 303)
@@ -130,10 +131,9 @@ def routes(site: Site) -> APIRouter:
         """It is drawn again, since the bytes that were sent could be anything."""
         from pincite_gateway.engine.images import as_seen, open_image
 
-        image = as_seen(open_image(picture_named(name)), at_least=sources.PIXELS["small"])
-        image.thumbnail((sources.PIXELS["small"],) * 2)
-        image.save(file := io.BytesIO(), "JPEG", quality=88)
-        return Response(file.getvalue(), headers=HEADERS, media_type="image/jpeg")
+        image = as_seen(open_image(picture_named(name)), at_least=PIXELS["small"])
+        image.thumbnail((PIXELS["small"],) * 2)
+        return Response(as_jpeg(image), headers=HEADERS, media_type="image/jpeg")
 
     return router
 
@@ -154,5 +154,5 @@ def _cards(site: Site, hits: list[Hit]) -> list[Card]:
 
 
 def _thumbnail(site: Site, passage: Passage, document: Document) -> str | None:
-    page = sources.page_url(document, passage.page or 0, "small") if sources.is_on_a_page(passage) else None
+    page = sources.page_url(document, passage.page or 0, "small") if is_on_a_page(passage) else None
     return sources.figure_url(site, passage) or page

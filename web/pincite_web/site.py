@@ -1,12 +1,13 @@
 """What every page needs: the store behind it, and a few facts about this server."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from pincite_gateway.clients import Client, current_client
 from pincite_gateway.errors import NotFound
-from pincite_indexer.backends import IndexReader
+from pincite_indexer.backends import Backend, IndexReader
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.pipeline.indexer import IndexReport
 from pincite_indexer.progress import Progress
@@ -24,6 +25,7 @@ class Store(Protocol):
     retriever: Retriever
     asker: Asker
     catalog: Catalog
+    backend: Backend
 
     @property
     def why(self) -> Callable[..., Why]: ...
@@ -38,12 +40,21 @@ class Site:
     store: Store
     background: Background
     upload_limit: int
-    examples: Sequence[str] = ()
-    passwords: list[str] = field(default_factory=list)  # Those that are typed in a page last until the server stops.
-    picture_examples: Sequence[str] = ()  # These describe pictures, so they are offered for search and not for ask.
+    examples: Mapping[str, Sequence[str]]  # The demo offers these, by the address of their page.
+    passwords: Sequence[str]  # These are tried on every locked PDF.
     is_watching: bool = False
+    typed_passwords: dict[int, str] = field(default_factory=dict)  # These are by document, until the server stops.
 
-    may_write = True
+    @property
+    def client(self) -> Client:
+        return current_client.get()
+
+    @property
+    def may_write(self) -> bool:
+        return not self.client.read_only
+
+    def passwords_for(self, document_id: int) -> tuple[str, ...]:
+        return *self.passwords, self.typed_passwords.get(document_id, "")
 
     def is_upload(self, path: str) -> bool:
         return Path(path).is_relative_to(self.store.catalog.locations.uploads)

@@ -2,15 +2,32 @@
 
 import hmac
 import ipaddress
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
-from pincite_gateway.errors import Forbidden, Unauthorized
+from pincite_gateway.clients import Client
+from pincite_gateway.errors import Forbidden, SettingsError, Unauthorized
+from pincite_gateway.settings import KeySettings
 
-# A browser cannot send a bearer token. Given a request and the server's key, this says whether to admit it anyway.
-AdmitsBrowser = Callable[[Request, str], bool]
+SERVER_KEY = "PINCITE_SERVER_API_KEY"
+Keys = Mapping[str, Client]  # This maps each secret to its client. With none, the server is open on loopback.
+# A browser cannot send a bearer token. Given a request, this says which client to admit it as anyway, if any.
+AdmitsBrowser = Callable[[Request, Keys], Client | None]
+
+
+def keys_for(settings: Mapping[str, KeySettings]) -> Keys:
+    keys = {secret: Client()} if (secret := os.environ.get(SERVER_KEY)) else {}
+    for name, each in settings.items():
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,60}", name):
+            raise SettingsError(f"The key {name!r} must have a name of small letters, digits, - and _. Rename it.")
+        if not (secret := os.environ.get(each.key_env, "").strip()) or secret in keys:
+            raise SettingsError(f"Set {each.key_env} to a secret that only the key {name!r} has, and start again.")
+        keys[secret] = Client(name, each.read_only, each.metadata or {})
+    return keys
 
 
 def is_loopback(host: str | None) -> bool:
@@ -20,26 +37,34 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def is_key(offered: bytes, key: str) -> bool:
-    return hmac.compare_digest(offered, key.encode())
+def client_with(offered: bytes, keys: Keys) -> Client | None:
+    return next((client for secret, client in keys.items() if hmac.compare_digest(offered, secret.encode())), None)
 
 
-def admit(request: Request, key: str | None, admits_browser: AdmitsBrowser) -> None:
-    if not key:
+def admit(request: Request, keys: Keys, admits_browser: AdmitsBrowser, allowed_origins: Collection[str]) -> Client:
+    if not keys:
+        is_allowed = is_api(request.scope["path"]) and request.headers.get("origin") in allowed_origins
         # Any web page could otherwise read the user's files, by pointing its own name at 127.0.0.1 (DNS rebinding).
-        if not is_loopback(_host_and_netloc(f"//{request.headers.get('host', '')}")[0]) or _is_cross_site(request):
+        is_local = is_loopback(_host_and_netloc(f"//{request.headers.get('host', '')}")[0])
+        if not is_local or (_is_cross_site(request) and not is_allowed):
             raise Forbidden(
                 "This server has no key, so it refuses a foreign Host or Origin. "
-                "Reach it as localhost, or set PINCITE_SERVER_API_KEY."
+                f"Reach it as localhost, list the origin in policy.allowed_origins, or set {SERVER_KEY}."
             )
-        return
+        return Client()
     scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and is_key(offered.encode("latin-1"), key):
-        return
-    if not admits_browser(request, key):
+    if scheme.lower() == "bearer" and (client := client_with(offered.encode("latin-1"), keys)):
+        return client
+    if not (client := admits_browser(request, keys)):
         raise Unauthorized("This server needs its key. Send it as `Authorization: Bearer KEY`.")
     if _is_cross_site(request):
         raise Forbidden("This request came from another site. Send it from this server's own pages.")
+    return client
+
+
+def is_api(path: str) -> bool:
+    """Whether the route is for programs, and not a page for a person."""
+    return path.startswith("/v1/") or path == "/mcp"
 
 
 def _is_cross_site(request: Request) -> bool:

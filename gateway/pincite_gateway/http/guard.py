@@ -8,8 +8,9 @@ from fnmatch import fnmatchcase
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pincite_gateway.errors import PinciteError
-from pincite_gateway.http.access import AdmitsBrowser, admit
+from pincite_gateway.clients import current_client
+from pincite_gateway.errors import Forbidden, PinciteError
+from pincite_gateway.http.access import AdmitsBrowser, Keys, admit
 from pincite_gateway.http.body import check_size, read_body
 from pincite_gateway.http.replies import Refuse
 from pincite_gateway.settings import Policy
@@ -23,13 +24,15 @@ class RouteRule:
     text_body_limit: str | None = None  # This lower limit applies if the JSON body holds no image.
     pooled: bool = False  # A pooled request takes one of the policy.max_concurrency slots.
     guarded: bool = True
+    writes: bool = False  # A read-only key is refused.
+    is_store_wide: bool = False  # A key that is bound to some of the documents is refused.
 
 
 @dataclass
 class Guard:
     app: ASGIApp
     policy: Policy
-    key: str | None = field(repr=False)
+    keys: Keys = field(repr=False)
     rules: Mapping[str, RouteRule]  # Each key is a method and a path, as in "POST /v1/embed". A path may end in *.
     admits_browser: AdmitsBrowser
     refuse: Refuse
@@ -41,7 +44,11 @@ class Guard:
             return await self.app(scope, receive, send)
         request = Request(scope, receive)
         try:
-            admit(request, self.key, self.admits_browser)
+            client = admit(request, self.keys, self.admits_browser, self.policy.allowed_origins)
+            if rule.writes and client.read_only:
+                raise Forbidden("This key is read-only. Use one that may change the store.")
+            if rule.is_store_wide and client.binding:
+                raise Forbidden("This is about the whole store, and this key sees only a part. Use the server's key.")
             body = await read_body(request, self.policy, rule.body_limit)
             if rule.text_body_limit and b'"image"' not in body:
                 check_size(len(body), self.policy, rule.text_body_limit)
@@ -54,6 +61,7 @@ class Guard:
         except ClientDisconnect:
             return None
         self.in_flight += rule.pooled
+        current_client.set(client)  # Each request is a task, with context variables of its own.
         try:
             await self._run_until_disconnect(scope, body, receive, send)
         finally:

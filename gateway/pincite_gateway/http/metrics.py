@@ -3,9 +3,11 @@
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from pincite_gateway.http.guard import Guard
+from pincite_gateway.http.guard import Guard, RouteRule
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.tracing.traces import Trace
+
+RULES = {"GET /metrics": RouteRule(is_store_wide=True)}
 
 
 def routes(gateway: InProcessGateway, guard: Guard) -> APIRouter:

@@ -1,5 +1,6 @@
 """OpenAI's routes. They parse their own bodies, so that a provider gets exactly what the caller sent."""
 
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import orjson
@@ -14,22 +15,25 @@ from pincite_gateway.http.schemas import Completion, Embeddings, Model, Models, 
 from pincite_gateway.in_process import InProcessGateway
 from pincite_gateway.providers import Json
 from pincite_gateway.providers.chat import SUMMARY_HEADER
-from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody
+from pincite_gateway.relay.bodies import ChatBody, EmbeddingsBody, validated
 from pincite_gateway.relay.relay import Relay
 from pincite_gateway.tracing.traces import Trace
 
 RULES = dict.fromkeys(["POST /v1/embeddings", "POST /v1/chat/completions"], RouteRule(pooled=True))
 MAX_NESTING = 100
+OwnModel = Callable[[Json], Awaitable[Response]]
 
 
-def routes(gateway: InProcessGateway) -> APIRouter:
+def routes(gateway: InProcessGateway | None, own_models: Mapping[str, OwnModel]) -> APIRouter:
+    """The server answers for its `own_models` itself. With no `gateway`, it offers no others."""
     router = APIRouter(tags=["openai"])
-    relay = gateway.relay()
 
-    @router.post("/v1/embeddings", response_model=Embeddings, openapi_extra=request_body(EmbeddingsBody))
-    async def create_embeddings(request: Request) -> Response:
-        """Embeds the inputs. The vectors are in the inputs' order."""
-        return await _embeddings(relay, request)
+    if gateway:
+
+        @router.post("/v1/embeddings", response_model=Embeddings, openapi_extra=request_body(EmbeddingsBody))
+        async def create_embeddings(request: Request) -> Response:
+            """Embeds the inputs. The vectors are in the inputs' order."""
+            return await _embeddings(gateway.relay(), request)
 
     @router.post(
         "/v1/chat/completions",
@@ -38,8 +42,16 @@ def routes(gateway: InProcessGateway) -> APIRouter:
         openapi_extra=request_body(ChatBody),
     )
     async def create_chat_completion(request: Request) -> Response:
-        """Asks a chat model. With `stream`, the reply comes as server-sent events."""
+        """Asks a chat model or, as the model `pincite`, the store. With `stream`, the reply is server-sent events."""
         body = await _json(request)
+        if own_model := own_models.get(str(body.get("model"))):
+            validated(ChatBody, body)
+            return await own_model(body)
+        if not gateway:
+            raise InvalidRequest(
+                f"The only model here is {', '.join(own_models)}.", code="model_not_found", param="model"
+            )
+        relay = gateway.relay()
         trace = Trace("answer") if SUMMARY_HEADER in request.headers else Trace("chat", request=body)
         if body.get("stream") is not True:
             return json_reply(await relay.chat(body, trace), headers={TRACE_HEADER: trace.id})
@@ -49,7 +61,8 @@ def routes(gateway: InProcessGateway) -> APIRouter:
     @router.get("/v1/models", response_model=Models)
     async def list_models() -> Response:
         """Lists the aliases that `model` may name."""
-        data = [Model(alias, "model", 0, "pincite") for alias in gateway.aliases.all() if alias not in NOT_EMBEDDERS]
+        aliases = {**own_models, **(gateway.aliases.all() if gateway else {})}
+        data = [Model(alias, "model", 0, "pincite") for alias in aliases if alias not in NOT_EMBEDDERS]
         return json_reply(Models("list", data))
 
     return router
@@ -68,6 +81,7 @@ def with_shortcut(app: ASGIApp, gateway: InProcessGateway) -> ASGIApp:
             reply = error_reply(error)
         return await reply(scope, receive, send)
 
+    shortcut.__wrapped__ = app  # type: ignore[attr-defined]
     return shortcut
 
 

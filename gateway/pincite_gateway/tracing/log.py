@@ -12,6 +12,7 @@ from typing import Any
 
 import orjson
 
+from pincite_gateway.clients import current_client
 from pincite_gateway.errors import NotFound, StoreError
 from pincite_gateway.system.disk import journal_mode, make_private_file, make_private_folder
 from pincite_gateway.tracing.traces import Trace
@@ -26,6 +27,12 @@ _SCHEMA = f"""
     CREATE INDEX IF NOT EXISTS traces_by_age ON traces (started);
     PRAGMA user_version = {FORMAT};
 """
+_VISIBLE = "SELECT trace FROM traces WHERE (?1 IS NULL OR CAST(trace AS TEXT) ->> 'client' = ?1)"
+
+
+def _only_client() -> str | None:
+    """A trace may hold what its caller sent, so only the server's own key sees those of others."""
+    return current_client.get().name or None
 
 
 class TraceLog:
@@ -68,11 +75,11 @@ class TraceLog:
                 self._warned = True
 
     def recent(self, limit: int) -> list[dict[str, Any]]:
-        rows = self._run("SELECT trace FROM traces ORDER BY started DESC LIMIT ?", limit)
+        rows = self._run(f"{_VISIBLE} ORDER BY started DESC LIMIT ?2", _only_client(), limit)
         return [orjson.loads(trace) for (trace,) in rows]
 
     def get(self, trace_id: str) -> dict[str, Any]:
-        for (trace,) in self._run("SELECT trace FROM traces WHERE id = ?", trace_id):
+        for (trace,) in self._run(f"{_VISIBLE} AND id = ?2", _only_client(), trace_id):
             return dict(orjson.loads(trace))
         raise NotFound(
             f"There is no trace {trace_id} in {self._file}. It may have expired, or its request was refused for its "

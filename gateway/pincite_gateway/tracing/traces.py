@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
+from pincite_gateway.clients import current_client
 from pincite_gateway.errors import PinciteError
 from pincite_gateway.settings import Replica
 
@@ -43,6 +44,7 @@ class Trace:
     model: str = ""
     id: str = field(default_factory=new_trace_id)
     started: float = field(default_factory=time.time)
+    client: str = field(default_factory=lambda: current_client.get().name)
     outcome: str = "ok"
     error: str | None = None
     latency_ms: float = 0

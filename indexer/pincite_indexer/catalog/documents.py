@@ -1,6 +1,7 @@
 """The catalog's documents. Each changes in one transaction, so a search never sees a mix of two versions."""
 
-from collections.abc import Collection, Sequence
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
 
 from pincite_indexer.catalog.assignments import Assignments
 from pincite_indexer.catalog.chunks import as_json, insert_chunks
@@ -35,13 +36,13 @@ class Documents(Table):
 
     def descriptions(self, ids: Sequence[int]) -> dict[int, Description]:
         rows = self._database.rows(
-            """SELECT id, metadata, reversed_path,
+            """SELECT id, metadata, digest, reversed_path,
                       (SELECT max(reversed_path) FROM documents WHERE reversed_path < own.reversed_path),
                       (SELECT min(reversed_path) FROM documents WHERE reversed_path > own.reversed_path)
                FROM documents AS own WHERE id IN (SELECT value FROM json_each(?))""",
             [as_json(ids)],
         )
-        return {document_id: Description(short_name(*paths), metadata) for document_id, metadata, *paths in rows}
+        return {key: Description(short_name(*paths), metadata, digest) for key, metadata, digest, *paths in rows}
 
     def has_content(self, digest: str) -> bool:
         return bool(self._database.value("SELECT 1 FROM documents WHERE digest = ?", [digest]))
@@ -57,36 +58,47 @@ class Documents(Table):
         """For each document that has chunks: its first chunk's ID, its numbers of texts and images, and its own ID."""
         return self._database.rows("SELECT first_chunk, texts, images, id FROM documents WHERE first_chunk NOT NULL")
 
-    def store(self, reading: Reading, reader_version: str, metadata: GivenMetadata | None = None) -> None:
-        """Store a reading. An added text comes with its `metadata`, and a file has what was set on its path."""
+    def store(self, reading: Reading, reader_version: str) -> None:
+        """Store the reading of a file, with the metadata that was set on its path."""
+        with self._database.transaction() as connection:
+            self._store(connection, reading, reader_version, self._assignments.holding_for(reading.source.path))
+            count_revision(connection)
+
+    def store_added(self, readings: Iterable[tuple[Reading, GivenMetadata]], reader_version: str) -> None:
+        """Store texts, each with its metadata, in one transaction."""
+        with self._database.transaction() as connection:
+            for reading, metadata in readings:
+                self._store(connection, reading, reader_version, [metadata])
+            count_revision(connection)
+
+    def _store(
+        self, connection: sqlite3.Connection, reading: Reading, reader_version: str, assigned: Sequence[GivenMetadata]
+    ) -> None:
         source, path = reading.source, self._locations.stored(reading.source.path)
         file_version = source.size, source.modified_ns, reading.digest
         images = sum(bool(chunk.picture) for chunk in reading.chunks)
-        assigned = self._assignments.holding_for(source.path) if metadata is None else [metadata]
         described = merged(reading.front_matter, *assigned), merged(reading.front_matter)
-        with self._database.transaction() as connection:
-            [(document_id,)] = connection.execute(
-                """INSERT INTO documents
-                   (path, size, modified_ns, digest, reader_version, language, label, reversed_path)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (path) DO UPDATE SET size = ?2,
-                   modified_ns = ?3, digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
-                   RETURNING id""",
-                [path, *file_version, reader_version, reading.language, reading.label, reversed_path(path)],
-            )
-            connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
-            for table in ("chunks", "pages", "figures"):
-                connection.execute(f"DELETE FROM {table} WHERE document_id = ?", [document_id])
-            figures = [(document_id, each, each not in reading.unread_figures) for each in reading.figures]
-            connection.executemany("INSERT INTO figures VALUES (?, ?, ?)", figures)
-            pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
-            connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
-            insert_chunks(connection, document_id, reading.chunks)
-            connection.execute(
-                """UPDATE documents SET first_chunk = (SELECT min(id) FROM chunks WHERE document_id = ?1),
-                   texts = ?2, images = ?3, metadata = ?4, front_matter = ?5 WHERE id = ?1""",
-                [document_id, len(reading.chunks) - images, images, *described],
-            )
-            count_revision(connection)
+        [(document_id,)] = connection.execute(
+            """INSERT INTO documents
+               (path, size, modified_ns, digest, reader_version, language, label, reversed_path)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (path) DO UPDATE SET size = ?2,
+               modified_ns = ?3, digest = ?4, reader_version = ?5, language = ?6, label = ?7, error = NULL
+               RETURNING id""",
+            [path, *file_version, reader_version, reading.language, reading.label, reversed_path(path)],
+        )
+        connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [document_id, source.stamp, reading.warning])
+        for table in ("chunks", "pages", "figures"):
+            connection.execute(f"DELETE FROM {table} WHERE document_id = ?", [document_id])
+        figures = [(document_id, each, each not in reading.unread_figures) for each in reading.figures]
+        connection.executemany("INSERT INTO figures VALUES (?, ?, ?)", figures)
+        pages = [(document_id, number, page.state, page.hash, page.error) for number, page in reading.pages.items()]
+        connection.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages)
+        insert_chunks(connection, document_id, reading.chunks)
+        connection.execute(
+            """UPDATE documents SET first_chunk = (SELECT min(id) FROM chunks WHERE document_id = ?1),
+               texts = ?2, images = ?3, metadata = ?4, front_matter = ?5 WHERE id = ?1""",
+            [document_id, len(reading.chunks) - images, images, *described],
+        )
 
     def fail(self, path: str, error: str) -> None:
         """Note why a file could not be read. Whatever was read from it before stays searchable."""

@@ -1,6 +1,5 @@
 """Runs the steps of indexing in order: plan the spaces, read the files, and embed the chunks that have no vector."""
 
-import hashlib
 import logging
 import time
 from collections import Counter
@@ -9,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pincite_gateway.arguments import check_type
 from pincite_gateway.errors import IndexDown, InvalidRequest, Unavailable
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.ruler import Ruler
@@ -17,10 +15,11 @@ from pincite_gateway.types import EmbeddingSpace
 from pincite_indexer.backends import Backend
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.catalog.roots import SyncOptions
-from pincite_indexer.chunker import MAX_CHUNK_TOKENS, chunk
+from pincite_indexer.chunker import MAX_CHUNK_TOKENS
 from pincite_indexer.embedding.backlog import Backlog
 from pincite_indexer.embedding.plan import default_image_space, make_plan, picture_model_offer
-from pincite_indexer.metadata import GivenMetadata, check_metadata, merged
+from pincite_indexer.metadata import GivenMetadata, check_metadata
+from pincite_indexer.pipeline.added import AddedText, reading_of
 from pincite_indexer.pipeline.inventory import take_inventory
 from pincite_indexer.pipeline.lock import write_lock
 from pincite_indexer.pipeline.reading import READER_VERSION, Changes, ReadOptions, Recorder
@@ -29,13 +28,9 @@ from pincite_indexer.pipeline.status import kept_out
 from pincite_indexer.pipeline.sync import Sync
 from pincite_indexer.progress import Progress, silent
 from pincite_indexer.sources.paths import is_text, lies_in
-from pincite_indexer.terms import language_of
-from pincite_indexer.types import Reading, Source, is_absolute_anywhere
 from pincite_indexer.workers import Workers
 
 log = logging.getLogger("pincite")
-
-MAX_NAME_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -112,26 +107,19 @@ class Indexer:
         report.kept_out = {path: why for path, why in kept_out(catalog).items() if lies_in(path, inventory.roots)}
         return report
 
-    def add(self, name: str, text: str, metadata: GivenMetadata) -> IndexReport:
-        """Add a document that has no file. Its text is read as Markdown, and it replaces any of the same name."""
-        from pincite_indexer.readers.front_matter import front_matter
-        from pincite_indexer.readers.text import markdown_part
-
-        _check_added_document(name, text, metadata)
+    def add(self, texts: Sequence[AddedText]) -> IndexReport:
+        """Add documents that have no file, all or none. Each replaces any of the same name."""
+        documents = self._catalog.documents
         with write_lock(self._backend, self._options.timeout):
             plan = make_plan(self._catalog, self._gateway, self._options.spaces)
             self._record_spaces(plan)
-            markdown = text.replace("\r\n", "\n")
-            chunks = list(chunk([markdown_part(markdown)], self._read_options(plan).ruler))
-            source, digest = Source(name, len(text.encode()), time.time_ns()), hashlib.sha256(text.encode()).hexdigest()
-            known = bool(self._catalog.documents.at(name))
-            language = language_of(each.text or "" for each in chunks)
-            own_metadata, warning = front_matter(markdown)
-            reading = Reading(source, digest, chunks, language=language, front_matter=own_metadata)
-            self._catalog.documents.store(reading, READER_VERSION, metadata)
+            options = self._read_options(plan)
+            readings = [reading_of(each, options.ruler) for each in texts]
+            known = sum(bool(documents.at(each.name)) for each in texts)
+            documents.store_added(zip(readings, (each.metadata for each in texts), strict=True), READER_VERSION)
             self._backend.catch_up()
-            warnings = {name: warning} if warning else {}
-            return self._finish(plan, Changes(added=int(not known), updated=int(known), warnings=warnings))
+            warnings = {each.source.path: each.warning for each in readings if each.warning}
+            return self._finish(plan, Changes(added=len(texts) - known, updated=known, warnings=warnings))
 
     def fill(self) -> IndexReport:
         """Add the spaces that the options name, and embed the catalog's chunks into them. No file is read."""
@@ -194,20 +182,3 @@ class Indexer:
 
 def _lanes(plan: list[EmbeddingSpace], modality: str) -> list[Lane]:
     return [lane for space in plan for lane in Lane.all_of(space) if lane.modality == modality]
-
-
-def _check_added_document(name: str, text: str, metadata: GivenMetadata) -> None:
-    from pincite_indexer.sources.encoding import MAX_TEXT_BYTES
-
-    check_type("name", name, str, "a text")
-    check_type("text", text, str, "a text")
-    check_metadata(metadata)
-    if is_absolute_anywhere(name) or not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
-        message = f"A name must have 1 to {MAX_NAME_CHARACTERS} printable characters, and not be an absolute path."
-        raise InvalidRequest(message, param="name")
-    try:
-        size = len(text.encode()) + len((merged(metadata) or "").encode())
-    except UnicodeEncodeError:
-        raise InvalidRequest("The text is not valid Unicode. Decode it again from its source.", param="text") from None
-    if size > MAX_TEXT_BYTES:
-        raise InvalidRequest(f"The document is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split it.", param="text")

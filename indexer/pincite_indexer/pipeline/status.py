@@ -52,26 +52,29 @@ class Status:
     files: list[FileStatus]
 
 
-def status(reader: IndexReader | CatalogReader, catalog: Catalog) -> Status:
-    """Report on a store. Only the catalog knows of skipped files and warnings, so a stateless retriever has none."""
+def status(reader: IndexReader | CatalogReader, catalog: Catalog, *, is_whole: bool = True) -> Status:
+    """Report on a store. Only the catalog knows of skipped files and warnings, so a stateless retriever has none.
+
+    Unless the reader `is_whole`, it holds only some of the documents, and nothing is said of any other file.
+    """
     summary, documents, warnings, files = reader.summary(), reader.documents(), catalog.documents.warnings(), []
     for each in documents:
         pages = reader.pages(each.id)
         failed = {str(number): page.error for number, page in pages.items() if page.error}
         chunks, warning = len(each.chunk_ids), warnings.get(each.id)
         files.append(FileStatus(each.id, each.path, chunks, count_states(pages), failed, each.error, warning))
-    spaces = space_statuses(summary)
+    spaces, unread_figures = space_statuses(summary), catalog.documents.with_unread_figures()
     return Status(
         store=str(catalog.folder),
         documents=sum(document.digest is not None for document in documents),
         chunks=summary.chunks.total,
         pages=dict(sum((Counter(file.pages) for file in files if file.pages), Counter())),
-        unread_figures=sum(catalog.documents.with_unread_figures().values()),
+        unread_figures=sum(unread_figures.get(each.id, 0) for each in documents),
         backlog=sum(space.backlog for space in spaces),
         spaces=spaces,
-        skipped=dict(catalog.roots.skipped()),
-        skipped_files=skipped_files(catalog),
-        kept_out=kept_out(catalog),
+        skipped=dict(catalog.roots.skipped()) if is_whole else {},
+        skipped_files=skipped_files(catalog) if is_whole else {},
+        kept_out=kept_out(catalog) if is_whole else {},
         ocr_languages=LANGUAGES,
         files=files,
     )

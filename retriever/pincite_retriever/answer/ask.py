@@ -8,14 +8,13 @@ from pincite_gateway.arguments import check_type
 from pincite_gateway.embedding.query import check_query
 from pincite_gateway.errors import InputRefused, Unavailable
 from pincite_gateway.types import Message
-from pincite_indexer.chunker.boxes import boxes_between
+from pincite_retriever.answer.citations import boxes_of, citation_for
 from pincite_retriever.answer.evidence import Evidence, gather, understood
 from pincite_retriever.answer.extractive.answering import extracted
 from pincite_retriever.answer.extractive.found import Found, Missing
 from pincite_retriever.answer.follow_up import standalone
 from pincite_retriever.answer.generative import prompt
 from pincite_retriever.answer.generative.writing import write
-from pincite_retriever.answer.quotes import Quote
 from pincite_retriever.answer.types import Answer, AskRequest, AskSettings, Citation, Sentence
 from pincite_retriever.search import Retriever
 from pincite_retriever.types import Hit
@@ -52,7 +51,10 @@ class Asker:
                 if checked is None:
                     yield replace(_not_found(evidence, Missing()), model=model)
                     return
-                citations = [self._citation(number, quote) for number, quote in enumerate(checked.quotes, 1)]
+                citations = [
+                    citation_for(evidence.context.reader, number, quote)
+                    for number, quote in enumerate(checked.quotes, 1)
+                ]
                 notes = evidence.notes + checked.notes
                 answer = Answer(checked.text.strip(), citations, checked.sentences, model, notes, question=text)
                 # A claim that no citation supports may have come from any passage that the model was given.
@@ -63,7 +65,7 @@ class Asker:
         yield replace(answer, notes=notes + answer.notes)
 
     def prompt_for(self, question: str, hits: list[Hit]) -> list[Message]:
-        return prompt.build(question, (), [hit for hit in hits if hit.text], self._settings.context_tokens, {})[0]
+        return prompt.build(AskRequest(question=question), [hit for hit in hits if hit.text], self._settings, {})[0]
 
     def _extracted(self, evidence: Evidence, request: AskRequest) -> Answer:
         result = extracted(evidence, partial(gather, self._retriever, filters=request))
@@ -85,19 +87,11 @@ class Asker:
         return replace(answer, question=evidence.question.text, sources=_documents_of(citations + others))
 
     def _found(self, number: int, found: Found) -> Citation:
-        citation = replace(self._citation(number, found.quote), short=found.short)
+        reader = self._retriever.reader()
+        citation = replace(citation_for(reader, number, found.quote), short=found.short)
         if exact := found.exact:
-            return replace(citation, short_boxes=self._boxes(exact), short_span=(exact.start, exact.end))
+            return replace(citation, short_boxes=boxes_of(reader, exact), short_span=(exact.start, exact.end))
         return citation
-
-    def _citation(self, number: int, quote: Quote) -> Citation:
-        boxes = self._boxes(quote) if quote.text else quote.hit.boxes  # A picture is cited whole.
-        span = quote.start, quote.end
-        return Citation(**vars(quote.hit), number=number, quote=quote.text, quote_boxes=boxes, quote_span=span)
-
-    def _boxes(self, quote: Quote) -> list[list[float]]:
-        marks = self._retriever.reader().details(quote.hit.chunk_id).marks
-        return boxes_between(marks, quote.hit.text or "", quote.start, quote.end)
 
 
 def _documents_of(hits: Iterable[Hit]) -> list[int]:

@@ -8,7 +8,9 @@ from pincite_retriever.answer.question import MONTHS
 
 _MONTH = "|".join(month[:3] for month in MONTHS.split())
 _DAY = re.compile(rf"(?i)\b(?:{_MONTH})[a-z]*\.? (\d\d?)\b|\b(\d\d?)(?:st|nd|rd|th)? (?:{_MONTH})")
-_CLAUSE_END = re.compile(r";|\b(?:and|but|while|whereas|from|versus|vs|against|compared|than)\b")
+_CLAUSE_END = re.compile(
+    r";|(?<=\d{4} )to(?= (?!\d{4}\b)[$€£]?\d)|\b(?:and|but|while|whereas|from|versus|vs|against|compared|than)\b"
+)
 
 
 class Dated(NamedTuple):

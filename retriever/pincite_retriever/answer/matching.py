@@ -34,6 +34,7 @@ class Matcher:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._named = set(terms(" ".join([*(name.text for name in question.names), *question.codes])))
+        self._named |= _CONTRARY.intersection(terms(question.text))
         self._known: dict[str, Match] = {}
 
     def __call__(self, label: str) -> Match:
@@ -73,7 +74,8 @@ def best_credit(matches: Iterable[tuple[float, Match]]) -> dict[str, float]:
 def _weighted(label: str) -> dict[str, float]:
     label = YEAR.sub(" ", label).replace("%", " percent ").replace("_", " ")
     weights = dict.fromkeys(content_terms(label), ASIDE) | dict.fromkeys(content_terms(_ASIDE.sub(" ", label)), 1.0)
-    weights |= dict.fromkeys(weights.keys() & _CONTRARY, CONTRARY)
+    # Some of these are stop words. In "inventories and other assets", "other" only adds to what is named.
+    weights |= dict.fromkeys(_CONTRARY.intersection(terms(_ASIDE.sub(" ", label).replace("and other", ""))), CONTRARY)
     return {
         term: 0 if term.isdecimal() and len(term) < 3 else weight * (LIGHT if term in light_terms() else 1)
         for term, weight in weights.items()

@@ -1,14 +1,19 @@
 """A question, and its answer."""
 
+import re
 from dataclasses import dataclass, field
 
 from pincite_gateway.settings import Section, checked
+from pincite_retriever import notebook
 from pincite_retriever.types import Filters, Hit
+
+SOURCES = "Sources:  \n"
 
 
 @dataclass(frozen=True)
 class AskSettings(Section):
     model: str | None = None  # This is the alias of a chat model. Without one, answers are quoted from the documents.
+    instructions: str | None = None  # These replace the prompt's own.
     context_tokens: int = checked(3000, ge=500)
     vision: bool = False  # If true, the chat model can see, and is shown the pictures among the hits.
 
@@ -23,6 +28,7 @@ class Turn:
 class AskRequest(Filters):
     question: str
     history: tuple[Turn, ...] = ()  # These are the earlier turns of the conversation, oldest first.
+    system: str | None = None  # A chat model is told this too, after its instructions.
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,11 @@ class Citation(Hit):
     short_boxes: list[list[float]] = field(default_factory=list)
     quote_span: tuple[int, int] = (0, 0)  # These two are where the quote and the value start and end in `text`.
     short_span: tuple[int, int] = (0, 0)
+
+    def _repr_html_(self) -> str:
+        return notebook.passage(
+            self, self.digest, f"[{self.number}] {self.citation}", self.quote_boxes, self.short_boxes, self.quote
+        )
 
 
 @dataclass(frozen=True)
@@ -58,3 +69,25 @@ class Answer:
     others: list[Citation] = field(default_factory=list)  # These are earlier documents that give another answer.
     question: str = ""  # This is the question as it was searched for, with whatever a follow-up borrowed.
     sources: list[int] = field(default_factory=list)  # These are the IDs of the documents whose words it may hold.
+
+    @property
+    def markdown(self) -> str:
+        """The answer for a person to read: the short answer, its evidence or a chat model's text, and the sources."""
+        if self.answer is None:
+            return f"No answer found{f': {self.missing}' if self.missing else ''}."
+        lines = [f"**{plain_markdown(self.short)}**"] if self.short else []
+        lines += [
+            self.answer if self.model else "  \n".join(f"> {each}" for each in plain_markdown(self.answer).split("\n"))
+        ]
+        sources = "  \n".join(f"[{each.number}] {plain_markdown(each.citation)}" for each in self.citations)
+        return "\n\n".join([*lines, *map(plain_markdown, self.notes), *([f"{SOURCES}{sources}"] if sources else [])])
+
+    def _repr_html_(self) -> str:
+        """A notebook draws the answer with this method."""
+        lead = self.short or (self.answer if self.model and self.answer else None if self.answer else self.markdown)
+        return notebook.together(lead, self.notes, self.citations or self.nearest)
+
+
+def plain_markdown(text: str) -> str:
+    """Escape a document's words, so that they can make no link, picture or HTML in a chat window."""
+    return re.sub(r"([\\`*<\[])", r"\\\1", text)

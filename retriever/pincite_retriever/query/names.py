@@ -15,6 +15,7 @@ MOST_WORDS = 150  # A longer query is a passage, and mentions names without aski
 MOST_DOCUMENTS = 500  # A word that is in the subject of more documents than this is no name.
 SAMPLE, READ = 200, 12  # So many passages with a word are counted, and so many are read, to tell whether it is a name.
 CONCENTRATION = 0.5  # On a scale from 0, for a word that is spread evenly, to 1, for one that no other document has.
+SCARCE = 2  # So few uses of a capitalised word say nothing of how it is spread.
 CAPITALISED = 0.8  # At least this share of the time, a name is written with a capital.
 
 
@@ -94,7 +95,9 @@ def _judge(context: Context, term: str, words: tuple[str, ...]) -> frozenset[int
     using = list(context.index.search_chunks(list(wanted), SAMPLE, context.scope))
     everything = sum(map(len, context.scope.chunks)) if context.scope else context.summary.chunks.total
     by_chance = sum(len(each.chunk_ids) for each in reader.documents(list(documents))) / max(everything, 1)
-    if sum(owner(each) in documents for each in using) < (by_chance + CONCENTRATION * (1 - by_chance)) * len(using):
+    expected = (by_chance + CONCENTRATION * (1 - by_chance)) * len(using)
+    is_scarce = len(using) <= SCARCE and not words[0].islower()
+    if sum(owner(each) in documents for each in using) < expected and not is_scarce:
         return frozenset()
     return documents if _is_proper_noun(context, words, using) else frozenset()
 

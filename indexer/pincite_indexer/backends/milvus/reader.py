@@ -1,7 +1,7 @@
 """Reads a store from Milvus. The records are copied into memory, and the chunks and vectors stay on the server."""
 
 import base64
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +14,7 @@ import orjson
 
 from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
 from pincite_indexer import readers
+from pincite_indexer.backends.in_memory import described, find_among
 from pincite_indexer.backends.milvus import format_1, records
 from pincite_indexer.backends.milvus.keyword_search import MilvusKeywords
 from pincite_indexer.backends.milvus.records import STORE, Record, State
@@ -22,8 +23,7 @@ from pincite_indexer.backends.milvus.server import Row, Server
 from pincite_indexer.backends.scoring import exact_scores, query_vector
 from pincite_indexer.backends.summary import ChunkMap, Summary
 from pincite_indexer.catalog.locations import Locations
-from pincite_indexer.short_names import reversed_path, short_name
-from pincite_indexer.sources.paths import folded
+from pincite_indexer.short_names import reversed_path
 from pincite_indexer.types import (
     ChunkDetails,
     Description,
@@ -90,16 +90,12 @@ class MilvusReader:
         return [known[document_id] for document_id in ids if document_id in known]
 
     def descriptions(self, ids: Sequence[int]) -> dict[int, Description]:
-        found, in_order = {}, self._reversed_paths
-        for document in self.documents(ids):
-            at = bisect_left(in_order, own := self._reversed_path(document))
-            neighbours = [each for each in in_order[max(at - 1, 0) : at + 2] if each != own]
-            found[document.id] = Description(short_name(own, *neighbours), document.metadata)
-        return found
+        return {
+            each.id: described(each, self._reversed_path(each), self._reversed_paths) for each in self.documents(ids)
+        }
 
     def find_documents(self, text: str, offset: int, limit: int) -> tuple[list[Document], int]:
-        found = [document for document in self._documents.values() if folded(text) in folded(document.path)]
-        return sorted(found, key=lambda each: (each.error is None, -each.id))[offset : offset + limit], len(found)
+        return find_among(self._documents.values(), text, offset, limit)
 
     def pages(self, document_id: int) -> dict[int, PageStatus]:
         return self._pages.get(document_id, {})

@@ -12,6 +12,7 @@ from pincite_indexer.readers.ocr.recognize import LineText, read_line
 from pincite_indexer.types import Frame, Word
 
 MIN_CONFIDENCE = 0.5
+BAR = 2.5  # A lone stroke that is this many times as tall as any line of text is a chart's bar, and not a character.
 SURE = 0.9
 
 
@@ -43,8 +44,14 @@ def read_page(image: Image.Image) -> tuple[Frame, list[list[Word]]]:
         reading = readings.get(region) or _read_either_way(pixels, region)
         if reading.confidence >= MIN_CONFIDENCE:
             found.append((region, reading))
+    tallest = BAR * max((region.height for region in long), default=math.inf)
+    found = [each for each in found if each[0].height < tallest or not _is_a_stroke(each[1])]
     slope = math.tan(math.radians(angle)) if abs(angle) > 0.2 else 0
     return Frame(pixels.shape[1], pixels.shape[0], turns, slope), _in_columns(_lines(found, slope))
+
+
+def _is_a_stroke(reading: LineText) -> bool:
+    return "".join(text for _, _, text in reading.words) in {*"1Il|丨一"}
 
 
 def _flipped(region: Region) -> Region:

@@ -9,7 +9,7 @@ from pincite_retriever.answer.agreement import Surroundings
 from pincite_retriever.answer.grid import Grid, grid_of
 from pincite_retriever.answer.question import Question, light_terms
 from pincite_retriever.answer.thesaurus import synonyms
-from pincite_retriever.citing import cited_fields
+from pincite_retriever.citing import unranked
 from pincite_retriever.context import Context
 from pincite_retriever.types import Hit
 
@@ -37,11 +37,8 @@ def tables_for(question: Question, hits: list[Hit], context: Context) -> list[tu
         scope = Scope.of(
             context.reader.documents(sorted(frozenset().union(*(name.documents for name in question.names))))
         )
-        more = context.passages(
-            each for each in context.index.search_chunks(keywords, BY_LABEL, scope) if each not in ranked
-        )
-        for fields in cited_fields(context.reader, context.summary, more):
-            ranked[fields["chunk_id"]] = RANK_BY_LABEL, Hit(**fields, score=0, rerank_score=None, explanation={})
+        more = (each for each in context.index.search_chunks(keywords, BY_LABEL, scope) if each not in ranked)
+        ranked |= {hit.chunk_id: (RANK_BY_LABEL, hit) for hit in unranked(context, more)}
     return [(rank, grid) for rank, hit in ranked.values() if (grid := grid_of(hit))]
 
 

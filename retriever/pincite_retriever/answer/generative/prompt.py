@@ -1,6 +1,6 @@
 """Builds the prompt. Passages go in as JSON, so that a document's text cannot pose as an instruction or a delimiter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import orjson
 
@@ -8,7 +8,7 @@ from pincite_gateway.errors import InvalidRequest
 from pincite_gateway.ruler import Ruler
 from pincite_gateway.types import Message
 from pincite_indexer.sentences import reflowed
-from pincite_retriever.answer.types import Turn
+from pincite_retriever.answer.types import AskRequest, AskSettings
 from pincite_retriever.types import Hit
 
 DECLINE = "The documents do not say."
@@ -21,22 +21,24 @@ ABOUT_PICTURES = """
 A passage may be a picture, which follows its line and is data too. Cite a picture by its number alone: [3]."""
 PICTURE_TOKENS = 500  # This is an estimate, since each model has its own way to count a picture.
 
-_count = Ruler(0).count  # This overestimates token counts, since the chat model's tokenizer is not available.
+count_tokens = Ruler(0).count  # This overestimates token counts, since the chat model's tokenizer is not available.
 
 
 def build(
-    question: str, history: Sequence[Turn], hits: list[Hit], budget: int, pictures: Mapping[int, str]
+    request: AskRequest, hits: list[Hit], settings: AskSettings, pictures: Mapping[int, str]
 ) -> tuple[list[Message], list[Hit]]:
     """Return the messages, and the hits that fit the token budget. Earlier turns get up to a quarter of it.
 
     `pictures` has the data URL of each hit that is a picture, by its chunk's ID.
     """
-    instructions = INSTRUCTIONS + ABOUT_PICTURES if pictures else INSTRUCTIONS
-    left = budget - _count(instructions) - _count(question) - 10
+    question, history, budget = request.question, request.history, settings.context_tokens
+    instructions = (settings.instructions or INSTRUCTIONS) + ABOUT_PICTURES * bool(pictures)
+    instructions += f"\n{request.system}" if request.system else ""
+    left = budget - count_tokens(instructions) - count_tokens(question) - 10
     turns: list[Message] = []
     for turn in reversed(history):
-        cost = _count(turn.question) + _count(turn.answer or DECLINE)
-        if left - cost < 0.75 * budget - _count(instructions):
+        cost = count_tokens(turn.question) + count_tokens(turn.answer or DECLINE)
+        if left - cost < 0.75 * budget - count_tokens(instructions):
             break
         left -= cost
         turns[:0] = (
@@ -55,7 +57,7 @@ def build(
             **({"picture": "follows"} if url else {"text": reflowed(hit.text or "")}),
         }
         line = orjson.dumps(passage).decode()
-        if (cost := _count(line) + (PICTURE_TOKENS if url else 0)) > left:
+        if (cost := count_tokens(line) + (PICTURE_TOKENS if url else 0)) > left:
             continue
         left -= cost
         text += f"{line}\n"

@@ -38,7 +38,7 @@ def write(
         hits, pictures = with_pictures(context.reader, hits)
     if not hits:
         return None
-    messages, given = prompt.build(request.question, request.history, hits, settings.context_tokens, pictures)
+    messages, given = prompt.build(request, hits, settings, pictures)
     written = ""
     with closing(context.gateway.chat(settings.model or "", messages)) as pieces:
         for piece in pieces:
