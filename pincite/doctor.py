@@ -24,6 +24,7 @@ from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import EmbedRequest
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.embedding.compatibility import check
+from pincite_indexer.embedding.condensing import as_recorded
 from pincite_indexer.store_folder import CATALOG
 
 
@@ -119,6 +120,7 @@ def _replica(settings: Settings, replica: Replica) -> str:
 
 def _space(gateway: Gateway, space_id: str, catalog: Catalog | None) -> str:
     space, record = gateway.space(space_id), catalog.spaces.filled().get(space_id) if catalog else None
+    space = as_recorded(space, record or space)
     for embedder in space.embedders:
         for role in embedder.roles:
             check(record or space, space, embedder, role)

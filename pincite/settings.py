@@ -36,6 +36,7 @@ class MilvusSettings(Section):
 class IndexSettings(Section):
     ocr: bool = True
     figures: bool = True
+    condense: bool = True
     ignore: tuple[str, ...] = ()
     use_ignore_files: bool = True
 

@@ -17,7 +17,8 @@ import OpenAI from "openai";
 const client = new OpenAI({ baseURL: process.argv[1], apiKey: "none" });
 const request = { model: "pincite", messages: [{ role: "user", content: "How long does a refund take?" }] };
 let streamed = "";
-for await (const chunk of await client.chat.completions.create({ ...request, stream: true })) streamed += chunk.choices[0].delta.content ?? "";
+const stream = await client.chat.completions.create({ ...request, stream: true });
+for await (const chunk of stream) streamed += chunk.choices[0].delta.content ?? "";
 console.log(JSON.stringify([(await client.chat.completions.create(request)).choices[0].message.content, streamed]));
 """
 

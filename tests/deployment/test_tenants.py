@@ -1,6 +1,7 @@
 """Several clients on one server. A walk over every route, with one tenant's key, must find nothing of the other's."""
 
 import itertools
+import json
 import re
 from pathlib import Path
 
@@ -25,6 +26,7 @@ read_only = true
 """
 KEYS = {"ACME": "acme-key", "GLOBEX": "g-key", "VIEWER": "viewer-key", "PINCITE_SERVER_API_KEY": "own-key"}
 SECRETS = re.compile("(?i)globex|zanzibarite|quokka|marmalade")  # No request of the walk has one of these words.
+RECIPE = {"recipe": "hybrid", "measures": {"ndcg@10": {"mean": 1, "low": 1, "high": 1}}}
 QUERIES = ["what does the walrus eat?", "zanzibarrite", "zanzib"]
 
 
@@ -114,12 +116,7 @@ def test_no_route_shows_or_changes_anything_of_another_tenant(store, keyed, monk
     conversation = other.post("/ask", data={"q": "Does the walrus eat marmalade?"}).headers["location"]
     trace = other.post("/v1/embeddings", json={"model": "minilm", "input": "marmalade"}).headers["x-pincite-trace-id"]
     picture = other.post("/picture", files={"picture": photo(1)}).headers["location"].partition("=")[2]
-    write(
-        store.folder,
-        {
-            "eval/results/a.json": '{"name": "marmalade", "questions": 1, "recipes": [{"recipe": "x", "measures": {"ndcg@10": {"mean": 1, "low": 1, "high": 1}}}]}'
-        },
-    )
+    write(store.folder, {"eval/results/a.json": json.dumps({"name": "marmalade", "questions": 1, "recipes": [RECIPE]})})
     hits = other.post("/v1/search", json={"query": "walrus"}).json()["hits"]
     ids = {
         "document_id": [hit["document_id"] for hit in hits],

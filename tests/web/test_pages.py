@@ -48,7 +48,7 @@ def test_search_ask_and_the_reader_work_without_javascript(browser, sample_serve
             page.keyboard.press("Enter")
             expect(page.locator("main")).to_contain_text(words, timeout=30_000)
             expect(page.locator("#mark")).to_contain_text("Thermal camera")
-        page.goto(f"{sample_server.base_url}/?q=refund")
+        page.goto(f"{sample_server.base_url}/?q=refund+deposit&type=pdf")
         page.get_by_label("Previous page").click()
         expect(page.locator(".sheet")).to_have_attribute("data-number", "1")
 

@@ -1,7 +1,7 @@
 """Works off the backlog: embeds each chunk that has no vector yet. This is the slow half of indexing."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +15,7 @@ from pincite_indexer.catalog import Catalog
 from pincite_indexer.catalog.embeddings import Lane
 from pincite_indexer.embedding.backoff import Backoff
 from pincite_indexer.embedding.compatibility import check
+from pincite_indexer.embedding.condensing import as_recorded, condense, is_condensed
 from pincite_indexer.progress import Progress, counted
 from pincite_indexer.workers import Workers
 from pincite_indexer.workers.concurrency import in_threads, with_periodic_task
@@ -60,11 +61,16 @@ class Backlog:
             probes = backoff.call(lambda: self.gateway.probe(space.id, {}))
             spaces.keep_probes(probes)
         sender = _Sender(self.gateway, self.workers, space.id, probes, backoff)
-        batches = takewhile(lambda _: not sender.has_stopped(), embeddings.owed(lane, BATCH_SIZE))
+        batches: Iterable[dict[bytes, Any]] = takewhile(
+            lambda _: not sender.has_stopped(), embeddings.owed(lane, BATCH_SIZE)
+        )
+        if lane.modality == "text" and is_condensed(space):
+            batches = ({key: condense(str(text)) for key, text in batch.items()} for batch in batches)
         results = chain.from_iterable(in_threads(sender.embed, batches, self.workers.batches()))
         try:
             for hashes, vectors in with_periodic_task(results, self.publish):
-                check(space, vectors.space, vectors.embedder, "document")
+                used = as_recorded(vectors.space, space)
+                check(space, used, used.embedder("document", lane.modality), "document")
                 advance(embeddings.store(lane, hashes, vectors.matrix))
                 self.embedded += len(hashes)
         finally:

@@ -10,17 +10,20 @@ from pincite_gateway.gateway import Gateway
 from pincite_gateway.types import DOCUMENT_EMBEDDING_MODALITIES, EmbeddingSpace
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.embedding.compatibility import check
+from pincite_indexer.embedding.condensing import as_recorded, condensed
 
 log = logging.getLogger("pincite")
 
 
-def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str]) -> list[EmbeddingSpace]:
+def make_plan(catalog: Catalog, gateway: Gateway, named: Sequence[str], *, condense: bool) -> list[EmbeddingSpace]:
     """Returns the named spaces, else the store's own, else the default. The space that serves text comes first."""
     records, filled = catalog.spaces.all(), catalog.spaces.filled()
     plan = []
     for space_id in dict.fromkeys(named or records or [DEFAULT_SPACE]):
         try:
-            plan.append(gateway.space(space_id))
+            offered = gateway.space(space_id)
+            as_new = condensed(offered) if condense else offered
+            plan.append(as_recorded(offered, filled.get(space_id, as_new)))
         except Unavailable:
             if space_id not in records:
                 raise

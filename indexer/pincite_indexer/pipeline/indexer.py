@@ -38,6 +38,7 @@ class Options:
     spaces: Sequence[str] = ()
     ocr: bool = True
     figures: bool = True
+    condense: bool = True
     passwords: Sequence[str] = ()
     ignore: Sequence[str] = ()
     use_ignore_files: bool = True
@@ -78,7 +79,7 @@ class Indexer:
         if metadata and not paths:
             raise InvalidRequest("Name the files or folders that the metadata is for.", param="metadata")
         with write_lock(self._backend, options.timeout):
-            plan = make_plan(catalog, self._gateway, options.spaces)
+            plan = make_plan(catalog, self._gateway, options.spaces, condense=options.condense)
             inventory = take_inventory(
                 catalog, paths, named=named, patterns=options.ignore, use_ignore_files=options.use_ignore_files
             )
@@ -111,7 +112,7 @@ class Indexer:
         """Add documents that have no file, all or none. Each replaces any of the same name."""
         documents = self._catalog.documents
         with write_lock(self._backend, self._options.timeout):
-            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces, condense=self._options.condense)
             self._record_spaces(plan)
             options = self._read_options(plan)
             readings = [reading_of(each, options.ruler) for each in texts]
@@ -124,7 +125,7 @@ class Indexer:
     def fill(self) -> IndexReport:
         """Add the spaces that the options name, and embed the catalog's chunks into them. No file is read."""
         with write_lock(self._backend, self._options.timeout):
-            plan = make_plan(self._catalog, self._gateway, self._options.spaces)
+            plan = make_plan(self._catalog, self._gateway, self._options.spaces, condense=self._options.condense)
             self._record_spaces(plan)
             return self._finish(plan, Changes())
 

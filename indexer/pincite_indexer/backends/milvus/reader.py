@@ -115,7 +115,7 @@ class MilvusReader:
         chunks = self._chunks_with([chunk_id])
         if chunks and "picture" in chunks[0]:
             return ChunkDetails([], base64.b64decode(chunks[0]["picture"]))
-        marks = [mark for chunk in chunks for mark in chunk["marks"]]
+        marks = [(start, end, tuple(box)) for chunk in chunks for start, end, box in chunk["marks"]]
         for passage in self.passages([chunk_id]) if not marks else []:
             with suppress(OSError, Unreadable):
                 if passage.modality == "image":
