@@ -190,7 +190,7 @@ def counts_on_disk(store, term):
 
 @pytest.mark.parametrize("how", ["deleted", "ignored"])
 def test_a_sync_wipes_the_words_of_what_it_drops(store, notes, monkeypatch, how):
-    monkeypatch.setattr(keyword_index, "REBUILD_BELOW_CHUNKS", 0)  # As in a large store.
+    monkeypatch.setattr(keyword_index, "REWRITE_BELOW_CHUNKS", 0)  # As in a large store.
     monkeypatch.setattr(keyword_index, "MAX_DELETED_SHARE", 1)
     store.index(write(notes, {"secret.txt": SECRET}))
     (notes / "secret.txt").unlink() if how == "deleted" else write(notes, {".pinciteignore": "secret.txt"})

@@ -15,7 +15,7 @@ import tantivy
 import pincite
 from bench import kills
 from pincite_indexer import readers
-from pincite_indexer.backends.embedded import keyword_index
+from pincite_indexer.backends.embedded import keyword_index, keyword_writing
 from pincite_indexer.pipeline.lock import write_lock
 from pincite_retriever.query.keywords import keywords_of
 from tests.helpers import NOTES, cli, cli_json, eventually, names, on_disk, pdf, scan_of, server, write
@@ -71,7 +71,7 @@ def test_remove_leaves_no_trace_and_gives_space_back(notes, tmp_path):
 @pytest.mark.parametrize("alone", [True, False])
 def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatch, alone):
     """Whether the document has a segment of the keyword index to itself, or shares one."""
-    monkeypatch.setattr(keyword_index, "REBUILD_BELOW_CHUNKS", 0)
+    monkeypatch.setattr(keyword_index, "REWRITE_BELOW_CHUNKS", 0)
     monkeypatch.setattr(keyword_index, "MAX_DELETED_SHARE", 1)
 
     def held():
@@ -88,11 +88,27 @@ def test_remove_leaves_no_trace_in_a_large_store_either(store, notes, monkeypatc
 
 
 @pytest.mark.embedded
+def test_a_removal_writes_one_shard_again_and_single_additions_make_few_shards(store, monkeypatch):
+    monkeypatch.setattr(keyword_writing, "SHARD_CHUNKS", 20)
+
+    def segments():
+        return {file.name for file in store.folder.glob("keywords/chunks/*.term")}
+
+    for number in range(60):
+        store.add(f"{number}", f"Walrus number {number}.")
+    before = segments()
+    store.remove("7")
+    assert 3 <= len(before) <= 10 and len(before - segments()) == 1
+    assert len(store.search("walrus", mode="keyword", k=100).hits) == 59
+
+
+@pytest.mark.embedded
 @pytest.mark.parametrize("seed", range(3))
 def test_after_each_removal_keywords_score_as_in_an_index_built_anew(store, monkeypatch, tmp_path, seed):
     """Edits leave marked entries in segments of all sizes, which a removal then rewrites."""
-    monkeypatch.setattr(keyword_index, "REBUILD_BELOW_CHUNKS", 0)
+    monkeypatch.setattr(keyword_index, "REWRITE_BELOW_CHUNKS", 0)
     monkeypatch.setattr(keyword_index, "MAX_DELETED_SHARE", 1000)
+    monkeypatch.setattr(keyword_writing, "SHARD_CHUNKS", 5 + 4 * seed)
     chance, words = random.Random(seed), ["comet", "dough", "walrus", "refund", "clam", "v1.2", "ledger"]
 
     def text():

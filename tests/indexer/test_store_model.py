@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 import pincite
-from pincite_web.uploads import keep_uploads
 from tests.helpers import can_mount, mounted
 
 WALKS = 4
@@ -163,7 +162,7 @@ class World:
     def upload(self):
         if (name := self.chance.choice(FILE_NAMES)) not in self.upload_files:
             self.upload_files[name] = self.new_text()
-            keep_uploads(self.store.folder / "uploads", [(name, self.upload_files[name].encode())])
+            self.store.keep_upload(name, self.upload_files[name].encode())
             if self.chance.random() < 0.7:  # Otherwise the server was stopped first.
                 self.store.resume()
                 self.model.uploads = dict(self.upload_files)
