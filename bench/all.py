@@ -12,8 +12,12 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 # Each name stands in a page of the docs as <!-- name --> ... <!-- end -->, and what its command prints goes between.
 BENCHMARKS = {
-    "manuals": "indexing {manuals}/R-manuals --runs 2",
-    "pdfs": "indexing {data}/pdf-questions/docs --peers chroma --with-scans",
+    "manuals": "indexing {manuals}/R-manuals",
+    "filings": "indexing {data}/filings/docs",
+    "scans": "indexing {data}/pdf-questions/docs --scans",
+    "adding": "adding {data}/scifact",
+    "removing": "removing {manuals}/R-manuals",
+    "condensing": "condensing {data} {work}/eval",
     "cluster": "cluster {manuals}/R-manuals",
     "retrieval": "retrieval {data} {work}/eval",
     "ablation": "ablation {data} {work}/eval",

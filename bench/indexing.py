@@ -2,31 +2,35 @@
 
 import argparse
 import json
+import os
 import random
 import re
-import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import unicodedata
-from collections import Counter, defaultdict
-from contextlib import closing
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-import pincite
-from bench.harness import PEERS, PINCITE, Command, measure, output, peer_python, table
-from bench.peers.stack import pages
+import psutil
+
+from bench.harness import PEERS, PINCITE, Command, kill, measure, output, peer_python, table
+from bench.peers.stack import MODEL, pages
 from pincite.cli.servers import SAMPLE
+from pincite_retriever.evaluation.sets import records
 
 TEXT_ONLY = ["--no-ocr", "--space", "minilm"]  # the peers read only text layers
 NAMES = {
-    "pincite": "Pincite (hybrid)",
-    "chroma": "PyMuPDF + fastembed + Chroma (vector)",
-    "txtai": "PyMuPDF + txtai (hybrid)",
-    "llamaindex": "LlamaIndex + Hugging Face + FAISS (vector)",
+    "pincite": "Pincite, int8 (hybrid)",
+    "whole": "Pincite, with every token embedded",
+    "ctranslate2": "PyMuPDF + CTranslate2, int8, + Chroma (vector)",
+    "chroma": "PyMuPDF + fastembed, float32, + Chroma (vector)",
+    "txtai": "PyMuPDF + txtai, float32 (hybrid)",
+    "llamaindex": "LlamaIndex + Hugging Face, float32, + FAISS (vector)",
 }
+TURNS = 3  # A second's work is easily disturbed, so each stack takes this many turns at the searches.
 
 
 def queries_from(texts: list[str]) -> list[str]:
@@ -35,98 +39,115 @@ def queries_from(texts: list[str]) -> list[str]:
     return [" ".join(words[at : at + chance.randint(4, 12)]) for at in chance.sample(range(len(words)), 420)]
 
 
-def seconds_until_keywords(folder: Path, store: Path) -> float:
-    """From starting `pincite index` until a cold `pincite search` gives what it will give at the end."""
-    search: Command = [*PINCITE, "search", "the of 1", "--mode", "keyword", "--json", "--store", store]
+def seconds_until_keywords(folder: Path, store: Path, finished: Path) -> float:
+    """From starting `pincite index` until a cold keyword search has answered from as many chunks as `finished` has."""
+
+    def chunks_in(store: Path) -> int:
+        manifest = store / "keywords/watermark.json"
+        return int(json.loads(manifest.read_text())["watermark"][0]) if manifest.exists() else 0
+
     started = time.perf_counter()
-    with subprocess.Popen(
-        [*PINCITE, "index", folder, "--store", store, *TEXT_ONLY], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as indexing:
-        answers = []
-        stamp, seen = store / "keywords" / "watermark.json", ""
-        while indexing.poll() is None:
-            if stamp.exists() and seen != (seen := stamp.read_text()):
-                answers.append((output(search), time.perf_counter() - started))
-            time.sleep(0.01)
-    final = output(search)
-    return next(seconds for answer, seconds in answers if answer == final)
+    indexing = psutil.Popen([*PINCITE, "index", folder, "--store", store, *TEXT_ONLY], stderr=subprocess.DEVNULL)
+    while indexing.poll() is None and chunks_in(store) < chunks_in(finished):
+        time.sleep(0.02)
+    output([*PINCITE, "search", "the of 1", "--mode", "keyword", "--json", "--store", store])
+    seconds = time.perf_counter() - started
+    kill(indexing)
+    return seconds
 
 
-def share_embedded(texts: list[str], store: Path) -> float:
-    """The share of the pages' letters that are in a chunk with a vector. Running heads are the rest."""
-
-    def letters(texts: list[str]) -> Counter[str]:
-        return Counter(filter(str.isalpha, unicodedata.normalize("NFKC", "".join(texts))))
-
-    with closing(sqlite3.connect(store / "catalog.sqlite")) as catalog:
-        rows = catalog.execute(
-            "SELECT text FROM chunks WHERE text NOT NULL AND id IN (SELECT chunk_id FROM embeddings)"
-        )
-        return (letters([text for (text,) in rows]) & letters(texts)).total() / letters(texts).total()
+def convert_for_ctranslate2() -> None:
+    """The converter needs PyTorch, so it has an environment apart from the one that is timed."""
+    folder = Path(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface")) / "assets/bench-minilm-ct2"
+    if not folder.exists():
+        options = ["--model", MODEL, "--quantization", "int8", "--copy_files", "tokenizer.json", "--output_dir", folder]
+        output([peer_python("converter").with_name("ct2-transformers-converter"), *options])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--peers", nargs="+", default=list(NAMES)[1:], choices=list(NAMES)[1:])
-    parser.add_argument("--runs", type=int, default=3, help="of Pincite and Chroma; the slow peers run once")
-    parser.add_argument("--with-scans", action="store_true", help="also time Pincite with its defaults")
-    options = parser.parse_args()
-    texts = [text for _, _, text in pages(options.folder)]
-    queries = json.dumps(queries_from(texts))
-    pythons = {"pincite": Path(sys.executable)} | {peer: peer_python(peer) for peer in options.peers}
-    pincite.embed(pincite.EmbedRequest("", "minilm", "so that the model is on disk"))
-    for peer in options.peers:  # likewise, lest a download be timed
-        with tempfile.TemporaryDirectory() as scratch:
-            measure([pythons[peer], PEERS / f"with_{peer}.py", "index", SAMPLE, Path(scratch, peer)])
+def script_for(name: str) -> Command:
+    is_ours = name in ("pincite", "whole")
+    return [sys.executable if is_ours else peer_python(name), PEERS / f"with_{'pincite' if is_ours else name}.py"]
 
-    results: dict[str, list[tuple[float, float, float]]] = {name: [] for name in pythons}
-    keywords = []
-    for number in range(options.runs):
-        with tempfile.TemporaryDirectory() as scratch:
-            timed = {name: python for name, python in pythons.items() if not number or name in ("pincite", "chroma")}
-            scripts = {name: [python, PEERS / f"with_{name}.py"] for name, python in timed.items()}
-            runs, searches = {}, defaultdict(list)
-            for name, script in scripts.items():
-                own: Command = [*PINCITE, "index", options.folder, "--store", Path(scratch, name), *TEXT_ONLY]
-                runs[name] = measure(
-                    own if name == "pincite" else [*script, "index", options.folder, Path(scratch, name)]
-                )
-            for name in [
-                *scripts,
-                *["pincite", "chroma"] * 2 * ("chroma" in scripts),
-            ]:  # a second's work is easily disturbed
-                searches[name].append(float(output([*scripts[name], "search", Path(scratch, name)], queries)))
-            for name, run in runs.items():
-                results[name].append((run.seconds, run.peak_mb, statistics.median(searches[name])))
-            keywords.append(seconds_until_keywords(options.folder, Path(scratch, "again")))
-            share = share_embedded(texts, Path(scratch, "pincite"))
 
-    medians = {
-        name: [statistics.median(column) for column in zip(*runs, strict=True)] for name, runs in results.items()
-    }
+def index_command(name: str, folder: Path, store: Path) -> Command:
+    if name not in ("pincite", "whole"):
+        return [*script_for(name), "index", folder, store]
+    (settings := store.with_suffix(".toml")).write_text("[index]\ncondense = false")
+    return [*PINCITE, "index", folder, "--store", store, *TEXT_ONLY, *(["--config", settings] * (name == "whole"))]
+
+
+def found_share(name: str, store: Path, questions: list[dict[str, Any]]) -> str:
+    """How often an evidence page is among the first five pages, in a search of all the files."""
+    rankings = json.loads(
+        output([*script_for(name), "rank", store], json.dumps([each["question"] for each in questions]))
+    )
+    firsts = ([*dict.fromkeys((Path(path).name, page) for path, page in ranking)][:5] for ranking in rankings)
+    found = [
+        any((each["file"], page) in pages for page in each["pages"])
+        for each, pages in zip(questions, firsts, strict=True)
+    ]
+    return f"{statistics.mean(found):.0%}"
+
+
+def compare(folder: Path, names: list[str], scratch: Path) -> None:
+    texts = [text for _, _, text in pages(folder)]
+    queries, labels = json.dumps(queries_from(texts)), folder.with_name("questions.jsonl")
+    questions = list(records(labels)) if labels.exists() else []
+    for name in names:  # Every stack is warmed alike, so that no download is timed.
+        measure(index_command(name, SAMPLE, scratch / f"warm-{name}"))
+    runs = {name: measure(index_command(name, folder, scratch / name)) for name in names}
+    searches = defaultdict(list)
+    for name in names * TURNS:
+        searches[name].append(float(output([*script_for(name), "search", scratch / name], queries)))
+    figures = {name: (runs[name].seconds, runs[name].peak_mb, statistics.median(searches[name])) for name in names}
     rows = [
         [
             NAMES[name],
             *(
                 f"{value:.{digits}f}" + f" ({value / ours:.2f}x)" * (name != "pincite")
-                for value, ours, digits in zip(values, medians["pincite"], (1, 0, 2), strict=True)
+                for value, ours, digits in zip(values, figures["pincite"], (1, 0, 2), strict=True)
             ),
+            *([found_share(name, scratch / name, questions)] if questions else []),
         ]
-        for name, values in medians.items()
+        for name, values in figures.items()
     ]
-    if options.with_scans:
-        with tempfile.TemporaryDirectory() as scratch:
-            whole, theirs = measure([*PINCITE, "index", options.folder, "--store", scratch]), medians["chroma"]
-        rows.append(
-            ["Pincite with its defaults, which read the scans", f"{whole.seconds:.1f}", f"{whole.peak_mb:.0f}", ""]
+    quality = [f"Hit@5 of {len(questions)} questions"] * bool(questions)
+    table([f"{len(texts):,} pages", "Index, s", "Peak memory, MB", "Warm search, ms", *quality], rows)
+    if "chroma" in names:
+        ready = seconds_until_keywords(folder, scratch / "again", scratch / "pincite")
+        print(
+            f"\nKeyword search works after {ready:.1f} s: 1/{runs['chroma'].seconds / ready:.0f} of fastembed's time."
         )
-        ratios = [f"{theirs[0] / whole.seconds:.2f}x", f"{theirs[1] / whole.peak_mb:.2f}x"]
-        rows.append(["The peer, beside that", *ratios, ""])
-    table([f"{len(texts):,} pages", "Index, s", "Peak memory, MB", "Warm search, ms"], rows)
-    ready, fastest = statistics.median(keywords), min(medians[peer][0] for peer in options.peers)
-    print(f"\nKeyword search works after {ready:.2f} s: 1/{fastest / ready:.0f} of the fastest peer's indexing time.")
-    print(f"{share:.1%} of the pages' letters are embedded.")
+
+
+def compare_with_scans(folder: Path, scratch: Path) -> None:
+    peer: Command = [peer_python("chroma_ocr"), PEERS / "with_ctranslate2.py", "ocr"]
+    for files in (SAMPLE, folder):  # The first is to warm both.
+        ours = measure([*PINCITE, "index", files, "--store", scratch / f"ours-{files.name}"])
+        theirs = measure([*peer, files, scratch / f"theirs-{files.name}"])
+    ratios = (
+        f"{theirs.seconds:.1f} ({theirs.seconds / ours.seconds:.2f}x)",
+        f"{theirs.peak_mb:.0f} ({theirs.peak_mb / ours.peak_mb:.2f}x)",
+    )
+    rows = [
+        ["Pincite, with its defaults", f"{ours.seconds:.1f}", f"{ours.peak_mb:.0f}"],
+        ["RapidOCR + CTranslate2 + Chroma", *ratios],
+    ]
+    table(["With the scans read", "Index, s", "Peak memory, MB"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--peers", nargs="+", default=["whole", "ctranslate2", "chroma"], choices=list(NAMES)[1:])
+    parser.add_argument("--scans", action="store_true", help="time the defaults, beside a peer that runs OCR too")
+    options = parser.parse_args()
+    convert_for_ctranslate2()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.scans:
+            compare_with_scans(options.folder, Path(scratch))
+        else:
+            compare(options.folder, ["pincite", *options.peers], Path(scratch))
 
 
 if __name__ == "__main__":

@@ -129,7 +129,7 @@ def main(data: Path, work: Path) -> None:
         first_ms, whole_ms = (timed(store.search, words)[0] for _ in range(2))
         known = dict(zip(words, embedded, strict=True))
         store.gateway.embed = lambda request, probes: known[request.input]  # as LanceDB is, it is given the vector
-        hybrid_ms, _ = timed(store.search, words * 2)
+        hybrid_ms, _ = timed(store.search, words)
     print(f"\nHybrid: {first_ms:.1f} ms on a first pass, {whole_ms:.1f} on a second, {hybrid_ms:.1f} given the vector.")
 
     with serving([*PINCITE, "serve", "--port", "{port}", "--store", large], "/healthz") as (url, server):

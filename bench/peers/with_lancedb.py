@@ -26,7 +26,7 @@ table.create_index("text", config=FTS())
 results = []
 for probes, refine in ((20, 3), (64, 3), (128, 5), (192, 8)):  # from its default number, up to our recall
     times, found = [], []
-    for vector, text in zip(queries, words, strict=True):
+    for vector, text in [*zip(queries, words, strict=True)] * 2:  # As for Pincite, only the second pass counts.
         started = time.perf_counter()
         hybrid = table.search(query_type="hybrid").vector(vector).text(text).select(["id", "text"])
         hybrid.nprobes(probes).refine_factor(refine).limit(10).to_arrow()
@@ -40,5 +40,5 @@ for probes, refine in ((20, 3), (64, 3), (128, 5), (192, 8)):  # from its defaul
             .to_arrow()["id"]
             .to_pylist()
         )
-    results.append({"probes": probes, "ms": statistics.median(times), "found": found})
+    results.append({"probes": probes, "ms": statistics.median(times[len(words) :]), "found": found[len(words) :]})
 print(json.dumps(results))

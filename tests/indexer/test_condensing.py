@@ -9,7 +9,7 @@ from pincite_indexer.embedding.condensing import condense
 from tests.helpers import cli, cosine, write
 
 TEXT = "In 2019, the US office's walrus did not eat any of the 1,200 clams, and it can't swim without COVID-19 tests."
-CONDENSED = "2019 US office's walrus not eat clams can't swim without COVID-19 tests"
+CONDENSED = "In 2019 US office's walrus not eat of clams can't swim without COVID-19 tests ."
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import pincite
+from pincite_indexer.embedding.condensing import condense
 from tests.helpers import can_mount, mounted
 
 WALKS = 4
@@ -256,7 +257,7 @@ class World:
         assert sorted((hit.path, hit.text) for hit in by_keyword) == expected
         assert sorted((hit.path, hit.text) for hit in by_vector) == expected
         for hit in by_vector[:3]:  # Each hit's vector is that of its own text.
-            ours, its = self.store.gateway.embed_documents("minilm", [query, hit.text]).matrix
+            ours, its = self.store.gateway.embed_documents("minilm", [query, condense(hit.text)]).matrix
             assert hit.score == pytest.approx(ours @ its, abs=1e-4)
 
 

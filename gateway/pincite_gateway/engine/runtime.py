@@ -25,18 +25,20 @@ def _lower_priority() -> None:
 
 _pool = ThreadPoolExecutor(CORES, "pincite-engine", _lower_priority)
 _map: Callable[[Callable[[Any], Matrix], Sequence[Any]], Iterable[Matrix]] = _pool.map
+_cores = CORES
 
 
 def use_one_core() -> None:
-    global _map
-    _map = map
+    global _map, _cores
+    _map, _cores = map, 1
 
 
 class Session:
-    def __init__(self, file: Path, *, optimize: bool = False) -> None:
+    def __init__(self, file: Path, *, optimize: bool = False, threads: int = 1) -> None:
         onnxruntime.disable_telemetry_events()  # This covers Windows, and a process that imported it before Pincite.
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = min(threads, _cores)
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle threads must not keep a core busy.
         options.log_severity_level = 3
         if not optimize:  # One of the runtime's operator fusions makes our own graphs a third slower.
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -1,4 +1,4 @@
-"""Condenses a passage before it is embedded, by leaving out function words, punctuation and bare figures.
+"""Condenses a passage before it is embedded, by leaving out most function words, punctuation and bare figures.
 
 A transformer's time grows with its tokens, and these tokens hardly move a sentence model's vector. They still reach the
 keyword index, which is what finds a figure or a phrase. A query is never condensed.
@@ -13,15 +13,15 @@ from pincite_indexer.terms import language_of
 
 RULES = "en-1"  # This is part of the fingerprint. Stores hold vectors that were made by it, so never change its effect.
 MEASURED = {BUILT_IN["minilm"].weights}  # bench/condensing.py has shown that these models lose nothing by it.
-# Negations are not here, and nor are words such as "before", "under" and "without", which turn a meaning round.
+# Negations stay. So do prepositions and full stops, without which a vector moves twice as far from the whole text's.
 _FUNCTION_WORDS = frozenset(
-    """a an the and or but if as than then so of in on at to for from by with into about is are was were be been being
-    am has have had having do does did will would shall can could may might it its this that these those there they them
-    their we our us you your he his she her which who whom whose such also both each any other here thus""".split()  # noqa: SIM905
+    """a an the and or but if as than then so into about is are was were be been being am has have had having do does
+    did will would shall can could may might it its this that these those there they them their we our us you your he
+    his she her which who whom whose such also both each any other here thus""".split()  # noqa: SIM905
 )
 _AS_WRITTEN = _FUNCTION_WORDS | {word.title() for word in _FUNCTION_WORDS}  # In capitals, "US" and "IT" are names.
 # A word may have an apostrophe, or join digits to letters, as in "can't" and "COVID-19". So may a figure its commas.
-_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:['’]t\b|-\d+\b)?(?:['’]s\b)?")
+_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:['’]t\b|-\d+\b)?(?:['’]s\b)?|(?<!\.)(?<!\. )\.(?!\S)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 LEAST_WORDS = 4  # A passage that would keep fewer words, such as a row of figures, is embedded whole.
 
@@ -30,7 +30,7 @@ def condense(text: str) -> str:
     words = _WORD.findall(text)
     content = [word for word in words if word not in _AS_WRITTEN]
     # Most passages have so many English function words that their language need not be guessed, which is slow.
-    if len(content) > 0.85 * len(words) and language_of([text]) != "en":
+    if len(content) > 0.88 * len(words) and language_of([text]) != "en":
         return text
     kept = [word for word in content if not (word[0].isdigit() and word[-1].isdigit()) or _YEAR.fullmatch(word)]
     return " ".join(kept) if len(kept) >= LEAST_WORDS else text

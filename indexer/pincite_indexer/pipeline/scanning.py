@@ -55,7 +55,7 @@ class Scanning:
         recorder, total = self._recorder, sum(len(wave.jobs) for wave in waves)
         advance = (self._progress if total else silent)(f"{verb} {counted(total, noun)}", total)
         for wave in waves:
-            for job, result in recorder.workers.run(scan, wave.jobs):
+            for job, result in recorder.workers.run(scan, wave.jobs, ocr.CORES_PER_PAGE if self._options.ocr else 1):
                 if isinstance(result, str):
                     recorder.errors[job.hash] = result
                 else:

@@ -53,7 +53,9 @@ class RayWorkers:
     def batches(self) -> int:
         return 2 * self.cores()
 
-    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result | str]]:
+    def run(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], cores_each: int = 1
+    ) -> Iterator[tuple[Job, Result | str]]:
         def run_task(task: tuple[list[Job], Any]) -> Iterable[tuple[Job, Result | str]]:
             jobs, copy = task
             if isinstance(copy, str):

@@ -4,6 +4,7 @@ The pool is our own because `multiprocessing` and pebble run the user's script a
 slower to start and to hand out jobs, and leaves its workers running when the parent is killed.
 """
 
+import math
 import os
 import pickle
 import queue
@@ -34,7 +35,9 @@ class LocalWorkers:
     def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors:
         return self._gateway.embed_documents(space_id, inputs, probes)
 
-    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result | str]]:
+    def run(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], cores_each: int = 1
+    ) -> Iterator[tuple[Job, Result | str]]:
         idle: queue.SimpleQueue[Popen[bytes]] = queue.SimpleQueue()
         started: list[Popen[bytes]] = []
 
@@ -56,7 +59,7 @@ class LocalWorkers:
             return job, result
 
         try:
-            yield from in_threads(run_job, jobs, CORES, queued=CORES)
+            yield from in_threads(run_job, jobs, math.ceil(CORES / cores_each), queued=CORES)
         except BaseException:  # After Ctrl-C or an error, no job is worth waiting for.
             for worker in started:
                 worker.kill()

@@ -1,10 +1,11 @@
-"""Loads the two OCR models. Running them directly lets us use one core per page and skip RapidOCR's slow steps."""
+"""Loads the two OCR models. Running them directly lets us choose the cores, and skip RapidOCR's slow steps."""
 
 import importlib.util
 from functools import cache
 from pathlib import Path
 
 from pincite_gateway.engine.runtime import Session
+from pincite_indexer.readers.ocr import CORES_PER_PAGE
 
 
 def _bundled(name: str) -> Path:
@@ -16,13 +17,13 @@ def _bundled(name: str) -> Path:
 @cache
 def detector() -> Session:
     """Loads the model that gives, for each pixel, the probability that it lies in a line of text."""
-    return Session(_bundled("PP-OCRv6_det_small.onnx"), optimize=True)
+    return Session(_bundled("PP-OCRv6_det_small.onnx"), optimize=True, threads=CORES_PER_PAGE)
 
 
 @cache
 def recognizer() -> Session:
     """Loads the model that gives each character's probability at every 8 pixels along a line 48 pixels high."""
-    return Session(_bundled("PP-OCRv6_rec_small.onnx"), optimize=True)
+    return Session(_bundled("PP-OCRv6_rec_small.onnx"), optimize=True, threads=CORES_PER_PAGE)
 
 
 @cache
