@@ -17,6 +17,7 @@ BENCHMARKS = {
     "scans": "indexing {data}/pdf-questions/docs --scans",
     "adding": "adding {data}/scifact",
     "removing": "removing {manuals}/R-manuals",
+    "asking": "asking {manuals}/R-manuals {data}",
     "condensing": "condensing {data} {work}/eval",
     "cluster": "cluster {manuals}/R-manuals",
     "retrieval": "retrieval {data} {work}/eval",

@@ -33,7 +33,7 @@ def add(found: list[tuple[str, int, str]], store: Path, embed: Embed) -> None:
 
 
 def main(model_folder: Path, embed: Embed, embed_query: Embed) -> None:
-    """Besides the frame's commands, `add STORE` adds the texts in STORE.json, and `ocr FOLDER STORE` reads scans too."""
+    """Adds two commands to the frame: `add STORE` adds the texts in STORE.json, `ocr FOLDER STORE` reads scans too."""
 
     def index(folder: Path, store: Path, *, ocr: bool = False) -> None:
         tokenizer = Tokenizer.from_file(model_folder / "tokenizer.json").compile()
