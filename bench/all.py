@@ -28,6 +28,7 @@ BENCHMARKS = {
     "sizing": "sizing {manuals}/R-manuals",
     "interfaces": "interfaces {manuals}/R-manuals {work}/interfaces",
     "web": "web {manuals}/R-manuals",
+    "reading": "reading {manuals}/R-manuals/R-data.pdf {manuals}/R-reference/refman.pdf",
     "proxy": "gateway proxy --seconds 3",
     "engine": "gateway engine {manuals}/R-manuals",
     "soak": "soak",

@@ -6,10 +6,11 @@ from html import escape
 
 # A label; then the benchmark, how its row starts, and which of that row's ratios to take.
 BARS = [
-    ("Index the R manuals (Chroma)", "manuals", "PyMuPDF + fastembed", 0),
-    ("Search them (Chroma)", "manuals", "PyMuPDF + fastembed", 2),
-    ("Index 24 mixed PDFs (Chroma)", "pdfs", "PyMuPDF + fastembed", 0),
-    ("The same, reading the scans that it skips", "pdfs", "The peer, beside", 0),
+    ("Index the R manuals (CTranslate2 + Chroma)", "manuals", "PyMuPDF + CTranslate2", 0),
+    ("Search them (the same)", "manuals", "PyMuPDF + CTranslate2", 2),
+    ("Index annual reports (the same)", "filings", "PyMuPDF + CTranslate2", 0),
+    ("Index PDFs with scans (the same + RapidOCR)", "scans", "RapidOCR + CTranslate2", 0),
+    ("Add 5,000 short texts (fastembed + Chroma)", "adding", "fastembed", 0),
     ("OCR (RapidOCR)", "ocr", "RapidOCR", 0),
     ("Embed photos (transformers)", "siglip", "transformers", 0),
     ("Embed text over HTTP (Infinity, int8)", "engine", "Infinity, ONNX int8", 0),

@@ -19,6 +19,7 @@ PEERS = Path(__file__).parent / "peers"
 PINCITE = [sys.executable, "-m", "pincite"]
 Command = Sequence[str | Path]
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed program has its bytecode, so every side must.
 os.environ |= {
     "ANONYMIZED_TELEMETRY": "False",
     "DO_NOT_TRACK": "1",

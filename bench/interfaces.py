@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
+from urllib.parse import quote
 
 import httpx
 
@@ -61,6 +62,7 @@ def commands(store: Path, file: str, scratch: Path) -> Cases:
         "`search --image`": run("search", "--image", PICTURE),
         "`ask`": run("ask", "{query}"),
         "`why`": run("why", "{query}", "--path", file),
+        "`parse`, of the largest file": run("parse", file),
         "`index`, with no change": run("index"),
         "`status`": run("status"),
         "`spaces list`": run("spaces", "list"),
@@ -74,6 +76,11 @@ def commands(store: Path, file: str, scratch: Path) -> Cases:
 
 
 def calls(store: pincite.Store, file: str) -> Cases:
+    passages = store.context(QUERIES[0])
+
+    def add_many(query: str) -> None:
+        store.add_many({"name": f"many/{query} {at}", "text": f"{query} {QUERIES[at % 9]} n{at}"} for at in range(100))
+
     return {
         "`search`": store.search,
         "`search`, filtered": lambda query: store.search(query, path=file),
@@ -82,11 +89,18 @@ def calls(store: pincite.Store, file: str) -> Cases:
         "`search`, reranked": lambda query: store.search(query, rerank=True),
         "`ask`": store.ask,
         "`why`": lambda query: store.why(query, file),
+        "`context`": store.context,
+        "`check`": lambda query: store.check(f"This says {query}.", passages),
         "`read`": lambda _: store.read(file),
+        "`documents`": lambda _: store.documents(),
+        "`outline`": lambda _: store.outline(file),
+        "`page_picture`": lambda query: store.page_picture(file, QUERIES.index(query) % 2 + 1),
         "`status`": lambda _: store.status(),
         "`index`, with no change": lambda _: store.index(),
         "`add`": lambda query: store.add(query, query),
         "`remove`, of what `add` added": store.remove,
+        "`add_many`, of 100": add_many,
+        "`add_file`": lambda query: store.add_file(f"{query}.csv", f"Day,Task\nMonday,{query}".encode()),
     }
 
 
@@ -95,7 +109,7 @@ def removal(store: pincite.Store) -> Cases:
     return {"`remove`, of a file": lambda _: store.remove(next(files).path)}
 
 
-def requests(client: httpx.Client, document: int) -> Cases:
+def requests(client: httpx.Client, document: int, file: str) -> Cases:
     def get(path: str) -> Callable[[str], object]:
         return lambda query: client.get(path.format(query=query, page=QUERIES.index(query) % 2 + 1)).raise_for_status()
 
@@ -103,11 +117,20 @@ def requests(client: httpx.Client, document: int) -> Cases:
         return lambda query: client.post(path, json=body(query)).raise_for_status()
 
     picture = base64.b64encode(PICTURE.read_bytes()).decode()
-    embed = {"request_id": "", "space_id": "minilm"}
+    embed, call = {"request_id": "", "space_id": "minilm"}, {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
     return {
         "`POST /v1/search`": post("/v1/search", lambda query: {"query": query}),
         "`POST /v1/search`, by picture": post("/v1/search", lambda _: {"image": picture}),
         "`POST /v1/ask`": post("/v1/ask", lambda query: {"question": query}),
+        "`POST /v1/chat/completions`, `pincite`": post(
+            "/v1/chat/completions", lambda query: {"model": "pincite", "messages": [{"role": "user", "content": query}]}
+        ),
+        "`POST /v1/context`": post("/v1/context", lambda query: {"query": query}),
+        "`POST /mcp`, `search`": post(
+            "/mcp", lambda query: call | {"params": {"name": "search", "arguments": {"query": query}}}
+        ),
+        "`GET /v1/documents`": get("/v1/documents"),
+        "`GET /v1/documents/NAME`": get(f"/v1/documents/{quote(file, safe='')}?page={{page}}"),
         "`POST /v1/embed`": post("/v1/embed", lambda query: embed | {"input": {"type": "text", "text": query}}),
         "`POST /v1/embeddings`": post("/v1/embeddings", lambda query: {"model": "minilm", "input": query}),
         "`GET /v1/capabilities`": get("/v1/capabilities"),
@@ -115,6 +138,7 @@ def requests(client: httpx.Client, document: int) -> Cases:
         "Home page": get("/"),
         "Results page": get("/?q={query}"),
         "A page's picture": get(f"/documents/{document}/pages/{{page}}.jpg"),
+        "The reader": get(f"/reader/{document}?q={{query}}&page={{page}}"),
         "Ask page": get("/ask?q={query}"),
         "Library": get("/library"),
         "A document's page": get(f"/library/{document}?page={{page}}"),
@@ -152,7 +176,7 @@ def main(folder: Path, work: Path) -> None:
             serving([*PINCITE, "serve", "--port", "{port}", "--store", home], "/readyz") as (url, _),
             httpx.Client(base_url=url, trust_env=False, timeout=60) as client,
         ):
-            time_each("HTTP: the first request, then the median, ms", requests(client, largest.id))
+            time_each("HTTP: the first request, then the median, ms", requests(client, largest.id, largest.path))
         with pincite.open(home) as store:  # last, as it changes the store
             time_each(PYTHON, removal(store), 3)
     for interface, cases in rows.items():

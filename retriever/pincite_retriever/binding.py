@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
+from pincite_gateway.types import EmbedResult, Matrix, Modality
 from pincite_indexer.backends import IndexReader, KeywordReader
 from pincite_indexer.backends.in_memory import described, find_among
 from pincite_indexer.backends.summary import ChunkMap, Summary
@@ -89,8 +89,8 @@ class BoundReader:
         scope = scope or self._visible.scope
         return self.whole.search_vectors(query, k, scope, lane) if scope.documents else {}
 
-    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
-        return self.whole.vectors(space, self._own(chunk_ids))
+    def vectors(self, space_id: str, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        return self.whole.vectors(space_id, self._own(chunk_ids))
 
     def _own(self, chunk_ids: Sequence[int]) -> list[int]:
         return list(filter(self._visible.chunks.owner, chunk_ids))

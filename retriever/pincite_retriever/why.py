@@ -80,7 +80,7 @@ def why(
         return Why("found", f"It is hit {hit.explanation['final'].rank}.", None, hit, notes)
     summary = reader.summary()
     space = summary.spaces.get(request.space or summary.text_space or "")
-    if request.mode != "keyword" and space and len(reader.vectors(space, texts)[0]) < len(texts):
+    if request.mode != "keyword" and space and len(reader.vectors(space.id, texts)[0]) < len(texts):
         reason = f"It has no vector in {space.id} yet, so only its keywords count. Run `pincite index` again."
         return Why("in_backlog", reason, "vector", hit, notes)
     stage, reason = _where_lost(hit, ours, trace, request.k)

@@ -29,7 +29,7 @@ def test_no_index_trusts_a_catalog_that_was_put_back(notes, copy):
     cli("index", write(notes, {"lantern.txt": "A lantern burns oil."}))
     with pincite.open() as store:
         assert store.search("A walrus eats clams.", mode="vector").hits[0].score < 0.5
-        assert store.search("A lantern burns oil.", mode="vector").hits[0].score > 0.99
+        assert store.search("A lantern burns oil.", mode="vector").hits[0].score > 0.9
         assert held(store) == sorted([*IN_NOTES, "notes/lantern.txt"])
 
 

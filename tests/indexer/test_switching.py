@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import pincite
+from pincite_indexer.embedding.condensing import condense
 from tests.helpers import NOTES, SAMPLE, cli, cli_json, cosine, server, write
 
 pytestmark = pytest.mark.both_backends
@@ -75,7 +76,8 @@ def test_a_switch_under_steady_searching_fails_no_request_and_mixes_nothing(note
 @cache
 def similarity(gateway, space, text):
     query = gateway.embed(pincite.EmbedRequest("", space, "comet")).vectors[0].values
-    return float(cosine(query, gateway.embed_documents(space, [text]).matrix[0]))
+    passage = condense(text) if space == "minilm" else text
+    return float(cosine(query, gateway.embed_documents(space, [passage]).matrix[0]))
 
 
 class Model(RuleBasedStateMachine):

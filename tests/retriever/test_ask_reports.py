@@ -132,6 +132,14 @@ def test_a_written_figure_is_checked_against_its_own_cell(reports, sentence, is_
     assert checked.supported == is_true
 
 
+@pytest.mark.parametrize(
+    ("sentence", "is_true"), [("Refunds are paid in cash.", False), ("Refunds are paid by card.", True)]
+)
+def test_words_that_the_passage_has_only_in_a_denial_support_nothing(store, sentence, is_true):
+    store.add("rules", "Refunds are paid to the card. We cannot give refunds in cash.")
+    assert store.check(sentence, store.search("refunds")).supported == is_true
+
+
 def test_the_prompt_has_each_named_report_and_fills_its_budget(reports, provider, tmp_path):
     provider.scripts["a"] = lambda body: chat(body, "Hm.")
     write(tmp_path, {"pincite.toml": provider.table("chat", "a") + "[ask]\nmodel = 'chat'"})

@@ -14,6 +14,7 @@ from tests.web.gestures import drop
 @pytest.mark.both_backends
 def test_results_come_as_you_type_and_the_keyboard_moves_through_them(page, sample_server):
     page.goto(str(sample_server.base_url))
+    expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("brakes")
     expect(page.locator(".hit").first).to_contain_text("bicycle-repair.pdf")
     assert "/?q=brakes" in page.url and page.locator(".hit mark").first.inner_text() == "brakes"

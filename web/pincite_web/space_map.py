@@ -21,7 +21,7 @@ class Map(NamedTuple):
 
 def space_map(reader: IndexReader, query: EmbedResult, hits: list[int]) -> Map | None:
     wanted = [*dict.fromkeys([*reader.summary().chunks.sample(POINTS), *hits])]
-    held, vectors = reader.vectors(reader.summary().space(query.space.id), wanted)
+    held, vectors = reader.vectors(query.space.id, wanted)
     if len(held) < 3:
         return None
     middle = vectors.mean(axis=0)

@@ -7,7 +7,7 @@ The indexer writes to the catalog, and tells the `Backend` when to catch up with
 from collections.abc import Collection, Hashable, Sequence
 from typing import Protocol
 
-from pincite_gateway.types import EmbeddingSpace, EmbedResult, Matrix, Modality
+from pincite_gateway.types import EmbedResult, Matrix, Modality
 from pincite_indexer.backends.summary import Summary
 from pincite_indexer.catalog import Catalog
 from pincite_indexer.keywords import Field, Keyword
@@ -65,7 +65,7 @@ class IndexReader(Hashable, Protocol):
     def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
         """The `k` nearest chunks. It raises `SpaceMismatch` if the query was not embedded as the index needs."""
 
-    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+    def vectors(self, space_id: str, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
         """The IDs of the chunks that have a vector in the space, in the order given, and their vectors."""
 
 

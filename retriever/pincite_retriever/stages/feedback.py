@@ -28,7 +28,7 @@ def pseudo_relevance_feedback(
 
     relevance = by_score([(1, lexical), (model_weight(context, query, lexical), stretched(vector))])
     best = nlargest(PASSAGES, relevance, key=relevance.__getitem__)
-    chunk_ids, vectors = context.reader.vectors(embedded.space, [*dict.fromkeys([*best, *relevance])])
+    chunk_ids, vectors = context.reader.vectors(embedded.space.id, [*dict.fromkeys([*best, *relevance])])
     if not chunk_ids:
         return {}
     # In a small store even the third best passage is a poor one, so each counts by its score.

@@ -45,8 +45,8 @@ class EmbeddedBackend(CatalogReader):
     def search_vectors(self, query: EmbedResult, k: int, scope: Scope | None, lane: Modality = "text") -> Ranking:
         return self._vector_index(self.summary().space(query.space.id)).search(query, k, lane, scope)
 
-    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
-        return self._vector_index(space).vectors_of(chunk_ids)
+    def vectors(self, space_id: str, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        return self._vector_index(self.summary().space(space_id)).vectors_of(chunk_ids)
 
     def reader(self) -> Self:
         return self

@@ -137,7 +137,8 @@ class MilvusReader:
         scores = exact_scores(space, _matrix(space, [hit["entity"] for hit in hits]), vector)
         return {hits[at]["id"]: float(scores[at]) for at in np.argsort(-scores, kind="stable")}
 
-    def vectors(self, space: EmbeddingSpace, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+    def vectors(self, space_id: str, chunk_ids: list[int]) -> tuple[list[int], Matrix]:
+        space = self.summary().space(space_id)
         rows = self._server.get(collection_of(space), chunk_ids, "vector")
         return [row["id"] for row in rows], _matrix(space, rows)
 

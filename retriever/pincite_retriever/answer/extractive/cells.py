@@ -95,13 +95,8 @@ def _cells(question: Question, match: Matcher, grid: Grid, around: Surroundings)
     headers = [match(each) for each in grid.columns]
     has_named_column = any(each.credit.keys() & question.topic for each in headers)
     # A word that is the whole label of some row points to that row, even if the table's title has it too.
-    row_names = {
-        term
-        for row in grid.rows
-        if not (label := match(row.cells[0])).unasked
-        for term in label.credit
-        if term in question.topic
-    }
+    named = best_credit((1, label) for row in grid.rows if not (label := match(row.cells[0])).unasked)
+    least = {term: min(its, SECTION) for term, its in named.items() if term in question.topic}
     for row in grid.rows:
         # A row is described by its label, and by any other cell that the question mentions.
         labels = {
@@ -135,7 +130,7 @@ def _cells(question: Question, match: Matcher, grid: Grid, around: Surroundings)
             credit |= {term: PAGE for term in absent if term in around.terms}
             credit |= dict.fromkeys(absent & around.path_terms, TITLE)
             credit |= {term: TITLE for term in absent & question.proper_nouns.keys() if term in around.subject}
-            credit = {term: its for term, its in credit.items() if its >= SECTION or term not in row_names}
+            credit = {term: its for term, its in credit.items() if its >= least.get(term, 0)}
             credit = dict.fromkeys(_VERBS, IMPLIED) | credit
             missing = [term for term in question.topic if term not in credit]
             score = sum(credit.get(term, 0) for term in question.topic) / len(question.topic) if question.topic else 1

@@ -23,6 +23,7 @@ from pincite_retriever.types import Hit
 SHARED = 0.6  # At least this share of a sentence's terms must be in the passages that it cites, or around them.
 LEAST_OVERLAP = 0.25  # A sentence of a passage must have this share of them to be quoted for it.
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|nothing|none|without|nor)\b|n't", re.IGNORECASE)
+_DENIAL = re.compile(rf"(?:{_NEGATION.pattern})(?:\s+(?!(?:and|but)\b)[^\W\d]+){{1,4}}", re.IGNORECASE)
 _UP_OR_DOWN = re.compile(r"(?i)\b(?:(rose|grew|increased?|up)|fell|dropped|declined?|decreased?|down)\b")
 _PREAMBLE = re.compile(r"(?i)^\W*(?:\d+[.)]\s|yes\b|no,|according to the \w+)")
 _NUMBER_WORDS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen"
@@ -189,7 +190,9 @@ def _negated(text: str, about: str | None = None) -> bool:
     denied = [content_terms(" ".join(about[found.end() :].split()[:4]))[:2] for found in _NEGATION.finditer(about)]
     if denied:  # The sentence's own denials must each be the text's too.
         return all(any(not words or set(words) & set(theirs) for theirs in after) for words in denied) and bool(after)
-    return any(set(words[:1]) & set(terms(about)) for words in after)
+    # A word counts as denied if it is the first after a "not", or if the text has it nowhere but soon after one.
+    only_denied = set(content_terms(text)) - set(content_terms(_DENIAL.sub(" ", text))) - light_terms()
+    return not only_denied.union(*(words[:1] for words in after)).isdisjoint(terms(about))
 
 
 def _in_digits(text: str) -> str:
