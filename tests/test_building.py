@@ -7,6 +7,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pymupdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,3 +137,13 @@ def test_a_notebook_gets_text_as_text_and_no_page_of_a_changed_file(store):
     write(Path("docs"), {"<b>.pdf": pdf("Changed.")})
     html = store.search("walrus")._repr_html_()
     assert "<img" not in html and "&lt;i&gt;Walrus" in html
+
+
+def test_a_pdf_is_opened_once_for_many_pages_and_again_when_it_has_changed(store, monkeypatch):
+    versions = [pdf(*(f"{word} number {number}." for number in range(3))) for word in ("Walrus", "Heron")]
+    opened, real_open, pictures = [], pymupdf.open, set()
+    monkeypatch.setattr(pymupdf, "open", lambda *given, **named: opened.append(1) or real_open(*given, **named))
+    for version in versions:
+        store.index(write(Path("docs"), {"a.pdf": version}))
+        pictures |= {store.page_picture("a.pdf", page) for page in (1, 2, 3)}
+    assert (len(opened), len(pictures)) == (2, 6)

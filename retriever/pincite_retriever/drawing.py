@@ -44,7 +44,7 @@ def page_picture(document: Document, page: int, size: Size, passwords: Sequence[
 def page_size(document: Document, page: int, passwords: tuple[str, ...]) -> tuple[float, float]:
     """It raises `Unreadable` if the page cannot be drawn, as for a locked PDF that none of the passwords opens."""
     with _one_at_a_time:
-        return readers.page_size(File(Path(document.path), passwords), page)
+        return readers.page_size(_file(document, passwords), page)
 
 
 def drawn(file: File, page: int, pixels: int) -> Image.Image:
@@ -59,4 +59,8 @@ def as_jpeg(image: Image.Image) -> bytes:
 
 @lru_cache(maxsize=64)
 def _cached_picture(document: Document, page: int, pixels: int, passwords: tuple[str, ...]) -> bytes:
-    return as_jpeg(drawn(File(Path(document.path), passwords), page, pixels))
+    return as_jpeg(drawn(_file(document, passwords), page, pixels))
+
+
+def _file(document: Document, passwords: tuple[str, ...]) -> File:
+    return File(Path(document.path), passwords, digest=document.digest or "")

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,13 +28,14 @@ if TYPE_CHECKING:
 
 # Finding running headers and the body's font size takes many pages. Limiting their number keeps memory use flat.
 PAGES_AT_ONCE = 48
+KEPT_OPEN, MOST_KEPT_BYTES = 6, 32 * 2**20  # This many PDFs, of up to this size, stay open to be drawn again.
 
 
-def open_pdf(file: File) -> pymupdf.Document:
+def open_pdf(file: File, *, in_memory: bool = False) -> pymupdf.Document:
     path = file.path
     pymupdf.TOOLS.mupdf_display_errors(False)
     try:
-        document = pymupdf.open(path, filetype="pdf")
+        document = pymupdf.open("pdf", path.read_bytes()) if in_memory else pymupdf.open(path, filetype="pdf")
     except pymupdf.FileDataError:
         raise Unreadable(_defect(path) or "it is damaged beyond repair; get another copy") from None
     if document.needs_pass and not any(map(document.authenticate, file.passwords)):
@@ -90,8 +93,21 @@ def _text_or_scan(page: pymupdf.Page, layout: PageLayout, file: File) -> PageLay
     return replace(layout, status=replace(scanned.status, state=state))
 
 
+def _for_drawing(file: File) -> AbstractContextManager[pymupdf.Document]:
+    """A long PDF takes twenty times as long to open as a page takes to draw. Its digest tells if it is open already."""
+    if file.digest and file.path.stat().st_size <= MOST_KEPT_BYTES:
+        return nullcontext(_kept_open(file.path, tuple(file.passwords), file.digest))
+    return open_pdf(file)
+
+
+@lru_cache(maxsize=KEPT_OPEN)
+def _kept_open(path: Path, passwords: tuple[str, ...], digest: str) -> pymupdf.Document:
+    """It is copied into memory, because Windows would not let the user replace a file that is open."""
+    return open_pdf(File(path, passwords), in_memory=True)
+
+
 def page_size(file: File, number: int) -> tuple[float, float]:
-    with open_pdf(file) as document:
+    with _for_drawing(file) as document:
         shown = _page(document, number).rect
         return shown.width, shown.height
 
@@ -105,7 +121,7 @@ def _page(document: pymupdf.Document, number: int) -> pymupdf.Page:
 def render(file: File, number: int, longest_side: int) -> Image.Image:
     from PIL import Image
 
-    with open_pdf(file) as document:
+    with _for_drawing(file) as document:
         page = _page(document, number)
         zoom = longest_side / max(page.rect.width, page.rect.height)
         pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))

@@ -7,6 +7,7 @@ and no writer ever opens the index that is searched.
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -138,8 +139,9 @@ def _editing(folder: Path, segments: list[list[Segment]]) -> Iterator[list[Index
         _write_meta(folder / level, scratch / level, own)
     writers = [Index.open(str(scratch / level)).writer(heap_size=50_000_000, num_threads=1) for level in LEVELS]
     yield writers
+    with ThreadPoolExecutor() as pool:  # A commit is a third of the work, and each level's can have its own core.
+        list(pool.map(IndexWriter.commit, writers))
     for at, (level, writer) in enumerate(zip(LEVELS, writers, strict=True)):
-        writer.commit()
         writer.wait_merging_threads()
         segments[at] = orjson.loads((scratch / level / "meta.json").read_bytes())["segments"]
         for file in (scratch / level).glob(SEGMENT_FILES):
