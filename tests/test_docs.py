@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import io
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,13 @@ def test_each_example_runs(name, words):
         "tenants",
         "chatbot",
     }
+
+
+def test_the_readme_shows_a_real_answer():
+    [session] = blocks(ROOT / "README.md", "console")
+    shutil.copytree(SAMPLE, "pincite/sample", ignore=shutil.ignore_patterns("pictures"))
+    *_, printed = (run("-m", *shlex.split(command)) for command in re.findall(r"(?m)^\$ (.*)", session))
+    assert printed == re.sub(r"(?m)^\$ .*\n", "", session)
 
 
 def test_the_chatbot_has_ten_lines_and_takes_a_follow_up():

@@ -20,6 +20,8 @@ ROWS = {
     "Other income": ["92", "123"],
     "Net earnings": ["5,070", "4,860"],
     "Diluted earnings per share": ["$ 8.89", "$ 7.93"],
+    "Cash provided by operating activities": ["7,070", "6,439"],
+    "Cash at end of period": ["2,353", "2,853"],
 }
 
 
@@ -54,6 +56,7 @@ def reports(tmp_path_factory):
         ("What was Acme's revenue in 2018?", "$34,100 million"),
         ("globex net income 2019", "$1,330 million"),
         ("How much did Acme spend on marketing in FY18?", "$1,150 million"),
+        ("Acme operating cash flow 2018", "$6,439 million"),
         ("What was Acme's diluted EPS in 2019?", "$8.89"),
         ("What were Acme's net sales?", "$36,500 million"),
         ("How many people did Globex employ in 2019?", "6,000"),

@@ -36,7 +36,7 @@ def test_upload_watch_the_progress_see_the_chunks_and_remove_with_a_double_click
     drop(page, "sky.pdf", pdf(NOTES["comets.txt"]))
     expect(page.locator("progress").first).to_be_visible()
     settled(page)
-    expect(page.locator(".documents")).to_contain_text("1 from text")
+    expect(page.locator(".documents")).to_contain_text("1 page of text")
     page.get_by_text("sky.pdf").click()
     page.get_by_text("Show its chunks").click()
     expect(page.locator(".page rect")).to_have_count(1)
@@ -70,7 +70,7 @@ def test_a_locked_pdf_takes_its_password_in_the_page(page, serve):
     (client := serve()).open("/library")
     add(page, "locked.pdf", pdf("A walrus.", encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="tusk"))
     assert not {"--", "`"} & set(re.findall("--|`", page.inner_text("main")))
-    for password, then in [("wrong", "That is not its password"), ("tusk", "1 from text")]:
+    for password, then in [("wrong", "That is not its password"), ("tusk", "1 page of text")]:
         page.get_by_label("Password for locked.pdf").fill(password)
         page.keyboard.press("Enter")
         expect(page.locator("main")).to_contain_text(then, timeout=30_000)
@@ -111,7 +111,7 @@ def test_an_unread_page_is_named_and_shown(page, serve, store):
     document.insert_pdf(pymupdf.open("pdf", scan_of(pdf("A scanned walrus."))))
     store.index(write(Path("docs"), {"a.pdf": document.tobytes()}), ocr=False, spaces=["minilm"])
     serve().open("/library")
-    expect(page.locator(".documents")).to_contain_text("1 not yet read page 2")
+    expect(page.locator(".documents")).to_contain_text("1 page not yet read page 2")
     page.get_by_role("link", name="2", exact=True).click()
     expect(page.locator("[data-number='2']")).to_contain_text("has not been read yet")
     expect(page.locator("[data-number='2'] img")).to_be_in_viewport()

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from pincite_web.marking import excerpt
 from tests.helpers import NOTES, SAMPLE, write
 from tests.web.gestures import drop
 
@@ -127,3 +128,7 @@ def test_a_network_cut_while_typing_is_named_and_outlived(page, sample_server):
     page.context.set_offline(False)
     expect(page.locator(".hit").first).to_contain_text("bicycle-repair.pdf")
     expect(page.locator("#offline")).to_be_hidden()
+
+
+def test_a_tables_excerpt_has_no_borders_and_no_empty_cells():
+    assert excerpt("| 737 | | Total\nDeliveries | 387 | | 480 |", "", "en") == "737 · Total\nDeliveries · 387 · 480"

@@ -14,6 +14,7 @@ from pincite_indexer.terms import key_terms, terms
 _WORD = re.compile(rf"[{HAN_AND_KANA}]|\d+(?:[.,]\d+)+|[^\W_{HAN_AND_KANA}]+")
 _TITLE = re.compile(r"\A([^\n|]{0,60}\w)\n+(?=[A-Z])")  # A heading is set off, or it would run into its first sentence.
 _MARKUP = re.compile(r"^#+ |^```.*|`|\*\*|\|[-:| ]{3,}\|", re.MULTILINE)
+_OUTER_BORDERS, _CELL_BORDERS = re.compile(r"(?m)^ ?(?:\| )+|(?: \|)+ ?$"), re.compile(r"(?: {1,2}\|)+ ")
 
 
 class Span(NamedTuple):
@@ -46,6 +47,7 @@ def marked(text: str, spans: Sequence[Span], start: int = 0, end: int | None = N
 def excerpt(text: str, query: str, language: str, length: int = 300) -> Markup:
     """The stretch of a passage that has most of the query's words."""
     text = reflowed(_TITLE.sub(r"\1 · ", _MARKUP.sub("", text)))
+    text = _CELL_BORDERS.sub(" · ", _OUTER_BORDERS.sub("", text))  # An excerpt is too narrow to be drawn as a table.
     spans = matches(text, query, language)
     starts = [span.start for span in spans]
     best = max(starts[:20], key=lambda first: sum(0 <= at - first < length * 0.8 for at in starts), default=0)

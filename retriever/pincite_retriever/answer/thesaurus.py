@@ -9,7 +9,7 @@ _GROUPS = """revenue sales turnover
     cost price expense expenditure spend spent pay paid purchases charge fee
     employees staff people headcount workforce employ workers
     debt borrowings
-    provided generated
+    provided generated flow
     used spent
     shareholders stockholders
     beginning opening start

@@ -9,6 +9,7 @@ from pincite_retriever.answer.extractive.cells import best_cell
 from pincite_retriever.answer.extractive.columns import over_a_column
 from pincite_retriever.answer.extractive.found import Found, Missing
 from pincite_retriever.answer.extractive.prose import best_words
+from pincite_retriever.answer.figures import YEAR
 from pincite_retriever.answer.question import Question
 
 CERTAIN_CELL = 0.95  # With a cell as good as this, the prose is not read at all.
@@ -65,7 +66,7 @@ def look_up(evidence: Evidence) -> Found | Missing:
 
 def _outweighs(words: Found, cell: Found, question: Question) -> bool:
     """If a cell has a figure for the year that is asked about, words with no figure are only about it."""
-    is_vague = question.years and cell.figure and not any(map(str.isdigit, words.short or ""))
+    is_vague = question.years and cell.figure and not any(map(str.isdigit, YEAR.sub("", words.short or "")))
     return question.kind == "yes or no" or (words.score >= CERTAIN_WORDS and not is_vague)
 
 
