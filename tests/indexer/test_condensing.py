@@ -16,6 +16,7 @@ CONDENSED = "In 2019 US office's walrus not eat of clams can't swim without COVI
     ("text", "condensed"),
     [
         (TEXT, CONDENSED),
+        ("The Form 10-K may be filed in May 2020", "Form 10-K filed in May 2020"),
         ("12 | 14 | it", None),
         ("Das Walross hat in der Nacht 12 Muscheln gegessen.", None),
         ("海象在夜里吃了 12 个蛤蜊。", None),

@@ -158,3 +158,20 @@ def test_a_long_screenshot_is_read(store):
     tall.paste(page, (0, 6000))
     index(store, saved(tall), "tall.png")
     assert (None, COMETS) in texts(store)
+
+
+def test_the_detector_sees_a_page_in_bands_and_no_line_is_lost_between_them(monkeypatch):
+    from pincite_indexer.readers.ocr import detect, page
+
+    lines, areas, standardized = (
+        [f"Walrus number {number} eats clams" for number in range(100, 150)],
+        [],
+        detect.standardized,
+    )
+    monkeypatch.setattr(
+        detect, "standardized", lambda pixels: areas.append(pixels[..., 0].size) or standardized(pixels)
+    )
+    drawn = rendered(pdf([(72, 60 + 14.3 * at, line) for at, line in enumerate(lines)]), dpi=150)
+    _, found = page.read_page(Image.fromarray(drawn).convert("RGB"))
+    assert [" ".join(word[4] for word in line) for line in found] == lines
+    assert len(areas) > 1 and max(areas) < 450_000

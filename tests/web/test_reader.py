@@ -112,6 +112,7 @@ def test_sheets_markdown_and_slides_are_drawn_as_what_they_are(page, serve):
         made.save(file := io.BytesIO())
         files[name] = file.getvalue()
     markdown = "# Tea\n\n- **Warm** the teapot\n- Pour\n\n![x](http://127.0.0.1:9/x.png) <b>[y](javascript:1)</b>"
+    markdown += "\n\n## Times\n\n| Leaf | Minutes |\n|---|---|\n| Green | 2 |\n| Black | 4 |"
     client = serve(files | {"tea.md": markdown})
 
     client.open("/ask?q=How many spanners does Ullapool have?")
@@ -122,6 +123,7 @@ def test_sheets_markdown_and_slides_are_drawn_as_what_they_are(page, serve):
     client.open("/?q=teapot")
     expect(page.locator(".paper li strong")).to_have_text("Warm")
     expect(page.locator(".paper li mark")).to_have_text("teapot")
+    expect(page.locator(".paper .heading")).to_have_text(["Tea", "Times"])
     assert page.locator(".paper :is(a, b, img)").count() == 0
     client.open("/?q=otters")
     expect(page.locator(".sheet-label")).to_have_text(["Slide 1", "Slide 2"])

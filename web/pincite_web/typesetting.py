@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ def table_of(passage: CitedPassage, spans: Sequence[Span]) -> Table | None:
     sheet = re.match(r"(.*), rows? [\d-]+$", passage.place)
     return Table(
         sheet[1] if sheet else "",
-        marked(text, spans, 0, rows[first].line.start),
+        _prose(replace(passage, text=text[: rows[first].line.start].rstrip()), spans, is_in_fence=False),
         grid.header,
         cells_of(rows[first])
         if rows[first].line.text == grid.header

@@ -19,9 +19,10 @@ _FUNCTION_WORDS = frozenset(
     did will would shall can could may might it its this that these those there they them their we our us you your he
     his she her which who whom whose such also both each any other here thus""".split()  # noqa: SIM905
 )
-_AS_WRITTEN = _FUNCTION_WORDS | {word.title() for word in _FUNCTION_WORDS}  # In capitals, "US" and "IT" are names.
-# A word may have an apostrophe, or join digits to letters, as in "can't" and "COVID-19". So may a figure its commas.
-_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:['’]t\b|-\d+\b)?(?:['’]s\b)?|(?<!\.)(?<!\. )\.(?!\S)")
+# In capitals, "US" and "IT" are names, and "May" is a month.
+_AS_WRITTEN = _FUNCTION_WORDS | {word.title() for word in _FUNCTION_WORDS} - {"May"}
+# A word may have an apostrophe, or join digits to letters, as in "can't", "COVID-19" and "10-K".
+_WORD = re.compile(r"\d+(?:(?:[.,]\d+)+|-[A-Z]\b)|[^\W_]+(?:['’]t\b|-\d+\b)?(?:['’]s\b)?|(?<!\.)(?<!\. )\.(?!\S)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 LEAST_WORDS = 4  # A passage that would keep fewer words, such as a row of figures, is embedded whole.
 

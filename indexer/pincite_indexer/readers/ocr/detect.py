@@ -12,6 +12,7 @@ from pincite_indexer.readers.ocr.models import detector
 Pixels = NDArray[Any]  # The shape is (height, width, 3), in the BGR order that the models were trained on.
 
 AREA = 700_000  # A page is scaled to this many pixels, as finding lines needs less detail than reading them.
+BAND_AREA, BAND_MARGIN = 380_000, 32  # The model takes only sides that are multiples of 32 pixels.
 THIN = 4.0  # Detected lines thinner than this many pixels mean small print, so detection is repeated at a larger scale.
 
 
@@ -54,7 +55,7 @@ def _find_on_page(pixels: Pixels) -> list[Region]:
 def _find(pixels: Pixels, scale: float) -> tuple[list[Region], float]:
     height, width = (max(round(side * scale / 32), 1) * 32 for side in pixels.shape[:2])
     small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    chance = detector().run(x=standardized(small))[0, 0]
+    chance = _chance_of_text(small)
     contours, _ = cv2.findContours((chance > 0.3).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     zoom = np.array([pixels.shape[1] / width, pixels.shape[0] / height], np.float32)
     step = float(zoom[0])
@@ -72,6 +73,17 @@ def _find(pixels: Pixels, scale: float) -> tuple[list[Region], float]:
         regions.append(Region(x, y, length + margin, thickness + margin, angle))
         cores.append(thickness / step)
     return regions, float(np.percentile(cores, 25)) if cores else 0
+
+
+def _chance_of_text(pixels: Pixels) -> NDArray[np.float32]:
+    """The model needs 240 bytes for each pixel, so it is given a band at a time, with a margin that is then cut off."""
+    height, width = pixels.shape[:2]
+    step, bands = 32 * math.ceil(height / 32 / math.ceil(height * width / BAND_AREA)), []
+    for top in range(0, height, step):
+        start = max(top - BAND_MARGIN, 0)
+        chance = detector().run(x=standardized(pixels[start : top + step + BAND_MARGIN]))[0, 0]
+        bands.append(chance[top - start :][:step])
+    return np.concatenate(bands)
 
 
 def standardized(pixels: Pixels) -> NDArray[np.float32]:
