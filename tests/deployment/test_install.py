@@ -1,26 +1,26 @@
 """Installed as a user would, outside the checkout, with none of the extras."""
 
 import os
+import platform
 import runpy
 import shutil
 import subprocess
 import sys
-from itertools import product
 from pathlib import Path
 
 import httpx
 import pytest
 
 from bench.harness import serving
-from tests.helpers import ROOT, need
+from tests.helpers import ROOT, need, write
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
-# Each platform that we name: uv's names for it, and the newest Python that it has wheels for.
+VERSION = (ROOT / ".python-version").read_text().strip()
+# These are uv's names for each platform that we name.
 PLATFORMS = {
-    "Linux with glibc 2.28 or later, on x86-64 or ARM64": (["x86_64-manylinux_2_28", "aarch64-manylinux_2_28"], "3.14"),
-    "Windows on x86-64": (["x86_64-pc-windows-msvc"], "3.14"),
-    "macOS 14 or later on Apple silicon": (["aarch64-apple-darwin"], "3.14"),
-    "macOS 14 or later on Intel, with Python 3.13 at most": (["x86_64-apple-darwin"], "3.13"),
+    "Linux with glibc 2.28 or later, on x86-64 or ARM64": ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28"],
+    "Windows on x86-64": ["x86_64-pc-windows-msvc"],
+    "macOS 14 or later on Apple silicon": ["aarch64-apple-darwin"],
 }
 
 
@@ -32,28 +32,42 @@ def run(*command, **options):
 
 @pytest.mark.parametrize("name", PLATFORMS)
 def test_every_pinned_package_has_a_wheel_for(name):
-    targets, newest = PLATFORMS[name]
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": name.split()[1] + ".0"} if "macOS" in name else None
     pinned = {line.split()[0] for line in (ROOT / "constraints.txt").read_text().splitlines()}
-    for target, python in product(targets, ["3.11", newest]):
-        options = ["--python-platform", target, "--python-version", python, "--only-binary", ":all:"]
+    for target in PLATFORMS[name]:
+        options = ["--python-platform", target, "--python-version", VERSION, "--only-binary", ":all:"]
         if target != "aarch64-manylinux_2_28":  # There, pip compiles pytrec-eval-terrier for the tests.
             options += ["--extra", "dev"]
         options += ["-c", ROOT / "constraints.txt", "--no-annotate", "--no-header", "-o", "resolved.txt"]
         run(*UV, "pip", "compile", ROOT / "pyproject.toml", *options, env=environment)
         resolved = set(Path("resolved.txt").read_text().split())
-        assert resolved and resolved - pinned <= {"faiss-cpu==1.13.2", "faiss-cpu==1.15.1"}  # those of macOS 14
+        assert resolved and resolved - pinned <= {"faiss-cpu==1.15.1"}  # This is the last for macOS 14.
 
 
 def test_the_readme_and_a_failed_installation_name_the_platforms(tmp_path):
-    for name in ("run.py", "pyproject.toml", "constraints.txt"):
+    for name in ("run.py", "pyproject.toml", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
     no_packages = os.environ | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "", "PIP_CONFIG_FILE": os.devnull}
     done = subprocess.run([sys.executable, "run.py", "demo"], capture_output=True, text=True, env=no_packages)
-    assert done.returncode == 1 and f"This is Python {sys.version.split()[0]} on " in done.stderr
+    assert done.returncode == 1 and f"This is {platform.platform()}" in done.stderr
     assert runpy.run_path("run.py")["PLATFORMS"] == list(PLATFORMS)
     for text in (done.stderr, (ROOT / "README.md").read_text("utf-8")):
-        assert all(words in text for words in [*PLATFORMS, "3.11 to 3.14", "run on Linux x86-64 only"])
+        assert all(words in text for words in [*PLATFORMS, f"Python {VERSION}", "run on Linux x86-64 only"])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The stand-in for another Python is a shell script.")
+def test_run_py_finds_the_python_that_it_needs_or_says_which_to_install(tmp_path):
+    for name in ("run.py", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    write(tmp_path, {".python-version": "3.99\n", "bin/python3.99": '#!/bin/sh\necho "$@" >> asked\n'})
+
+    def start():
+        return subprocess.run([sys.executable, "run.py"], capture_output=True, text=True, env={"PATH": "bin"}).stderr
+
+    assert "Install 3.99 beside it, so that `python3.99` runs" in start()
+    Path("bin/python3.99").chmod(0o755)
+    start()
+    assert "-m venv --clear" in Path("asked").read_text()
 
 
 def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):

@@ -25,7 +25,6 @@ def cluster():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in RAY_ENVIRONMENT.items():  # Ray reads these when it is first imported.
             patch.setenv(name, value)
-        pytest.importorskip("ray")  # It has no wheel for Intel Macs.
         with RayCluster() as running:
             yield running
 
