@@ -1,7 +1,5 @@
 """A store: the object that wires a gateway, an indexer and a retriever to one folder."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Chooses the gateway, the back end and the workers that the settings ask for."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

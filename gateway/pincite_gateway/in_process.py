@@ -1,7 +1,5 @@
 """The `Gateway` in this process. NumPy and the relay are slow to import, so they load on first use."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Generator, Sequence

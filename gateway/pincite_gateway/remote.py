@@ -150,7 +150,7 @@ def _error(response: httpx.Response) -> PinciteError:
     try:
         error = orjson.loads(response.content)["error"]
         message, details = error["message"], {"code": error["code"], "param": error["param"]}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         message, details = f"The gateway answered {status}, and not as Pincite does. Check gateway.url.", {}
     if status in (401, 403):
         return ProviderFault("The gateway refused our key. Set the variable that gateway.api_key_env names to its key.")

@@ -1,11 +1,9 @@
 """The gateway's types. Vectors always come with their space, so that an index can refuse those of another."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import orjson
 
@@ -15,7 +13,7 @@ if TYPE_CHECKING:  # Reading files and keyword search do not need NumPy, so they
     import numpy as np
     from numpy.typing import NDArray
 
-Matrix: TypeAlias = "NDArray[np.float32]"  # The shape is (inputs, dimension).
+type Matrix = NDArray[np.float32]  # The shape is (inputs, dimension).
 Probes = Mapping[str, bytes]  # This maps a remote embedder's fingerprint to its float32 probe vectors.
 Modality = Literal["text", "image"]
 Role = Literal["query", "document"]

@@ -106,14 +106,14 @@ class Figure:
     """A picture that is stored inside a document."""
 
     digest: str
-    load: Callable[[int], "Image.Image"]  # This decodes it, to at most the given pixels on its longer side.
+    load: Callable[[int], Image.Image]  # This decodes it, to at most the given pixels on its longer side.
     offset: int = 0  # It stands at this point of its part's text, if it has no box.
     caption: str = ""
     box: GridBox | None = None
     is_prominent: bool = False  # If true, it is too large to be a logo.
     is_under_text: bool = False  # If true, the page's own text has whatever words it shows, so it needs no OCR.
     picture: bytes | None = None  # These last two are set once it has been scanned, unless it is decoration.
-    text: "Part | None" = None
+    text: Part | None = None
 
     @property
     def hash(self) -> str:
@@ -178,7 +178,7 @@ class Source:
     stamp: str = ""  # The stamp joins the file's size, times and inode. While it stays the same, so does the file.
 
     @staticmethod
-    def of(path: str, stat: os.stat_result) -> "Source":
+    def of(path: str, stat: os.stat_result) -> Source:
         """Stamp a file as git does. A program can forge the modification time, but not the inode or the change time.
 
         A file that has only just changed can change again within the same tick of the clock, and so gets no stamp.
@@ -345,6 +345,6 @@ class Scope:
     cache: dict[object, Any] = field(default_factory=dict, compare=False)
 
     @staticmethod
-    def of(documents: Sequence[Document]) -> "Scope":
+    def of(documents: Sequence[Document]) -> Scope:
         has_pictures = any(each.images for each in documents)
         return Scope([each.id for each in documents], [each.chunk_ids for each in documents], has_pictures)

@@ -1,9 +1,7 @@
 """Holds the options that many commands share, and opens the store or gateway that they name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,14 +12,13 @@ if TYPE_CHECKING:
     from pincite.store import Store
     from pincite_gateway.in_process import InProcessGateway
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 ray_option = click.option(
     "--ray", metavar="ADDRESS", envvar="PINCITE_RAY_ADDRESS", help="Read and embed on this Ray cluster."
 )
 
 
-def _remembered(name: str, metavar: str, help: str) -> Callable[[Function], Function]:
+def _remembered[Function: Callable[..., Any]](name: str, metavar: str, help: str) -> Callable[[Function], Function]:
     """An option that is not passed to its command. `given` looks it up."""
 
     def remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -31,13 +28,13 @@ def _remembered(name: str, metavar: str, help: str) -> Callable[[Function], Func
     return click.option(name, metavar=metavar, help=help, callback=remember, expose_value=False)
 
 
-def store_options(function: Function) -> Function:
+def store_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Adds --store and --config, which may come before or after the command's name."""
     function = _remembered("--store", "DIR", "The store's folder.  [default: $PINCITE_STORE or ./.pincite]")(function)
     return _remembered("--config", "FILE", "The settings.  [default: $PINCITE_CONFIG or ./pincite.toml]")(function)
 
 
-def llm_options(function: Function) -> Function:
+def llm_options[Function: Callable[..., Any]](function: Function) -> Function:
     function = _remembered("--instructions", "TEXT", "What the chat model is told, in place of the usual.")(function)
     help = "The chat model that writes answers, such as ollama/llama3.2.  [default: $PINCITE_LLM]"
     return _remembered("--llm", "PROVIDER/MODEL", help)(function)

@@ -1,7 +1,5 @@
 """These commands change what the store holds, or report on it."""
 
-from __future__ import annotations
-
 import io
 import sys
 from contextlib import suppress

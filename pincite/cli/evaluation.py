@@ -55,7 +55,7 @@ def eval_command(
     return None
 
 
-def _column(scores: "Scores") -> list[str]:
+def _column(scores: Scores) -> list[str]:
     measures = [f"{each.mean:.3f} ({each.low:.3f}-{each.high:.3f})" for each in scores.measures.values()]
     gain = f"{by.mean:+.3f} ({by.low:+.3f} to {by.high:+.3f})" if (by := scores.ndcg_gain) else "-"
     return [scores.recipe, *measures, gain, f"{scores.median_ms:.1f}, {scores.p95_ms:.1f}"]

@@ -1,7 +1,5 @@
 """These commands search the store and answer questions."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -190,7 +190,7 @@ class _Mcp:
     """The SDK takes half a second to import, so it loads when an assistant first calls."""
 
     store: Store
-    server: "MCPServer | None" = None
+    server: MCPServer | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         from pincite.server import mcp

@@ -49,7 +49,7 @@ class Cited:
     metadata: Metadata
 
     @staticmethod
-    def of(hit: Hit) -> "Cited":
+    def of(hit: Hit) -> Cited:
         return Cited(
             hit.citation, hit.path, hit.page, hit.text, round(hit.score, 4), hit.kind, hit.caption, hit.metadata
         )

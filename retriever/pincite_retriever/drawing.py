@@ -1,7 +1,5 @@
 """Draws the pages of indexed files, for the web UI, the HTTP API, MCP and notebooks."""
 
-from __future__ import annotations
-
 import io
 import threading
 from collections.abc import Sequence

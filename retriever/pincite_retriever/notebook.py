@@ -1,7 +1,5 @@
 """Draws results and answers as HTML for a notebook. Marks are painted into the picture, which then needs no style."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 from html import escape

@@ -33,5 +33,5 @@ def test_the_core_count_keeps_within_a_containers_quota(groups, files, expected,
     read = Path.read_text
     with monkeypatch.context() as patch:
         patch.setattr(Path, "read_text", lambda path: read(tmp_path / path.as_posix().lstrip("/")))
-        patch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
+        patch.setattr(os, "process_cpu_count", lambda: 64)
         assert runpy.run_path(cores.__file__)["CORES"] == expected

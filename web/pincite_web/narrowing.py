@@ -43,7 +43,7 @@ class FilterForm(BaseModel):
             before = min(date(self.year + 1, 1, 1), before or date.max)
         try:
             metadata = dict([orjson.loads(self.tag)]) if self.tag else None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InvalidField("A tag is a key and a value, as a JSON list.", param="tag") from None
         dates = {"after": after, "before": before}
         return (

@@ -35,7 +35,7 @@ def routes(site: Site) -> APIRouter:
     def page_image(document_id: int, number: int, size: Size = "normal") -> Response:
         try:
             jpeg = page_picture(site.document(document_id), number, size, site.passwords_for(document_id))
-        except (NotFound, Unreadable):
+        except NotFound, Unreadable:
             if size != "small":
                 raise
             return Response(_NO_THUMBNAIL, headers=HEADERS, media_type="image/svg+xml")

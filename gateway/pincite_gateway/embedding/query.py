@@ -14,7 +14,7 @@ MAX_QUERY_CHARACTERS = 100_000
 
 
 class QueryEmbedder:
-    def __init__(self, spaces: Spaces, encoder: Callable[[EmbeddingSpace, EmbedderConfig], "Encoder"]) -> None:
+    def __init__(self, spaces: Spaces, encoder: Callable[[EmbeddingSpace, EmbedderConfig], Encoder]) -> None:
         self._spaces, self._encoder = spaces, encoder
 
     def embed(self, request: EmbedRequest, probes: Probes) -> EmbedResult:

@@ -1,7 +1,5 @@
 """A model on the local engine is fetched, compiled and loaded only when it is first needed."""
 
-from __future__ import annotations
-
 import shutil
 import threading
 from collections.abc import Iterator, Sequence

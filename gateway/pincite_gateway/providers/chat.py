@@ -21,7 +21,7 @@ def answer_request(alias: str, messages: list[Message]) -> Json:
 
 
 @contextmanager
-def read_events(body: Iterable[bytes] | AsyncIterable[bytes]) -> Iterator["EventSource"]:
+def read_events(body: Iterable[bytes] | AsyncIterable[bytes]) -> Iterator[EventSource]:
     """Parse a body as server-sent events whatever its Content-Type is, as OpenAI's own client does."""
     from httpx2 import EventSource, Request, Response, SSEError
 

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import AsyncGenerator
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class LocalProvider:
         size = len(inputs) * width * (16 // 3 if body.get("encoding_format") == "base64" else 12)
         if size > limit:
             raise too_large(method)
-        batches = (inputs[at : at + BATCH] for at in range(0, len(inputs), BATCH))
+        batches = batched(inputs, BATCH)
         vectors = np.concatenate([await asyncio.to_thread(self._model.embed, batch) for batch in batches])
         if width < vectors.shape[1]:
             vectors = vectors[:, :width] / np.linalg.norm(vectors[:, :width], axis=1, keepdims=True)

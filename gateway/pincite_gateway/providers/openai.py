@@ -100,7 +100,7 @@ class OpenAIProvider:
                         self._secrets,
                     )
                 yield response
-        except (TimeoutError, httpx.TimeoutException):
+        except TimeoutError, httpx.TimeoutException:
             raise timed_out() from None
         except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
             if response is not None and response.status_code == 200 and seconds:

@@ -76,7 +76,7 @@ class PluginProvider:
             if not answered and "cancel" in process.capabilities:
                 process.send({"cancel": call_id})
 
-    async def _restart(self) -> "_Process":
+    async def _restart(self) -> _Process:
         async with self._starting:
             if not (self._process and self._process.alive):
                 self._process = await _start(self._replica, self._folder)

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from typing import Any, TypeVar
+from typing import Any
 
 from pincite_gateway.errors import InputRefused, ProviderDown, ProviderFault
 from pincite_gateway.providers import Json
@@ -21,7 +21,6 @@ _WANTS_OTHER_FIELD = re.compile(
     r"(?i)use\W+max_completion_tokens|max_tokens\W+is not supported|unsupported.*max_tokens"
 )
 _TOO_LONG = re.compile(r"(?i)context|max_(completion_|new_)?tokens|too (long|large|many tokens)|window")
-Result = TypeVar("Result")
 
 
 class ChatCall:
@@ -47,7 +46,7 @@ class ChatCall:
 
         return await self._with_limit(replica, attempt)
 
-    async def _with_limit(self, replica: Replica, attempt: Callable[[Json], Awaitable[Result]]) -> Result:
+    async def _with_limit[Result](self, replica: Replica, attempt: Callable[[Json], Awaitable[Result]]) -> Result:
         """If the caller set no limit on the reply, the gateway adds its own, and so must mend a refusal of it."""
         body = {key: value for key, value in self._body.items() if key not in _TOKEN_FIELDS} | {"model": replica.model}
         asked = {key: min(self._body[key], self._cap) for key in _TOKEN_FIELDS if self._body.get(key)}

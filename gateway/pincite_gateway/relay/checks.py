@@ -26,11 +26,11 @@ def checked_vectors(reply: Any, replica: Replica, count: int, width: int | None)
     try:
         by_index = {_index(item): item["embedding"] for item in data}
         embeddings = [by_index[index] for index in range(count)]
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise ProviderFault("The provider's reply does not have one embedding for each index.") from None
     try:
         rows = [_row(embedding) for embedding in embeddings]
-    except (TypeError, ValueError, OverflowError, struct.error):
+    except TypeError, ValueError, OverflowError, struct.error:
         raise ProviderFault("The provider sent an embedding that is neither numbers nor base64 float32.") from None
     widths = {len(row) for row in rows}
     if widths != {width or len(rows[0])} or 0 in widths:

@@ -5,9 +5,7 @@ import atexit
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from contextlib import suppress
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 class Loop:
@@ -23,7 +21,7 @@ class Loop:
         self.close()
         self._loop = asyncio.get_running_loop()
 
-    def run(self, work: Coroutine[Any, Any, Result]) -> Result:
+    def run[Result](self, work: Coroutine[Any, Any, Result]) -> Result:
         with self._lock:
             if self._loop is None or self._loop.is_closed():
                 self._loop = asyncio.new_event_loop()
@@ -36,7 +34,7 @@ class Loop:
         finally:
             future.cancel()  # This stops the work if Ctrl-C interrupted the wait.
 
-    def iterate(self, events: AsyncGenerator[Result]) -> Generator[Result]:
+    def iterate[Result](self, events: AsyncGenerator[Result]) -> Generator[Result]:
         async def next_event() -> Result | None:
             return await anext(events, None)
 

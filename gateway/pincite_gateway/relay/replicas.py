@@ -3,14 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import TypeVar
 
 from pincite_gateway.embedding.aliases import Aliases
 from pincite_gateway.errors import ProviderDown
 from pincite_gateway.providers import PROVIDERS, Provider
 from pincite_gateway.settings import Replica
-
-Result = TypeVar("Result")
 
 
 class Providers:
@@ -31,7 +28,9 @@ class Providers:
             await self._made.popitem()[1].close()
 
 
-async def with_fallback(replicas: Sequence[Replica], attempt: Callable[[int, Replica], Awaitable[Result]]) -> Result:
+async def with_fallback[Result](
+    replicas: Sequence[Replica], attempt: Callable[[int, Replica], Awaitable[Result]]
+) -> Result:
     """Try the next replica only after `ProviderDown`. Other errors would recur there, or must not be hidden."""
     for number, replica in enumerate(replicas[:-1]):
         with suppress(ProviderDown):

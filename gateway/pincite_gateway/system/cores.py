@@ -28,5 +28,4 @@ def _quotas() -> Iterator[int]:
                         yield math.ceil(quota / period)
 
 
-_allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-CORES = min([_allowed, *_quotas()])
+CORES = min([os.process_cpu_count() or 1, *_quotas()])

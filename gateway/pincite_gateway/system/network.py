@@ -9,7 +9,7 @@ def is_this_machine(host: str) -> bool:
         return True
     try:
         address = ipaddress.ip_address(socket.getaddrinfo(host, None, flags=socket.AI_NUMERICHOST)[0][4][0])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     address = getattr(address, "ipv4_mapped", None) or address
     return address.is_loopback or address.is_unspecified

@@ -22,7 +22,7 @@ def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
         has_address = re.fullmatch(r"[\w.:-]+", proxy.url.host) and 0 <= (proxy.url.port or 0) < 2**16
         if proxy.url.scheme in ("http", "https") and has_address:
             return proxy
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         pass
     raise ProviderFault(  # The message omits the value, because it may hold a password.
         f"The variable {scheme}_proxy does not name an HTTP proxy, and Pincite can use no other kind, such as SOCKS. "

@@ -2,13 +2,12 @@
 
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+from typing import Any
 
 
-def in_a_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
+def in_a_thread[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
     @wraps(function)
     async def awaitable(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         from anyio.to_thread import run_sync
@@ -18,7 +17,7 @@ def in_a_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Co
     return awaitable
 
 
-async def each_in_a_thread(items: Generator[Result]) -> AsyncGenerator[Result]:
+async def each_in_a_thread[Result](items: Generator[Result]) -> AsyncGenerator[Result]:
     """Yield the items, none of which may be None."""
     try:
         while (item := await in_a_thread(lambda: next(items, None))()) is not None:

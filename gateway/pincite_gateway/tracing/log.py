@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from contextlib import closing, suppress
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,7 @@ class TraceLog:
                 with self._connection as connection:
                     self._expire(connection)
                     # Each statement must reacquire the GIL, so one statement inserts many rows.
-                    for start in range(0, len(traces), 300):
-                        rows = traces[start : start + 300]
+                    for rows in batched(traces, 300):
                         values = [value for each in rows for value in (each.id, each.started, orjson.dumps(each))]
                         connection.execute(f"INSERT INTO traces VALUES {','.join(['(?,?,?)'] * len(rows))}", values)
             except (OSError, sqlite3.Error, TypeError) as error:

@@ -29,7 +29,7 @@ class ChunkMap:
 
     def sample(self, count: int) -> list[int]:
         """About `count` chunk IDs, evenly spaced through the store."""
-        every_id = chain.from_iterable(map(range, self._firsts, self._ends))
+        every_id = chain.from_iterable(map(range, self._firsts, self._ends, strict=True))
         return list(islice(every_id, 0, None, max(self.total // count, 1)))
 
 

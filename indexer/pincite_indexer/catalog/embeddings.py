@@ -27,11 +27,11 @@ class Lane(NamedTuple):
     fingerprint: str
 
     @staticmethod
-    def of(space: EmbeddingSpace, modality: Modality) -> "Lane":
+    def of(space: EmbeddingSpace, modality: Modality) -> Lane:
         return Lane(space.id, modality, space.embedder("document", modality).fingerprint)
 
     @staticmethod
-    def all_of(space: EmbeddingSpace) -> list["Lane"]:
+    def all_of(space: EmbeddingSpace) -> list[Lane]:
         return [Lane.of(space, modality) for modality in space.lanes]
 
 

@@ -43,7 +43,7 @@ class Roots(Table):
     def ignored(self) -> dict[str, str]:
         return dict(self._database.rows("SELECT path, rule FROM ignored"))
 
-    def record(self, walks: list["Walk"], mounts: dict[str, str]) -> None:
+    def record(self, walks: list[Walk], mounts: dict[str, str]) -> None:
         """Replace what is known of the roots of these walks, and of the drives below them."""
         rows = [(str(walk.root), _counts(walk), inode_of(walk.root) or "") for walk in walks]
         # A folder that git ignores is indexed all the same if it is a root of its own, so it is not listed as ignored.
@@ -90,5 +90,5 @@ class Roots(Table):
         return grouped
 
 
-def _counts(walk: "Walk") -> str:
+def _counts(walk: Walk) -> str:
     return orjson.dumps(Counter(walk.skipped.values())).decode()

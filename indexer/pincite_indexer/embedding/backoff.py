@@ -6,14 +6,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
 
 from pincite_gateway.errors import ProviderDown
 
 log = logging.getLogger("pincite")
-Result = TypeVar("Result")
 
 # A per-minute quota asks for a pause (Retry-After) as long as the default deadline, and a batch may then lose the
 # race for the next minute's quota. So this many requested pauses may run past the deadline.
@@ -25,7 +24,7 @@ class Backoff:
     def __init__(self, seconds: float) -> None:
         self._seconds, self._cancelled, self._warned = seconds, threading.Event(), False
 
-    def call(self, work: Callable[[], Result]) -> Result:
+    def call[Result](self, work: Callable[[], Result]) -> Result:
         """Returns the result of `work`, retrying on `ProviderDown`. The deadline counts from the first failure."""
         deadline, requested = math.inf, 0
 

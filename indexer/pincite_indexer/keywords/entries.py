@@ -1,7 +1,7 @@
 """Makes a document's entries for the keyword index: one for each chunk, and one for each page."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import batched, groupby
 from operator import attrgetter
 
 from pincite_indexer.keywords import Entry, Field, Level
@@ -44,8 +44,7 @@ def entries(document: Document, passages: Sequence[Passage]) -> Iterator[tuple[L
 
 def pages_of(passages: Sequence[Passage]) -> Iterator[list[Passage]]:
     for _, on_page in groupby(passages, attrgetter("page")):
-        found = list(on_page)
-        yield from (found[start : start + PAGE_CHUNKS] for start in range(0, len(found), PAGE_CHUNKS))
+        yield from map(list, batched(on_page, PAGE_CHUNKS))
 
 
 def _fields(passage: Passage, abbreviations: Abbreviations) -> dict[Field, list[str]]:

@@ -1,7 +1,5 @@
 """A reader turns one kind of file into parts. To add a format, write `read(file)` and list it here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -36,7 +36,7 @@ def picture_in(archive: zipfile.ZipFile, name: str) -> bytes:
     """A picture that is missing or damaged is empty, so that it does not cost a document its text."""
     try:
         return archive.read(name)
-    except (KeyError, zipfile.BadZipFile, zlib.error):
+    except KeyError, zipfile.BadZipFile, zlib.error:
         return b""
 
 

@@ -58,7 +58,7 @@ def drafts(data: bytes) -> list[Draft]:
         entries = (atom for atom in _atoms(document) if atom.type == _PICTURE_ENTRY)
         pictures = {number: _picture(entry, stored) for number, entry in enumerate(entries, 1)}
         return [_draft(atoms, notes, pictures) for _, atoms in _pages(document, objects, _SLIDES)]
-    except (struct.error, LookupError, OSError, RecursionError):
+    except struct.error, LookupError, OSError, RecursionError:
         raise Unreadable(DAMAGED) from None
 
 

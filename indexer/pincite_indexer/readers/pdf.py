@@ -1,7 +1,5 @@
 """Reads a PDF. A page is read from its text layer if that is usable, else by OCR, else kept as a picture."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator

@@ -24,7 +24,7 @@ def read(file: File) -> Iterator[Part]:
             record = json.loads(line, strict=False)  # Unlike orjson, json accepts the NaN that Python writes.
             # The record stays on one line, so that each of its chunks cites the record's line number.
             fields = " ".join(readable(" | ".join(_fields(record, ""))).split())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             bad_lines.append(number)
             continue
         title = record.get("title") if isinstance(record, dict) else None

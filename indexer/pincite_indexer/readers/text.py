@@ -1,7 +1,5 @@
 """Reads plain text, source code and Markdown, whose passages are cited by line number."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

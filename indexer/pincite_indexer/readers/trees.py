@@ -69,7 +69,7 @@ def _read(file: File, parse: Callable[[str], list[Part]]) -> Iterator[Part]:
     text, warning = decode(file.path)
     try:
         parts = parse(text)
-    except (ValueError, RecursionError, expat.ExpatError):
+    except ValueError, RecursionError, expat.ExpatError:
         parts = [Part(readable(text), first_line=1, by_line=True)]
     return (replace(part, warning=warning) for part in parts)
 

@@ -4,8 +4,6 @@ A `.pinciteignore` counts wherever it is, even above the folder that was named. 
 a folder that was named, because naming a folder that git ignores is a clear wish to have it indexed.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Container, Sequence
@@ -103,7 +101,7 @@ def _parse(lines: Sequence[str], folder: Path, origin: str) -> tuple[Rule, ...]:
         only_folders = line.rstrip().endswith("/")
         try:
             patterns = GitIgnoreSpec.from_lines([line.rstrip()[:-1] if only_folders else line]).patterns
-        except (ValueError, re.error):
+        except ValueError, re.error:
             # Git skips an invalid pattern. In Pincite's own rules it is an error, since it was meant to hide a file.
             if origin.endswith(GIT_FILE) or line.startswith("!"):
                 continue

@@ -1,13 +1,10 @@
 """Workers do the slow part of indexing, on this machine (`local`) or on a Ray cluster (`cluster`)."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from pincite_gateway.types import DocumentVectors, Probes
 from pincite_indexer.types import FileJob
-
-Job = TypeVar("Job", bound=FileJob)
-Result = TypeVar("Result")
 
 
 class Workers(Protocol):
@@ -16,7 +13,7 @@ class Workers(Protocol):
     def batches(self) -> int:
         """Returns how many calls to `embed` must run at once to keep the cores busy."""
 
-    def run(
+    def run[Job: FileJob, Result](
         self, work: Callable[[Job], Result], jobs: Iterable[Job], cores_each: int = 1
     ) -> Iterator[tuple[Job, Result | str]]:
         """Yields each job with its result as it finishes, or with the reason why its worker died.

@@ -24,8 +24,8 @@ from pincite_gateway.settings import GatewaySettings
 from pincite_gateway.tracing.traces import Trace
 from pincite_gateway.types import DocumentVectors, Modality, Probes, modality_of
 from pincite_indexer.readers.failures import reason_for
-from pincite_indexer.types import Source
-from pincite_indexer.workers import Job, Result, tasks
+from pincite_indexer.types import FileJob, Source
+from pincite_indexer.workers import tasks
 from pincite_indexer.workers.concurrency import in_threads
 from pincite_indexer.workers.jobs import MAX_FILE_BYTES
 
@@ -53,7 +53,7 @@ class RayWorkers:
     def batches(self) -> int:
         return 2 * self.cores()
 
-    def run(
+    def run[Job: FileJob, Result](
         self, work: Callable[[Job], Result], jobs: Iterable[Job], cores_each: int = 1
     ) -> Iterator[tuple[Job, Result | str]]:
         def run_task(task: tuple[list[Job], Any]) -> Iterable[tuple[Job, Result | str]]:
@@ -143,7 +143,7 @@ class RayWorkers:
                 self._joined = True
 
 
-def _tasks(jobs: list[Job]) -> Iterator[tuple[list[Job], Any]]:
+def _tasks[Job: FileJob](jobs: list[Job]) -> Iterator[tuple[list[Job], Any]]:
     for source, file_jobs in groupby(jobs, attrgetter("source")):
         copy = _copy(source)
         while some := list(islice(file_jobs, source.size // BYTES_PER_JOB + 1)):

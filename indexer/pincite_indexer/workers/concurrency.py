@@ -4,15 +4,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 INTERVAL_SECONDS = 5
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, queued: int = 0) -> Iterator[Result]:
+def in_threads[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, queued: int = 0
+) -> Iterator[Result]:
     """Yields results as they finish. Only `threads + queued` jobs are taken at a time, which bounds memory use."""
     jobs, pool, running = iter(jobs), ThreadPoolExecutor(threads), set[Future[Result]]()
     try:
@@ -23,7 +21,7 @@ def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int,
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for the jobs that are running.
 
 
-def with_periodic_task(results: Iterable[Result], task: Callable[[], object]) -> Iterator[Result]:
+def with_periodic_task[Result](results: Iterable[Result], task: Callable[[], object]) -> Iterator[Result]:
     """Yields the results unchanged, and calls `task` between two of them every few seconds."""
     due = time.monotonic() + INTERVAL_SECONDS
     for result in results:

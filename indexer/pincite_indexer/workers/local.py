@@ -17,7 +17,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.system.cores import CORES
 from pincite_gateway.types import DocumentVectors, Probes
-from pincite_indexer.workers import Job, Result
+from pincite_indexer.types import FileJob
 from pincite_indexer.workers.concurrency import in_threads
 from pincite_indexer.workers.watchdog import TIMED_OUT, TIMEOUT_SECONDS, watchdog
 
@@ -35,7 +35,7 @@ class LocalWorkers:
     def embed(self, space_id: str, inputs: Sequence[str] | Sequence[bytes], probes: Probes) -> DocumentVectors:
         return self._gateway.embed_documents(space_id, inputs, probes)
 
-    def run(
+    def run[Job: FileJob, Result](
         self, work: Callable[[Job], Result], jobs: Iterable[Job], cores_each: int = 1
     ) -> Iterator[tuple[Job, Result | str]]:
         idle: queue.SimpleQueue[Popen[bytes]] = queue.SimpleQueue()
@@ -51,7 +51,7 @@ class LocalWorkers:
                 pickle.dump((work, job), worker.stdin)
                 worker.stdin.flush()
                 result = pickle.load(worker.stdout)
-            except (EOFError, OSError, pickle.UnpicklingError):
+            except EOFError, OSError, pickle.UnpicklingError:
                 if worker.wait() == TIMED_OUT:
                     return job, f"its reader made no progress for {self._timeout:g} seconds"
                 return job, "its reader crashed"

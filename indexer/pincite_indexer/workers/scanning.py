@@ -1,7 +1,5 @@
 """Reads one scanned page or one figure by OCR. This is a pure function, so that any process can run it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial

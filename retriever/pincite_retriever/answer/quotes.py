@@ -20,7 +20,7 @@ class Quote(NamedTuple):
     def text(self) -> str:
         return (self.hit.text or "")[self.start : self.end]
 
-    def trimmed(self) -> "Quote":
+    def trimmed(self) -> Quote:
         start = self.end - len(self.text.lstrip())
         return Quote(self.hit, start, start + len(self.text.strip()))
 

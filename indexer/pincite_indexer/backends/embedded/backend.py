@@ -1,7 +1,5 @@
 """The embedded back end, which is also its own reader. A search that finds an index behind the catalog updates it."""
 
-from __future__ import annotations
-
 import threading
 from contextlib import suppress
 from pathlib import Path

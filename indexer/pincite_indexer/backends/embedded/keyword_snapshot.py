@@ -28,7 +28,7 @@ class Snapshot(NamedTuple):
 
     def search_pages(self, keywords: Sequence[Keyword], k: int, scope: Scope | None) -> dict[range, float]:
         hits = self._search("pages", any_of(keywords), k, scope)
-        pages = map(range, self._numbers("pages", "chunk", hits), self._numbers("pages", "end", hits))
+        pages = map(range, self._numbers("pages", "chunk", hits), self._numbers("pages", "end", hits), strict=True)
         return dict(zip(pages, map(itemgetter(0), hits), strict=True))
 
     def known_terms(self, field: Field, terms: Collection[str], scope: Scope | None) -> set[str]:

@@ -1,7 +1,5 @@
 """A segment holds some of a space's vectors in a FAISS index. It never changes, so any thread may search it."""
 
-from __future__ import annotations
-
 import uuid
 import zlib
 from collections.abc import Iterable
@@ -121,5 +119,5 @@ def load(file: Path) -> tuple[dict[str, Any], Segment] | None:
             stream.seek(start)
             ids = np.frombuffer(stream.read(8 * header["count"]), "<i8")
             return header, Segment(faiss.read_index(faiss.PyCallbackIOReader(stream.read, 2**18)), ids)
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError):
+    except OSError, ValueError, KeyError, TypeError, RuntimeError:
         return None

@@ -3,7 +3,8 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 from urllib.parse import urlsplit
 
 import grpc
@@ -13,7 +14,6 @@ from pincite_gateway.errors import IndexDown
 from pincite_gateway.providers.failures import scrubbed
 from pincite_gateway.system.network import is_this_machine
 
-Result = TypeVar("Result")
 Row = dict[str, Any]
 
 # The client retries until its timeout, so a search takes QUICK_SECONDS to report that Milvus is down.
@@ -57,8 +57,8 @@ class Server:
         self._loaded.discard(name)
 
     def upsert(self, name: str, rows: Sequence[Row]) -> None:
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            self._on(name, "upsert", data=rows[start : start + ROWS_AT_ONCE])
+        for batch in batched(rows, ROWS_AT_ONCE):
+            self._on(name, "upsert", data=list(batch))
 
     def delete(self, name: str, where: str) -> None:
         self._on(self._load(name), "delete", filter=where, consistency_level="Strong")
@@ -74,7 +74,7 @@ class Server:
 
     def get(self, name: str, ids: Sequence[int], field: str) -> list[Row]:
         """One field of the rows with these IDs, in the order given."""
-        batches = (list(ids[start : start + 1000]) for start in range(0, len(ids), 1000))
+        batches = map(list, batched(ids, 1000))
         found = {row["id"]: row for batch in batches for row in self.query(name, f"id in {batch}", ["id", field])}
         return [found[each] for each in ids if each in found]
 
@@ -111,7 +111,7 @@ class Server:
         options = {"timeout": USUAL_SECONDS, **arguments}
         return self._call(lambda client: getattr(client, method)(self.prefix + name, **options))
 
-    def _call(self, work: Callable[[Any], Result], *, again: bool = True) -> Result:
+    def _call[Result](self, work: Callable[[Any], Result], *, again: bool = True) -> Result:
         try:
             self._client = self._client or self._connect()
             return work(self._client)

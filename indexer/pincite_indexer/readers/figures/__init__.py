@@ -4,8 +4,6 @@ A reader only lists its figures, which is quick. Later each is decoded and read 
 file is read again with the results.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Tells figures from logos, icons and backgrounds. The tests that need no pixels come first, as they cost nothing."""
 
-from __future__ import annotations
-
 import io
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Takes the stored pictures out of a PDF page. The page itself is never rendered."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial, reduce
 from operator import or_

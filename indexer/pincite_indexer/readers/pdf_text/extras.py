@@ -29,7 +29,7 @@ def labels_of(document: pymupdf.Document) -> dict[int, str]:
     """Maps each page's number to the label that a viewer shows for it, where the two differ."""
     try:
         rules = document.get_page_labels()
-    except (IndexError, ValueError):  # PyMuPDF raises these for a malformed list of labels.
+    except IndexError, ValueError:  # PyMuPDF raises these for a malformed list of labels.
         return {}
     labels = {}
     for rule, following in pairwise([*rules, {"startpage": document.page_count}]):

@@ -63,7 +63,7 @@ def text_lines(text_page: pymupdf.TextPage, *, tight: bool) -> list[TextLine]:
     pymupdf.TOOLS.set_small_glyph_heights(tight)
     lines = [list(words) for _, words in groupby(text_page.extractWORDS(), itemgetter(5, 6))]
     markup = _html(text_page).split("<p ")[1:]
-    return list(map(TextLine, lines, markup) if len(lines) == len(markup) else _matched(lines, markup))
+    return list(map(TextLine, lines, markup, strict=True) if len(lines) == len(markup) else _matched(lines, markup))
 
 
 def _html(text_page: pymupdf.TextPage) -> str:

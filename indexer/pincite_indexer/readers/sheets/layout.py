@@ -70,7 +70,7 @@ class _Layout:
         for rows in _runs(loose, MAX_BLANK_ROWS):
             yield _Region(rows, int(not region and self._votes(rows[0]).is_surely_header))
 
-    def sides(self, region: _Region) -> list["_Layout"]:
+    def sides(self, region: _Region) -> list[_Layout]:
         """Parts tables that stand side by side, with an empty column between them. One table gives an empty list."""
         columns = self._columns(region.rows)
         edges = [run[0] for run in _runs(columns, 0) if len(run) > 1 and run[0] > columns[1]]
@@ -102,7 +102,7 @@ class _Layout:
         """The columns in which these rows have any text."""
         return sorted(set[int]().union(*map(self._rows.__getitem__, numbers)))
 
-    def _cut(self, numbers: list[int], edges: list[int]) -> list["_Layout"]:
+    def _cut(self, numbers: list[int], edges: list[int]) -> list[_Layout]:
         """Cuts these rows into separate sheets. Each edge is the first column of one."""
         sheets = [Sheet("") for _ in range(len(edges) + 1)]
         for number in numbers:
@@ -112,7 +112,7 @@ class _Layout:
                 sheets[bisect_right(edges, column)].spans[number, column] = span
         return [_Layout(sheet) for sheet in sheets]
 
-    def _stands_alone(self, left: "_Layout", sample: list[int]) -> bool:
+    def _stands_alone(self, left: _Layout, sample: list[int]) -> bool:
         """An empty column also spaces out one table, so another table needs its own header and its own labels."""
         own, beside = (next((each for each in side.regions() if each.header_rows), None) for side in (self, left))
         if not (own and beside and (data := own.rows[own.header_rows :])):

@@ -67,7 +67,7 @@ def formatter(code: str, is_1904: bool = False) -> Formatter:
             for compare, limit, section in choices:
                 if compare(value, limit):
                     return " ".join(section(value).split()) or (_general(value) if value else "")
-        except (ArithmeticError, ValueError):  # The number is too large to be a date, or is infinite.
+        except ArithmeticError, ValueError:  # The number is too large to be a date, or is infinite.
             pass
         return _general(value)
 

@@ -15,7 +15,7 @@ class Found:
     figure: Figure | None = None
     score: float = 0
     year: int = 0  # A cell's year is given here, if it has one.
-    others: list["Found"] = field(default_factory=list)  # These are from other documents, and disagree with it.
+    others: list[Found] = field(default_factory=list)  # These are from other documents, and disagree with it.
 
 
 @dataclass(frozen=True)

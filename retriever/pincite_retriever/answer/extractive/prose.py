@@ -55,7 +55,7 @@ def best_words(question: Question, hits: list[Hit], context: Context) -> Found |
     logits = context.gateway.rerank(
         asked, [with_context(each.hit.context, reflowed(each.text)) for each in passages]
     ).scores
-    judged = sorted(map(Judged, logits, passages), key=lambda each: -each.logit)
+    judged = sorted(map(Judged, logits, passages, strict=True), key=lambda each: -each.logit)
     judged = [each for each in judged[:READ] if each.logit > max(judged[0].logit - NEAR, HOPELESS)]
     found = (
         _read(question, asked, judged, context)

@@ -27,7 +27,7 @@ class _Row:
     def values(self) -> set[int]:
         return {column for column, cell in self.cells.items() if column and cell.phrases[0].is_value}
 
-    def extend(self, below: "_Row") -> None:
+    def extend(self, below: _Row) -> None:
         for column, cell in below.cells.items():
             self.cells.setdefault(column, Placed([], cell.rows, cell.columns)).phrases += cell.phrases
         self.last = below.last
