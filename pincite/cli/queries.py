@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pincite.cli.common import Function, command, llm_options, open_store
+from pincite.cli.common import command, llm_options, open_store
 from pincite.cli.metadata_options import conditions
 from pincite.cli.terminal import print_json, print_table, say, short, warn
 from pincite_indexer.sentences import reflowed
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MODES = ["hybrid", "vector", "keyword"]
 
 
-def _together(*options: Any) -> Callable[[Function], Function]:
+def _together[Function: Callable[..., Any]](*options: Any) -> Callable[[Function], Function]:
     return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
 
 

@@ -54,9 +54,9 @@ def _marked(page: Image.Image, boxes: Boxes, exact: Boxes) -> Image.Image:
     from PIL import ImageDraw
 
     (width, height), pen = page.size, ImageDraw.Draw(page := page.convert("RGB"), "RGBA")
-    for some, style in ((boxes, {"fill": "#ffd23f55"}), (exact, {"outline": "#9b2c1f"})):
+    for some, fill, outline in ((boxes, "#ffd23f55", None), (exact, None, "#9b2c1f")):
         for left, top, right, bottom in some:
-            pen.rectangle((left * width - 3, top * height, right * width + 3, bottom * height), width=3, **style)
+            pen.rectangle((left * width - 3, top * height, right * width + 3, bottom * height), fill, outline, 3)
     top, bottom = min((box[1] for box in boxes), default=0), max((box[3] for box in boxes), default=1)
     return page.crop((0, int(max(top - MARGIN, 0) * height), width, int(min(bottom + MARGIN, 1) * height)))
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import cast
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -41,10 +42,10 @@ def read_epub(file: File) -> Iterator[Part]:
     book = epub.read_epub(file.path, {"ignore_ncx": True})
     chapters = [item for item_id, _ in book.spine if isinstance(item := book.get_item_with_id(item_id), epub.EpubHtml)]
     for number, chapter in enumerate(chapters, 1):
-        if b"<" not in chapter.content[:100]:
+        if b"<" not in (content := cast(bytes, chapter.content))[:100]:
             raise Unreadable("its chapters are encrypted (DRM); use a copy without DRM")
         # XHTML may close an element with "/>", which HTML would take for one left open.
-        markup = re.sub(rb"<(title|script|style|textarea)\b[^<>]*/>", b"", chapter.content)
+        markup = re.sub(rb"<(title|script|style|textarea)\b[^<>]*/>", b"", content)
         yield html_draft(markup).part(place=f"part {number}")
 
 
