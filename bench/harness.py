@@ -24,6 +24,7 @@ os.environ |= {
     "ANONYMIZED_TELEMETRY": "False",
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_ETAG_TIMEOUT": "86400",  # A mirror may ask for a far longer one, which overflows in the peers.
     "LANCEDB_LOG": "error",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "ORT_DISABLE_TELEMETRY": "1",

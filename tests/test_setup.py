@@ -1,12 +1,15 @@
 """`pincite init`, `doctor` and `fetch`."""
 
 import dataclasses
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from pincite import settings
 from pincite_gateway import settings as gateway_settings
-from tests.helpers import cli, cli_json, write
+from tests.helpers import MINILM, cli, cli_json, write
 from tests.provider import chat
 
 
@@ -50,3 +53,11 @@ def test_what_fetch_leaves_works_with_no_network_after_a_move(notes, tmp_path):
     assert "minilm" in cli_json("fetch", HF_HOME=str(tmp_path / "here"))["fetched"]
     moved = (tmp_path / "here").rename(tmp_path / "there")
     assert cli_json("index", notes, HF_HOME=str(moved), HF_HUB_OFFLINE="1")["embedded"] == 3
+
+
+def test_a_download_bears_the_very_long_timeout_that_a_mirror_asks_for(tmp_path):
+    code = f"from pincite_gateway.engine.files import fetch; print(fetch({MINILM!r}, None, weights=False))"
+    environment = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_ETAG_TIMEOUT": "1500000000"}
+    assert Path(
+        subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip(), "config.json"
+    ).exists()

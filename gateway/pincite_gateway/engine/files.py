@@ -19,6 +19,7 @@ log = logging.getLogger("pincite")
 # Only these files are fetched, because most repositories hold the same weights in five other formats.
 SMALL_FILES = ["*.json", "*merges.txt"]
 WEIGHTS = ["model.safetensors", "*_Dense/model.safetensors", "0_CLIPModel/model.safetensors"]
+LONGEST_TIMEOUT_SECONDS = 86_400
 REPORTED_BYTES = 50_000_000  # A download of this size or more reports each tenth.
 
 
@@ -49,6 +50,8 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import errors, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    # A hub's mirror may ask for a timeout of decades, and httpcore2 2.19 overflows at 25 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT_SECONDS)
     download = partial(snapshot_download, model, revision=revision, allow_patterns=patterns)
     try:
         with disable_progress_bars():
