@@ -38,8 +38,10 @@ def peer_python(name: str) -> Path:
     requirements, installed = PEERS / f"{name}.txt", folder / "installed.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
         print(f"Installing {name} in {folder}", file=sys.stderr)
-        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", requirements], check=True)
+        venv.create(folder, clear=True, symlinks=os.name != "nt")
+        subprocess.run(
+            [sys.executable, "-m", "uv", "pip", "install", "-q", "-p", python, "-r", requirements], check=True
+        )
         installed.write_text(requirements.read_text())
     return python
 

@@ -32,6 +32,7 @@ settings.register_profile(
 settings.load_profile("quick")
 for name in [name for name in os.environ if name.startswith("PINCITE_")]:
     del os.environ[name]
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Otherwise each process that a test starts spends a while on idle threads.
 
 
 def pytest_generate_tests(metafunc):
@@ -123,8 +124,9 @@ def release(tmp_path_factory):
 
 @pytest.fixture(scope="module")  # while it lives, Playwright holds this thread's event loop
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     chromium = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

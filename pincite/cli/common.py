@@ -67,9 +67,10 @@ def open_gateway() -> InProcessGateway:
 def open_store(*, create: bool = False) -> Store:
     from pincite.settings import store_folder
     from pincite.store import Store
+    from pincite_indexer.sources.paths import resolve
     from pincite_indexer.store_folder import CATALOG
 
     settings, folder = given_settings(), store_folder(given("store"))
-    if not (create or settings.milvus.url or (folder / CATALOG).exists()):
+    if not (create or settings.milvus.url or resolve(folder / CATALOG).exists()):
         raise NotFound(f"There is no store at {folder}. Make one with `pincite index FOLDER`, or give --store.")
     return Store(folder, settings)

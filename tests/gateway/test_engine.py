@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 import pincite
 from pincite_gateway.engine import files
 from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, READER, read_card
+from pincite_gateway.engine.model import LocalModel
 from tests.helpers import MINILM, NOTES, ROOT, cli, cli_json, cosine, peer_python, write
 
 TEXTS = [
@@ -214,3 +215,8 @@ def test_the_reader_marks_the_answer_and_knows_when_there_is_none(store):
     found = store.gateway.extract("What does tea cost?", passages)
     assert [text[each.start : each.end] for text, each in zip(passages[:2], found, strict=False)] == ["£4.50", "90 yen"]
     assert [each.margin > 0 for each in found] == [True, True, False, False]
+
+
+def test_two_stores_share_a_loaded_model():
+    first, second = (LocalModel(MINILM, None, "int8") for _ in range(2))
+    assert first.load("text") is second.load("text")

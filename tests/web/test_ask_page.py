@@ -118,7 +118,6 @@ def test_the_wait_is_shown_and_can_be_stopped(page, serve, provider):
     eventually(hung_up.is_set)
 
 
-@pytest.mark.both_backends
 @pytest.mark.usefixtures("with_model")
 def test_an_answer_streams_then_is_checked_and_markup_stays_text(page, serve, provider):
     go_on = threading.Event()

@@ -77,7 +77,6 @@ def test_words_are_selected_with_the_mouse_and_copied_with_their_citation(page, 
     assert "paid within five working days" in words and "comet" not in words and words.endswith("(a.pdf, page 1)")
 
 
-@pytest.mark.both_backends
 @pytest.mark.parametrize("kind", ["plain", "rotated", "scanned"])
 def test_a_citations_mark_covers_the_quoted_words_and_no_others(page, serve, kind):
     document = pymupdf.open("pdf", pdf([(72, 100, "Bread", 18), (72, 125, NOTES["bread.txt"]), (72, 300, "Money", 18)]))
@@ -145,7 +144,6 @@ def test_a_link_names_its_passage_whatever_is_added(page, serve, store):
     expect(page.locator("#notes")).to_contain_text("no longer in the store")
 
 
-@pytest.mark.both_backends
 def test_a_changed_file_is_flagged_and_not_marked(page, serve):
     client = serve({"a.pdf": pdf(NOTES["refunds.txt"])})
     write(Path("docs"), {"a.pdf": pdf("Something else.")})

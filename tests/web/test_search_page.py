@@ -21,6 +21,7 @@ def test_results_come_as_you_type_and_the_keyboard_moves_through_them(page, samp
     assert "/?q=brakes" in page.url and page.locator(".hit mark").first.inner_text() == "brakes"
     with page.expect_response(lambda reply: "typing" not in reply.url and "text_first" not in reply.url):
         page.keyboard.press("Enter")
+    expect(page.locator("[data-partial]")).to_have_count(0)  # The pictures have joined, so the order is final.
     for key in ("ArrowDown", "ArrowDown"):
         page.keyboard.press(key)
     page.wait_for_url(f"**chunk={page.locator('.hit').nth(1).get_attribute('data-chunk')}")

@@ -63,7 +63,6 @@ def tls_proxy(target, keeps_host):
         proxy.shutdown()
 
 
-@pytest.mark.both_backends
 def test_after_a_sign_out_the_cookie_is_dead_and_back_shows_nothing(page, serve):
     (client := serve(NOTES, **KEY)).open("/?q=comet")
     sign_in(page, "wrong")

@@ -1,6 +1,5 @@
 """The library pages list the store's documents and how each was read, and let the user add, mend and remove them."""
 
-import os
 import secrets
 from collections import OrderedDict
 from concurrent.futures import wait
@@ -144,7 +143,7 @@ def _folders(site: Site) -> dict[str, bool]:
     """The folders that the store follows, and any lone file that has gone. Each says whether it is missing."""
     catalog, found = site.store.catalog, {}
     for root, inode in sorted(catalog.roots.all().items()):
-        is_missing = not os.path.exists(root) or is_absent(root, inode, lambda at: list(catalog.documents.under(at)))  # noqa: PTH110
+        is_missing = not Path(root).exists() or is_absent(root, inode, lambda at: list(catalog.documents.under(at)))
         if is_missing or Path(root).is_dir():
             found[root] = is_missing
     return found

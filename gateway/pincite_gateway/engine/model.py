@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import orjson
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # These names are part of every int8 fingerprint. Change them with any change to graph.py that moves a vector.
 _BY_COLUMN, _BLOCKWISE = "w7-column/a8-balanced/ffn-a8-token", "w8-a8-block"
 QUANTIZERS = {"bert": _BY_COLUMN, "siglip": _BY_COLUMN, "dinov2": _BLOCKWISE, "clip": _BLOCKWISE}
+_in_use: WeakValueDictionary[Path, Session] = WeakValueDictionary()  # A process's stores share each loaded model.
 
 
 class LocalModel:
@@ -137,7 +139,7 @@ class LocalModel:
                 if modality == "text":
                     self.tokenize("")  # This fetches the tokenizer, so that a loaded model needs no network.
                 with self._as_unavailable():
-                    self._sessions[modality] = Session(folder / "model.onnx")
+                    self._sessions[modality] = _in_use[folder] = _in_use.get(folder) or Session(folder / "model.onnx")
             return self._sessions[modality]
 
     @contextmanager

@@ -119,7 +119,7 @@ class TraceLog:
     def _connect(self) -> sqlite3.Connection:
         make_private_folder(self._file.parent)
         make_private_file(self._file)
-        connection = sqlite3.connect(self._file, 30, check_same_thread=False)
+        connection = sqlite3.connect(self._file, timeout=30, check_same_thread=False)
         [(version,)] = connection.execute("PRAGMA user_version")
         if version > FORMAT:
             connection.close()

@@ -122,7 +122,7 @@ class Database:
             if not (handle := getattr(self._local, "handle", None)):
                 if self._closed:
                     raise StoreError("This store has been closed. Open it again.")
-                connection = sqlite3.connect(self._file, 30, isolation_level=None, check_same_thread=False)
+                connection = sqlite3.connect(self._file, timeout=30, isolation_level=None, check_same_thread=False)
                 handle = self._local.handle = _Handle(connection)
             yield handle.connection
         except sqlite3.DatabaseError as error:

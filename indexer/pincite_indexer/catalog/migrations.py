@@ -76,7 +76,7 @@ def _format_1_to_2(connection: sqlite3.Connection, store: Path) -> None:
     connection.execute("ALTER TABLE documents RENAME recipe TO reader_version")
     _make_uploads_relative(connection, store / "uploads")
     for (path,) in connection.execute("SELECT path FROM forgotten").fetchall():
-        row = path, os.path.isdir(path), identity_of(Path(path)), place_of(Path(path))  # noqa: PTH112
+        row = path, Path(path).is_dir(), identity_of(Path(path)), place_of(Path(path))
         connection.execute("INSERT INTO tombstones (path, is_folder, identity, place) VALUES (?, ?, ?, ?)", row)
     connection.execute("DROP TABLE forgotten")
     _guess_mounts(connection)
@@ -107,7 +107,7 @@ def _make_uploads_relative(connection: sqlite3.Connection, uploads: Path) -> Non
 
 def _was_this_stores(root: str, uploads: Path, documents: list[tuple[int, str, str | None]]) -> bool:
     """Whether `root` is a former folder of this store's uploads, and not a user's folder of the same name."""
-    if os.path.exists(root) and not os.path.exists(Path(root).with_name("catalog.sqlite")):  # noqa: PTH110
+    if Path(root).exists() and not Path(root).with_name("catalog.sqlite").exists():
         return False
     copies = [(uploads / _name(path), digest) for _, path, digest in documents if digest]
     same = sum(file.is_file() and digest_of(file) == digest for file, digest in copies)

@@ -1,6 +1,5 @@
 """Takes stock of a sync's folders: which files are there, and which places could not be looked at."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,7 +51,7 @@ def take_inventory(
     for path, inode in (drives | {root: known.get(root, "") for root in roots}).items():
         if not is_text(path):
             unreachable[printable(path)] = "its name is not valid UTF-8; rename it"
-        elif os.path.exists(path):  # noqa: PTH110 - Path's own method raises if a folder may not be entered.
+        elif Path(path).exists():
             if inode and is_absent(path, inode, files_under):
                 unreachable[path] = _with_advice(
                     path, "it is not the folder that was indexed, and lacks most of its files"
@@ -70,7 +69,7 @@ def take_inventory(
     for root in filter(is_text, roots):
         if lies_in(root, unreachable):
             continue
-        if not os.path.exists(root):  # noqa: PTH110
+        if not Path(root).exists():
             vanished.append(root)
         elif (walk := walker.walk(Path(root))).refusal:
             unreachable[root] = walk.refusal

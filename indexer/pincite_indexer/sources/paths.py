@@ -1,8 +1,10 @@
 """Turns a path as a person typed it into the absolute path that the catalog knows."""
 
+import errno
 import os
 import unicodedata
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 
 from pincite_gateway.errors import InvalidRequest, NotFound
@@ -14,11 +16,13 @@ def resolve(given: AnyPath) -> Path:
     """The absolute path, with `~` expanded and every link followed. The file need not exist."""
     try:
         path = Path(os.path.expanduser(given)).resolve()  # noqa: PTH111 - Path's own method refuses "~draft.txt".
-        path.exists()  # This raises if the name is too long, or if a folder above it may not be entered.
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # This raises if the name is too long, or if a folder above it may not be entered.
     except TypeError:
         raise InvalidRequest(f"A path must be a text or a Path, and not {type(given).__name__}.") from None
-    except (OSError, RuntimeError, ValueError) as error:
-        reason = "its links form a loop" if isinstance(error, RuntimeError) else getattr(error, "strerror", error)
+    except (OSError, ValueError) as error:
+        is_loop = isinstance(error, OSError) and error.errno == errno.ELOOP
+        reason = "its links form a loop" if is_loop else getattr(error, "strerror", error)
         raise InvalidRequest(f"The path {str(given)[:500]!r} cannot be used: {reason}. Check it.") from None
     return path
 

@@ -51,7 +51,8 @@ def read_page(image: Image.Image) -> tuple[Frame, list[list[Word]]]:
 
 
 def _is_a_stroke(reading: LineText) -> bool:
-    return "".join(text for _, _, text in reading.words) in {*"1Il|丨一"}
+    text = "".join(text for _, _, text in reading.words)
+    return len(text) == 1 and (text in "1Il丨一" or not text.isalnum())
 
 
 def _flipped(region: Region) -> Region:
