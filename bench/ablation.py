@@ -68,8 +68,8 @@ def switched_off(name: str) -> ExitStack:
 def column(folder: Path, within_file: bool, home: Path) -> list[str]:
     with indexed(folder, home) as (store, labelled):
 
-        def score(recipe: str = "hybrid") -> float:
-            found = evaluate(store.retriever, labelled, [recipe], silent, space="minilm", within_file=within_file)
+        def score() -> float:
+            found = evaluate(store.retriever, labelled, ["hybrid"], silent, space="minilm", within_file=within_file)
             return found.recipes[0].measures["ndcg@10"].mean
 
         whole, changes = score(), []
@@ -78,13 +78,13 @@ def column(folder: Path, within_file: bool, home: Path) -> list[str]:
                 changes.append(score() - whole)
         return [
             f"{whole:.3f}",
-            *(f"{change:+.3f}" if abs(change) >= 5e-4 else "0" for change in [*changes, score("rerank") - whole]),
+            *(f"{change:+.3f}" if abs(change) >= 5e-4 else "0" for change in changes),
         ]
 
 
 def main(data: Path, home: Path) -> None:
     columns = [column((data / name).resolve(), within, home) for name, within in COLUMNS.values()]
-    labels = ["The default search", *(f"Without {name}" for name in SWITCHES), "With rerank"]
+    labels = ["The default search", *(f"Without {name}" for name in SWITCHES)]
     table(["nDCG@10", *COLUMNS], zip(labels, *columns, strict=True))
 
 

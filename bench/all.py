@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import faiss
+
 from bench import chart
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -45,9 +47,18 @@ BENCHMARKS = {
     "kills": "kills 230",
     "precision": "precision {data}/scifact",
 }
+UNTIMED = {"condensing", "retrieval", "ablation", "as_typed", "finding_pictures", "answers", "checking"}
+UNTIMED |= {"linn", "kills", "precision", "soak"}
+
+
+def machine() -> str:
+    """VNNI's instructions make int8 about twice as fast, so a timed table says whether the processor has them."""
+    has_vnni = any("VNNI" in each for each in faiss.supported_instruction_sets())
+    return f"*{'With' if has_vnni else 'No'} VNNI; Python {sys.version_info.major}.{sys.version_info.minor}.*"
 
 
 def write(name: str, printed: str) -> None:
+    printed = printed if name in UNTIMED else f"{printed.strip()}\n\n{machine()}"
     between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     [page] = [page for page in DOCS.glob("*.md") if between.search(page.read_text("utf-8"))]
     page.write_text(between.sub(lambda _: f"\n{printed.strip()}\n\n", page.read_text("utf-8"), count=1), "utf-8")

@@ -12,3 +12,7 @@ def act(job):
         re.match(r"(a+)+$", "a" * 80 + "b")  # in C, holding the GIL
     os.write(1, b"chatter")
     return job
+
+
+def process_id(job):
+    return os.getpid()

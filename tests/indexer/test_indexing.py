@@ -6,11 +6,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 import pincite
+from pincite_indexer.workers import local, spare
 from pincite_indexer.workers.local import LocalWorkers
-from tests.helpers import NOTES, names, pdf, write
+from tests.helpers import NOTES, eventually, names, pdf, write
 from tests.indexer import jobs
 
 TEXT = "Le café ferme à huit heures.\nCrème brûlée – “très” bon, 5 €.\n"
@@ -119,6 +121,14 @@ def test_a_crash_or_a_hang_costs_only_its_own_job():
     results = dict(LocalWorkers(None, timeout=2).run(jobs.act, ["a", "crash", "b", "hang", "c"]))
     failures = {"crash": "its reader crashed", "hang": "its reader made no progress for 2 seconds"}
     assert results == {"a": "a", "b": "b", "c": "c", **failures}
+
+
+def test_a_short_run_leaves_its_worker_to_the_next_for_a_while(monkeypatch):
+    monkeypatch.setattr(local, "SHORT_RUN_SECONDS", 60)
+    monkeypatch.setattr(spare, "KEPT_SECONDS", 2)
+    [(_, first)], [(_, second)] = (LocalWorkers(None, timeout=77).run(jobs.process_id, ["a"]) for _ in range(2))
+    assert first == second
+    eventually(lambda: not psutil.pid_exists(first))
 
 
 def test_a_bare_mount_point_is_an_error_and_an_emptied_folder_is_not(store, notes):

@@ -10,16 +10,21 @@ import pickle
 import queue
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
 from pincite_gateway.gateway import Gateway
 from pincite_gateway.system.cores import CORES
 from pincite_gateway.types import DocumentVectors, Probes
 from pincite_indexer.types import FileJob
+from pincite_indexer.workers import spare
 from pincite_indexer.workers.concurrency import in_threads
 from pincite_indexer.workers.watchdog import TIMED_OUT, TIMEOUT_SECONDS, watchdog
+
+SHORT_RUN_SECONDS = 1
+PATIENCE_SECONDS = 0.05  # A job waits this long for a worker that is warm but busy, before it starts another.
 
 
 class LocalWorkers:
@@ -39,11 +44,15 @@ class LocalWorkers:
         self, work: Callable[[Job], Result], jobs: Iterable[Job], cores_each: int = 1
     ) -> Iterator[tuple[Job, Result | str]]:
         idle: queue.SimpleQueue[Popen[bytes]] = queue.SimpleQueue()
-        started: list[Popen[bytes]] = []
+        began, settings = time.monotonic(), (self._timeout, *sys.path)
+        started = [worker] if (worker := spare.take(settings)) else []
+        patience = PATIENCE_SECONDS if started else 0
+        for worker in started:
+            idle.put(worker)
 
         def run_job(job: Job) -> tuple[Job, Result | str]:
             try:
-                worker = idle.get_nowait()
+                worker = idle.get(timeout=patience)
             except queue.Empty:
                 started.append(worker := _start(self._timeout))
             assert worker.stdin and worker.stdout
@@ -60,21 +69,26 @@ class LocalWorkers:
 
         try:
             yield from in_threads(run_job, jobs, math.ceil(CORES / cores_each), queued=CORES)
+            # After a long run or OCR, a worker holds too much memory to be kept.
+            if cores_each == 1 and time.monotonic() - began < SHORT_RUN_SECONDS and not idle.empty():
+                started.remove(worker := idle.get())
+                spare.keep(settings, worker)
         except BaseException:  # After Ctrl-C or an error, no job is worth waiting for.
             for worker in started:
                 worker.kill()
             raise
         finally:
             for worker in started:
-                with suppress(OSError), worker:  # Leaving this block closes the worker's pipes, which ends it.
-                    pass
+                spare.end(worker)
 
 
 def _start(timeout: float) -> Popen[bytes]:
     # -P keeps the current folder off the import path, so that a user's own `random.py` cannot shadow Python's.
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({timeout})"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path[1:])), "OPENBLAS_NUM_THREADS": "1"}
-    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
+    paths = (str(Path(each).absolute()) for each in sys.path[1:] if each)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
+    # It runs in Python's own folder, so that it keeps none of the user's from being deleted or unmounted.
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, cwd=sys.prefix)
 
 
 def serve(timeout: float) -> None:
