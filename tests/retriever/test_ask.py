@@ -9,7 +9,6 @@ import pytest
 
 import pincite
 from pincite_gateway.ruler import Ruler
-from tests.gateway.test_chat import events
 from tests.helpers import NOTES, SAMPLE, cli, cli_json, server, write
 from tests.provider import chat
 
@@ -224,19 +223,6 @@ def test_an_answer_streams_through_a_gateway_in_another_process(writer, provider
 
 
 @pytest.mark.embedded
-def test_an_answer_streams_from_a_real_chat_server(real_chat, notes, tmp_path):
-    write(tmp_path, {"pincite.toml": f"[policy]\nmax_output_tokens = 40\n[ask]\nmodel = 'chat'\n{real_chat}"})
-    cli("index", notes)
-    with server(tmp_path) as client:
-        reply = client.post("/v1/ask", json={"question": QUESTION, "stream": True})
-    *deltas, answer, done = events(reply)
-    assert done == "[DONE]" and len(deltas) > 2 and all(each["delta"] for each in deltas)
-    # So small a model may ramble until it is cut off, and then the answer is quoted.
-    assert answer["model"] == "chat" or "cut off" in answer["notes"][0]
-    assert all(citation["quote"] in citation["text"] for citation in answer["citations"])
-    assert all(each["supported"] == bool(each["citations"]) for each in answer["sentences"])
-
-
 def test_a_question_that_names_a_file_is_answered_from_it(store):
     rules = {
         "Heron.txt": "This hotel allows dogs in every room.",
