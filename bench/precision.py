@@ -64,8 +64,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch, "reference.npy")
             output(
-                [peer_python("reference"), PEERS / "with_reference.py", card.model, file],
-                json.dumps([texts[i] for i in sample]),
+                [peer_python("reference"), PEERS / "with_reference.py"],
+                json.dumps([[card.model, [texts[i] for i in sample], str(file)]]),
             )
             reference = unit(np.load(file))
         for precision in options.precisions:

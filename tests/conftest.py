@@ -11,6 +11,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import pincite
@@ -77,11 +78,19 @@ def notes(tmp_path):
 @pytest.fixture(scope="session")
 def _samples(tmp_path_factory):
     """The sample's store and a server on it, made once for each back end."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
     with ExitStack() as stack:
 
         @cache
         def store(backend):
-            opened = stack.enter_context(pincite.open(tmp_path_factory.mktemp("sample") / ".pincite"))
+            folder, indexed = tmp_path_factory.mktemp("sample") / ".pincite", shared / "sample"
+            with FileLock(shared / "sample.lock"), pytest.MonkeyPatch.context() as patch:
+                patch.delenv("PINCITE_MILVUS_URL", raising=False)
+                with pincite.open(indexed) as first:  # The sample is read and embedded once for all processes.
+                    first.index(SAMPLE, spaces=["minilm", "siglip"])
+                    first.backup(folder)
+            opened = stack.enter_context(pincite.open(folder))
             opened.index(SAMPLE, spaces=["minilm", "siglip"])
             return opened
 
@@ -127,7 +136,8 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
-    chromium = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium on PATH")
+    names = "chromium-headless-shell", "chromium", "google-chrome"  # The first takes far less time to open a page.
+    chromium = need(next(filter(None, map(shutil.which, names)), None), "Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

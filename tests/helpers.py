@@ -48,6 +48,11 @@ def write(folder, files):
     return folder
 
 
+def copy_sample():
+    """Puts the sample where the manual's examples look for it, without its pictures, which are slow to read."""
+    shutil.copytree(SAMPLE, "pincite/sample", ignore=shutil.ignore_patterns("pictures"))
+
+
 def pdf(*pages, **save_options):
     """Each page is a text, or a list of (x, y, text[, size]) drawn in that order."""
     document = pymupdf.open()

@@ -5,7 +5,6 @@ import dataclasses
 import io
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +17,7 @@ from PIL import Image
 
 from pincite.cli import cli
 from pincite.settings import Settings, load_settings
-from tests.helpers import ROOT, SAMPLE, write
+from tests.helpers import ROOT, SAMPLE, copy_sample, write
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[a-z]*/README.md")]
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
@@ -42,7 +41,7 @@ def test_a_pages_links_settings_and_python(page):
         assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
     for settings in blocks(page, "toml"):
         load_settings(write(Path(), {"example.toml": settings}) / "example.toml")
-    shutil.copytree(SAMPLE, "pincite/sample", ignore=shutil.ignore_patterns("pictures"))
+    copy_sample()
     snippets = re.findall(r"```python\n(.*?)```(?:\n+```text\n(.*?)```)?", text, re.DOTALL)
     for code, shown in snippets if page.name != "clients.md" else []:  # test_clients.py runs those
         printed = run("-c", code)
@@ -76,7 +75,7 @@ def test_each_example_runs(name, words):
 
 def test_the_readme_shows_a_real_answer():
     [session] = blocks(ROOT / "README.md", "console")
-    shutil.copytree(SAMPLE, "pincite/sample", ignore=shutil.ignore_patterns("pictures"))
+    copy_sample()
     *_, printed = (run("-m", *shlex.split(command)) for command in re.findall(r"(?m)^\$ (.*)", session))
     assert printed == re.sub(r"(?m)^\$ .*\n", "", session)
 

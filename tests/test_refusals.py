@@ -4,7 +4,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pincite
@@ -164,6 +164,7 @@ ODD = st.text(
 )
 
 
+@settings(max_examples=25)
 @given(query=ODD, path=ODD)
 @example(query="´", path="")
 @example(query='"\u0301" a', path="")

@@ -1,4 +1,4 @@
-"""sentence-transformers' own vectors: MODEL OUT.npy [PROMPT_NAME], with a JSON list of texts on stdin."""
+"""sentence-transformers' own vectors. On stdin is a JSON list of jobs, each a model, its texts and a .npy file."""
 
 import json
 import sys
@@ -6,5 +6,5 @@ import sys
 import numpy as np
 from sentence_transformers import SentenceTransformer
 
-model, out, *prompt = sys.argv[1:]
-np.save(out, SentenceTransformer(model).encode(json.load(sys.stdin), prompt_name=next(iter(prompt), None)))
+for model, texts, file in json.load(sys.stdin):
+    np.save(file, SentenceTransformer(model).encode(texts))

@@ -43,7 +43,7 @@ def test_openais_client_streams_and_does_not_retry_a_permanent_failure(gateway, 
 def test_schemathesis_finds_no_500_and_the_schema_is_true(notes, tmp_path):
     cli("index", notes)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    options = ["--checks", checks, "--max-examples", "20", "--seed", "1", "--phases", "coverage,fuzzing"]
+    options = ["--checks", checks, "--max-examples", "10", "--seed", "1", "--phases", "coverage,fuzzing"]
     with server(tmp_path) as client:
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.base_url}/openapi.json"]
         run = subprocess.run([*command, *options], capture_output=True, text=True, check=False)

@@ -47,12 +47,22 @@ def minilm_copy(tmp_path):
     return shutil.copytree(files.fetch(MINILM, BUILT_IN["minilm"].revision, weights=True), tmp_path / "copy")
 
 
-@pytest.mark.parametrize("space", ["minilm", "e5-small", "multilingual"])
-def test_built_in_models_match_the_reference(space, store):
-    card = BUILT_IN[space]
-    command = [peer_python("reference"), ROOT / "bench/peers/with_reference.py", card.model, "reference.npy"]
-    subprocess.run(command, input=json.dumps([card.document_prefix + text for text in TEXTS]), text=True, check=True)
-    reference = np.load("reference.npy")
+TEXT_SPACES = ["minilm", "e5-small", "multilingual"]
+
+
+@pytest.fixture(scope="module")
+def references(tmp_path_factory):
+    """One process makes them all, because PyTorch is slow to start."""
+    folder, cards = tmp_path_factory.mktemp("references"), {space: BUILT_IN[space] for space in TEXT_SPACES}
+    jobs = [[card.model, [card.document_prefix + text for text in TEXTS], space] for space, card in cards.items()]
+    command = [peer_python("reference"), ROOT / "bench/peers/with_reference.py"]
+    subprocess.run(command, input=json.dumps(jobs), text=True, check=True, cwd=folder)
+    return {space: np.load(folder / f"{space}.npy") for space in TEXT_SPACES}
+
+
+@pytest.mark.parametrize("space", TEXT_SPACES)
+def test_built_in_models_match_the_reference(space, store, references):
+    card, reference = BUILT_IN[space], references[space]
     assert cosine(store.gateway.embed_documents(space, TEXTS).matrix, reference).mean() > 0.99
     assert (
         cosine(local_gateway(card.model, precision="float32").embed_documents("mine", TEXTS).matrix, reference).min()

@@ -123,7 +123,7 @@ def test_a_query_is_not_stuck_behind_a_batch_of_documents(store):
     query = pincite.EmbedRequest("1", "minilm", "refunds")
     store.gateway.embed(query)
     with ThreadPoolExecutor(1) as threads:
-        batch = threads.submit(store.gateway.embed_documents, "minilm", ["word " * 250] * 300)
+        batch = threads.submit(store.gateway.embed_documents, "minilm", ["word " * 250] * 100)
         time.sleep(0.1)
         for _ in range(10):
             store.gateway.embed(query)

@@ -214,6 +214,7 @@ def test_watch_follows_the_folder(notes):
         assert b"Traceback" not in watcher.communicate(timeout=20)[1]
 
 
+@pytest.mark.embedded
 def test_serve_can_watch(notes, tmp_path):
     cli("index", notes)
     with server(tmp_path, "serve", "--watch") as client:
@@ -235,6 +236,7 @@ def test_a_backup_made_during_a_run_opens_elsewhere_with_no_embedding(store, not
         assert (report.added, report.embedded) == (4, 1)
 
 
+@pytest.mark.embedded
 def test_a_catalog_put_back_from_a_plain_copy_does_not_meet_newer_indexes(notes):
     cli("index", notes)
     old = Path(".pincite/catalog.sqlite").read_bytes()

@@ -22,6 +22,7 @@ NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt", "d.txt"])
 TEXTS = st.sampled_from([*NOTES.values(), "A comet made of bread."])
 
 
+@pytest.mark.embedded
 def test_add_compare_use_undo_and_drop():
     shutil.copytree(SAMPLE / "notes", "docs")
     cli("index", "docs")

@@ -45,6 +45,7 @@ def test_a_beir_folder_with_recipes_side_by_side_and_a_threshold():
     assert "under 0.9" in failed.stderr and "rerank" in failed.stdout and not Path(".pincite/catalog.sqlite").exists()
 
 
+@pytest.mark.embedded
 def test_questions_are_judged_by_page_within_their_file():
     question = {"question": "comet tail", "file": "a.pdf", "pages": [2]}
     write(
@@ -64,6 +65,7 @@ def test_questions_are_judged_by_page_within_their_file():
     assert "lacks 'question'" in cli("eval", "set", status=2).stderr
 
 
+@pytest.mark.embedded
 def test_a_generated_set_says_that_it_is():
     cli("index", SAMPLE / "notes", SAMPLE / "handbook.pdf")
     assert cli_json("eval", "drawn", "--generate", 12)["questions"] == 12

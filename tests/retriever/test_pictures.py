@@ -18,6 +18,7 @@ pytestmark = pytest.mark.both_backends
 COLOURS = ["red", "green", "blue"]
 
 
+@pytest.mark.embedded
 def test_pictures_go_into_the_default_space_and_are_found_by_a_picture(notes, tmp_path):
     offline = {"HF_HUB_CACHE": str(tmp_path / "no downloads"), "HF_HUB_OFFLINE": "1"}
     cli("fetch", "minilm", "siglip")  # what is compiled needs no download

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from pincite.evaluation import evaluate
+from pincite_indexer.progress import silent
+from pincite_retriever.evaluation import sets
+from pincite_retriever.evaluation.evaluate import evaluate
 from tests.helpers import ROOT, names, write
 
 
 @pytest.mark.parametrize(("recipe", "floor"), [("hybrid", 0.89), ("keyword", 0.78), ("vector", 0.92), ("rerank", 0.89)])
-def test_the_samples_questions_keep_their_score(tmp_path_factory, recipe, floor):
-    home = tmp_path_factory.getbasetemp() / "floors"  # The four share one store.
-    [scores] = evaluate(ROOT / "examples/questions.jsonl", [recipe], within_file=False, store=home).recipes
+def test_the_samples_questions_keep_their_score(sample_store, tmp_path, recipe, floor):
+    labelled = sets.load(ROOT / "examples/questions.jsonl", "test", tmp_path)
+    [scores] = evaluate(sample_store.retriever, labelled, [recipe], silent, space="minilm", within_file=False).recipes
     assert scores.measures["ndcg@10"].mean >= floor
 
 

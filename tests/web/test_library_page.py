@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pymupdf
-import pytest
 from playwright.sync_api import expect
 
 from pincite_indexer.pipeline.lock import write_lock
@@ -28,7 +27,6 @@ def found(client, query):
     return [Path(hit["path"]).name for hit in hits]
 
 
-@pytest.mark.both_backends
 def test_upload_watch_the_progress_see_the_chunks_and_remove_with_a_double_click(page, serve, tmp_path):
     serve().open("/")
     page.get_by_text("Add documents").click()

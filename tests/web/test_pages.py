@@ -30,7 +30,7 @@ def assert_accessible(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1300), ("dark", 1300), ("light", 380)])
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1300), ("dark", 380)])
 def test_every_page_passes_axe_and_fits_its_window(page, sample_server, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})

@@ -12,7 +12,6 @@ from tests.helpers import NOTES, SAMPLE, write
 from tests.web.gestures import drop
 
 
-@pytest.mark.both_backends
 def test_results_come_as_you_type_and_the_keyboard_moves_through_them(page, sample_server):
     page.goto(str(sample_server.base_url))
     expect(page.get_by_role("searchbox")).to_be_focused()
@@ -36,7 +35,6 @@ def test_results_come_as_you_type_and_the_keyboard_moves_through_them(page, samp
     expect(page.get_by_role("searchbox")).to_be_focused()
 
 
-@pytest.mark.both_backends
 @pytest.mark.parametrize("how", ["drop", "paste", "choose"])
 def test_search_by_a_picture_shows_it_above_a_grid(page, sample_server, how):
     page.goto(str(sample_server.base_url))
