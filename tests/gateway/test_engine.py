@@ -14,6 +14,7 @@ import pincite
 from pincite_gateway.engine import files
 from pincite_gateway.engine.card import BUILT_IN, CROSS_ENCODER, READER, read_card
 from pincite_gateway.engine.model import LocalModel
+from pincite_gateway.system.cores import CORES
 from tests.helpers import MINILM, NOTES, ROOT, cli, cli_json, cosine, peer_python, write
 
 TEXTS = [
@@ -230,3 +231,8 @@ def test_the_reader_marks_the_answer_and_knows_when_there_is_none(store):
 def test_two_stores_share_a_loaded_model():
     first, second = (LocalModel(MINILM, None, "int8") for _ in range(2))
     assert first.load("text") is second.load("text")
+
+
+def test_only_the_reader_spreads_one_input_over_the_cores():
+    sessions = (LocalModel(name, None, "int8").load("text")._session for name in (MINILM, "deepset/tinyroberta-squad2"))
+    assert [each.get_session_options().intra_op_num_threads for each in sessions] == [1, min(CORES, 4)]

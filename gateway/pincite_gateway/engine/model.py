@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # These names are part of every int8 fingerprint. Change them with any change to graph.py that moves a vector.
 _BY_COLUMN, _BLOCKWISE = "w7-column/a8-balanced/ffn-a8-token", "w8-a8-block"
 QUANTIZERS = {"bert": _BY_COLUMN, "siglip": _BY_COLUMN, "dinov2": _BLOCKWISE, "clip": _BLOCKWISE}
+READER_THREADS = 4  # A reader is given only a passage or two, so each is spread over up to this many cores.
 _in_use: WeakValueDictionary[Path, Session] = WeakValueDictionary()  # A process's stores share each loaded model.
 
 
@@ -139,7 +140,9 @@ class LocalModel:
                 if modality == "text":
                     self.tokenize("")  # This fetches the tokenizer, so that a loaded model needs no network.
                 with self._as_unavailable():
-                    self._sessions[modality] = _in_use[folder] = _in_use.get(folder) or Session(folder / "model.onnx")
+                    threads = READER_THREADS if self.card.pooling == "span" else 1
+                    session = _in_use.get(folder) or Session(folder / "model.onnx", threads=threads)
+                self._sessions[modality] = _in_use[folder] = session
             return self._sessions[modality]
 
     @contextmanager
