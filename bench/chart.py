@@ -15,7 +15,6 @@ BARS = [
     ("Embed photos (transformers)", "siglip", "transformers", 0),
     ("Embed text over HTTP (Infinity, int8)", "engine", "Infinity, ONNX int8", 0),
     ("Proxy one-text embedding calls (LiteLLM)", "proxy", "1, base64", 0),
-    ("Search a million chunks (LanceDB)", "scale", "LanceDB, 20", 0),
 ]
 ONE, DOUBLING, STEP = 470, 70, 28  # pixels: where 1x stands, how far 2x is from it, and from bar to bar
 
