@@ -158,7 +158,7 @@ def test_lost_collections_are_filled_again_from_the_catalog(store, notes):
 
 def test_what_is_longer_than_a_varchar_is_kept_whole(store):
     chance = random.Random(0)
-    filler = "".join(f"Entry {chance.getrandbits(200):x} {chance.getrandbits(200):x}.\n\n" for _ in range(40))
+    filler = "".join(f"Entry {chance.getrandbits(200):x} {chance.getrandbits(200):x}.\n\n" for _ in range(700))
     store.add("long", f"# {'Title ' * 20_000}\n\n{filler}A walrus.", {"blob": chance.randbytes(100_000).hex(), "n": 1})
     hit = store.search("walrus", metadata={"n": 1}).hits[0]
     assert hit.text.endswith("A walrus.") and hit.explanation["page"].score == 1

@@ -222,7 +222,6 @@ def test_an_answer_streams_through_a_gateway_in_another_process(writer, provider
     )
 
 
-@pytest.mark.embedded
 def test_a_question_that_names_a_file_is_answered_from_it(store):
     rules = {
         "Heron.txt": "This hotel allows dogs in every room.",
